@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# tests/unit/NAME_test.c is a cmocka program, run from the top of the tree under ASan and UBSan.
+# The other sources here are their shared helpers.
+
+UNIT_MAINS := $(wildcard tests/unit/*_test.c)
+UNIT_HELPERS := $(filter-out $(UNIT_MAINS),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=$(BUILD)/tests/%)
+
+# The parts of the module that need no kernel service.
+PLAIN_SOURCES :=
+
+$(BUILD)/san/tests/%.o $(BUILD)/san/pt/%.o $(BUILD)/san/vmm/%.o: TOOL_CFLAGS += -I.
+$(BUILD)/san/unit.a: $(patsubst %.c,$(BUILD)/san/%.o,$(UNIT_HELPERS) $(PLAIN_SOURCES))
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/san/tests/unit/%.o $(BUILD)/san/unit.a $(BUILD)/san/tools.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(TOOL_LIBS) -lZydis -lcmocka
+
+.PHONY: test-unit
+test-unit: $(UNIT_TESTS) tools
+	set -e; for test in $(UNIT_TESTS); do $$test; done

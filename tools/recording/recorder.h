@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writes a recording: drains a session of the control device into a folder, on its own thread. */
+#ifndef TOOLS_RECORDING_RECORDER_H
+#define TOOLS_RECORDING_RECORDER_H
+
+#include <linux/kvm.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct recorder;
+
+struct recorder_options {
+	const char *folder; /* new, empty, or an earlier recording, which is replaced */
+	const char *guest; /* whose events these are: the image's name */
+	const char *symbols; /* an ELF file to copy in, or NULL */
+	uint32_t intercepts; /* PTV_INTERCEPT_* */
+	uint32_t log_bytes; /* per host CPU; 0 for the default */
+	bool flow;
+	uint64_t flow_bytes; /* the ToPA main buffer; 0 for the default */
+};
+
+enum guest_outcome {
+	OUTCOME_POWERED_OFF,
+	OUTCOME_FAILED, /* it wrote a value other than 0 to port 0xf4 */
+	OUTCOME_CRASHED,
+	OUTCOME_HUNG,
+	OUTCOME_ERROR, /* ptvisor could not go on */
+};
+
+/* Records the VMs that this process creates from now on. NULL after a message. */
+struct recorder *recorder_start(const struct recorder_options *options);
+
+/* Keeps a vCPU's last state for the manifest. */
+void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
+			  const struct kvm_sregs *sregs);
+
+/* Drains to the end, completes the manifest, reports losses and frees. -1 after a message. */
+int recorder_finish(struct recorder *recorder, enum guest_outcome outcome);
+
+#endif

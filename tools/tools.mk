@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The user programs. tools/main/NAME.c is the program NAME; every other folder goes into one
+# archive, which is built a second time with sanitizers for the tests.
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Werror
+TOOL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -Iinclude -Itools $(WARNINGS)
+TOOL_LIBS := -pthread -Wl,--as-needed -lipt -ldw -lelf -ljansson
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+TOOL_MAINS := $(wildcard tools/main/*.c)
+TOOL_SOURCES := $(filter-out $(TOOL_MAINS),$(wildcard tools/*/*.c))
+PROGRAMS := $(TOOL_MAINS:tools/main/%.c=$(BUILD)/bin/%)
+
+.PHONY: tools
+.SECONDARY:
+tools: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/san/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_CFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o)
+$(BUILD)/%.a:
+	rm -f $@
+	$(AR) rcsP $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/tools/main/%.o $(BUILD)/obj/tools.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+-include $(wildcard $(foreach depth,*/* */*/*,$(BUILD)/obj/$(depth).d $(BUILD)/san/$(depth).d))
