@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The lab: runs a command as root on an emulated Intel machine that has VMX. */
+#ifndef TOOLS_LAB_LAB_H
+#define TOOLS_LAB_LAB_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A field left at zero has its default. Paths may be relative; their lists end with NULL. */
+struct lab_options {
+	unsigned int cpus;
+	const char *kernel; /* "6.1" or "6.12" */
+	bool kvm; /* load kvm_intel instead of ptvisor */
+	uint64_t memory; /* bytes for the lab's kernel and the command; the files come on top */
+	uint64_t deadline_ms; /* wall time for the whole run, the boot included */
+	bool bare_cwd; /* the current folder starts empty, but for what "with" names in it */
+	const char *const *with; /* files and folders that go in, at the same paths */
+	const char *const *outputs; /* files and folders that come back; their parents exist */
+};
+
+/*
+ * Runs argv in the lab, in the current folder, on this process's standard streams. argv[0] is a
+ * path, or the name of one of ptvisor's programs, of a busybox applet or of a program on PATH.
+ * What it writes under the current folder or at an output path comes back.
+ *
+ * The first SIGINT, SIGTERM or SIGHUP is passed on to the command; a second one ends the lab.
+ *
+ * Returns the command's exit status (128 + N if signal N ended it). After a message, it returns
+ * STATUS_GUEST_HUNG if the deadline passed, and STATUS_ERROR if the lab or its kernel failed.
+ */
+int lab_run(const struct lab_options *options, char *const argv[]);
+
+/* Whether this process runs in the lab. */
+bool lab_inside(void);
+
+/* ptvisor lab */
+int cmd_lab(int argc, char **argv);
+
+#endif
