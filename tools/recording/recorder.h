@@ -27,7 +27,10 @@ enum guest_outcome {
 	OUTCOME_ERROR, /* ptvisor could not go on */
 };
 
-/* Records the VMs that this process creates from now on. NULL after a message. */
+/*
+ * Records the VMs that this process creates from now on. options->folder must outlive the
+ * recorder; destination_check() tells beforehand whether it will do. NULL after a message.
+ */
 struct recorder *recorder_start(const struct recorder_options *options);
 
 /* Keeps a vCPU's last state for the manifest. */

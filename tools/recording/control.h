@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Calls on the control device. Each returns -1 after a message. */
+#ifndef TOOLS_RECORDING_CONTROL_H
+#define TOOLS_RECORDING_CONTROL_H
+
+#include <ptvisor/control.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "recording/folder.h"
+
+/* Returns the descriptor of a new session. */
+int control_open(void);
+
+int control_call(int fd, unsigned long request, const char *name, void *argument);
+#define CONTROL_CALL(fd, request, argument) control_call(fd, request, #request, argument)
+
+/* One of the three kinds of read, and what it reads from. */
+struct control_source {
+	int fd;
+	unsigned long request;
+	uint32_t number;
+};
+
+/* Returns how many bytes came. */
+ssize_t control_read(const struct control_source *source, void *buffer, size_t size);
+
+/* Appends all that a log or a stream's code has now. */
+int control_drain(const struct control_source *source, struct folder_file *file);
+
+#endif

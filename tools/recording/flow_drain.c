@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recording/flow_drain.h"
+
+#include <stdlib.h>
+
+#include "common/message.h"
+#include "recording/control.h"
+#include "recording/layout.h"
+
+int flow_drain_init(struct flow_drain *drain, int control, const struct folder *folder,
+		    uint64_t buffer_bytes)
+{
+	*drain = (struct flow_drain){
+		.control = control,
+		.folder = folder,
+		.packets_size = buffer_bytes + PTV_FLOW_OVERFLOW_BYTES,
+	};
+	drain->packets = malloc(drain->packets_size);
+	return drain->packets ? 0 : fail("out of memory");
+}
+
+static int update_status(struct flow_drain *drain, unsigned int number)
+{
+	struct ptv_flow_status *status = &drain->streams[number].status;
+
+	*status = (struct ptv_flow_status){ .stream = number };
+	return CONTROL_CALL(drain->control, PTV_FLOW_STATUS, status);
+}
+
+static int add_stream(struct flow_drain *drain)
+{
+	struct stream_drain *stream;
+	unsigned int vcpu;
+
+	stream = reallocarray(drain->streams, drain->count + 1, sizeof(*stream));
+	if (!stream)
+		return fail("out of memory");
+	drain->streams = stream;
+	stream += drain->count;
+	*stream = (struct stream_drain){};
+	if (update_status(drain, drain->count++))
+		return -1;
+
+	vcpu = stream->status.vcpu;
+	if (folder_file_create(&stream->code, drain->folder, layout_name(FILE_CODE, vcpu).text))
+		return -1;
+	return folder_file_create(&stream->trace, drain->folder,
+				  layout_name(FILE_TRACE, vcpu).text);
+}
+
+static int drain_stream(struct flow_drain *drain, unsigned int number)
+{
+	const struct control_source packets = { drain->control, PTV_FLOW_READ, number };
+	const struct control_source code = { drain->control, PTV_CODE_READ, number };
+	struct stream_drain *stream = &drain->streams[number];
+	ssize_t size = control_read(&packets, drain->packets, drain->packets_size);
+
+	/* Code goes first, so that a recording that is cut short has the code for all its packets. */
+	if (size < 0 || control_drain(&code, &stream->code) ||
+	    folder_file_append(&stream->trace, drain->packets, size))
+		return -1;
+	return update_status(drain, number);
+}
+
+int flow_drain_run(struct flow_drain *drain)
+{
+	struct ptv_session_status status = {};
+
+	if (CONTROL_CALL(drain->control, PTV_SESSION_STATUS, &status))
+		return -1;
+	while (drain->count < status.streams)
+		if (add_stream(drain))
+			return -1;
+	for (unsigned int number = 0; number < drain->count; number++)
+		if (drain_stream(drain, number))
+			return -1;
+	return 0;
+}
+
+int flow_drain_close(struct flow_drain *drain)
+{
+	int result = 0;
+
+	for (unsigned int number = 0; number < drain->count; number++) {
+		result |= folder_file_close(&drain->streams[number].trace);
+		result |= folder_file_close(&drain->streams[number].code);
+	}
+	return result;
+}
+
+void flow_drain_free(struct flow_drain *drain)
+{
+	free(drain->streams);
+	free(drain->packets);
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recording/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+int folder_open(struct folder *folder, const char *path)
+{
+	folder->path = path;
+	folder->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return folder->fd < 0 ? fail("cannot open the folder %s: %m", path) : 0;
+}
+
+void folder_close(struct folder *folder)
+{
+	if (folder->fd >= 0)
+		close(folder->fd);
+	folder->fd = -1;
+}
+
+bool folder_has(const struct folder *folder, const char *name)
+{
+	struct stat info;
+
+	return !fstatat(folder->fd, name, &info, AT_SYMLINK_NOFOLLOW) || errno != ENOENT;
+}
+
+int folder_read(const struct folder *folder, const char *name)
+{
+	struct stat info;
+	int fd;
+
+	/* Merely opening a device can act on it. */
+	if (!fstatat(folder->fd, name, &info, 0) && !S_ISREG(info.st_mode))
+		return fail("%s/%s is not a regular file", folder->path, name);
+	fd = openat(folder->fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? fail("cannot read %s/%s: %m", folder->path, name) : fd;
+}
+
+int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name)
+{
+	char *copy = strdup(name);
+	int fd =
+		copy ? openat(folder->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+
+	if (fd < 0) {
+		message("cannot create %s/%s: %m", folder->path, name);
+		free(copy);
+		return -1;
+	}
+	*file = (struct folder_file){ .folder = folder, .name = copy, .fd = fd };
+	return 0;
+}
+
+static int write_failed(const struct folder_file *file)
+{
+	return fail("cannot write %s/%s: %m", file->folder->path, file->name);
+}
+
+int folder_file_append(struct folder_file *file, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(file->fd, (const char *)bytes + done, size - done);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written < 0)
+			return write_failed(file);
+		done += written;
+		file->bytes += written;
+	}
+	return 0;
+}
+
+int folder_file_close(struct folder_file *file)
+{
+	int result = 0;
+
+	if (file->name && close(file->fd))
+		result = write_failed(file);
+	free(file->name);
+	file->name = NULL;
+	return result;
+}

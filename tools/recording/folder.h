@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An open folder and the files in it. Every failure comes after a message that names the file. */
+#ifndef TOOLS_RECORDING_FOLDER_H
+#define TOOLS_RECORDING_FOLDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct folder {
+	const char *path; /* the caller's, for messages */
+	int fd;
+};
+
+/* A file that only grows. Zeroed, it is one that was not created yet. */
+struct folder_file {
+	const struct folder *folder;
+	char *name;
+	int fd;
+	uint64_t bytes; /* written so far */
+};
+
+int folder_open(struct folder *folder, const char *path);
+void folder_close(struct folder *folder);
+
+/* Whether there is an entry of any kind with this name. */
+bool folder_has(const struct folder *folder, const char *name);
+
+/* A descriptor for reading, or -1. Anything but a regular file is refused without waiting. */
+int folder_read(const struct folder *folder, const char *name);
+
+/* Makes a file that only its owner can read. The name must be free. */
+int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name);
+int folder_file_append(struct folder_file *file, const void *bytes, size_t size);
+
+/* Fails if the file system reports a write error only now. */
+int folder_file_close(struct folder_file *file);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The names of a recording's files. They follow from numbers alone, never from the manifest. */
+#ifndef TOOLS_RECORDING_LAYOUT_H
+#define TOOLS_RECORDING_LAYOUT_H
+
+#include <stdbool.h>
+
+#define MANIFEST_FILE "manifest.json"
+#define MANIFEST_DRAFT_FILE "manifest.json.new"
+#define SYMBOLS_FILE "symbols.elf"
+#define LOG_FILE_STEM "events"
+
+/* No host CPU or vCPU has a higher number. */
+#define MAX_FILE_NUMBER 65535U
+
+enum numbered_file {
+	FILE_LOG, /* by host CPU */
+	FILE_TRACE, /* by vCPU */
+	FILE_CODE, /* by vCPU */
+};
+
+struct file_name {
+	char text[32];
+};
+
+struct file_name layout_name(enum numbered_file kind, unsigned int number);
+
+/* Whether layout_name() gives exactly this name for some number, and for which. */
+bool layout_matches(enum numbered_file kind, const char *name, unsigned int *number);
+
+/* Whether it names a log, a trace, code or the symbols. */
+bool layout_is_data(const char *name);
+
+#endif

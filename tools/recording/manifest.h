@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* manifest.json as a file. describe.h makes its contents; docs/recording.md lists the keys. */
+#ifndef TOOLS_RECORDING_MANIFEST_H
+#define TOOLS_RECORDING_MANIFEST_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "recording/folder.h"
+
+#define MANIFEST_FORMAT "ptvisor-recording"
+#define MANIFEST_VERSION 1
+
+/* Whether the folder has the manifest of a recording, of any version. */
+bool manifest_is_ours(const struct folder *folder);
+
+/* The manifest of a recording whose version this release reads. NULL after a message. */
+json_t *manifest_load(const struct folder *folder);
+
+/* Replaces the manifest atomically. -1 after a message; the earlier one then stands. */
+int manifest_store(const struct folder *folder, const json_t *manifest);
+
+#endif
