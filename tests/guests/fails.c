@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reports a failure through the exit port. */
+#include "runtime/guest.h"
+
+void guest_main(void)
+{
+	guest_exit(42);
+}

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The test guests. $(GUEST_DIR)/NAME-BITS.elf is tests/guests/NAME.c and NAME_*.S on the runtime.
+
+GUEST_DIR := $(BUILD)/guests
+GUESTS_16 := branches mmio
+GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
+	fails crashes hangs spins
+GUESTS_64 := branches mmio breakpoints faults interrupts stepping events floods rtit apic \
+	double_fault refusals xsave
+
+GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
+	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \
+	-Itests/guests -idirafter /usr/include/x86_64-linux-gnu $(WARNINGS) \
+	-Wno-unused-parameter
+GUEST_LDFLAGS := -n -z noexecstack --no-warn-rwx-segments
+
+GUEST_RUNTIME_16 := start_real guest
+GUEST_RUNTIME_32 := start guest traps trap_entry
+GUEST_RUNTIME_64 := $(GUEST_RUNTIME_32)
+
+guest_objects = $(patsubst tests/guests/%.S,$(GUEST_DIR)/$2/%.o,$(wildcard tests/guests/$1_*.S))
+
+# $1: bits, $2: linker emulation, $3: linker script
+define guest_rules
+GUESTS += $(GUESTS_$1:%=$(GUEST_DIR)/%-$1.elf)
+
+$(GUEST_DIR)/$1/%.o: tests/guests/%.c
+	@mkdir -p $$(@D)
+	$(CC) -m$1 -DBITS=$1 $(GUEST_CFLAGS) -MMD -MP -c -o $$@ $$<
+
+$(GUEST_DIR)/$1/%.o: tests/guests/%.S
+	@mkdir -p $$(@D)
+	$(CC) -m$1 -DBITS=$1 $(GUEST_CFLAGS) -MMD -MP -c -o $$@ $$<
+
+$(GUEST_DIR)/%-$1.elf: tests/guests/runtime/$3 \
+		$(GUEST_RUNTIME_$1:%=$(GUEST_DIR)/$1/runtime/%.o) $(GUEST_DIR)/$1/%.o
+	$(LD) -m $2 $(GUEST_LDFLAGS) -o $$@ -T $$< $$(filter %.o,$$^)
+
+$(foreach name,$(GUESTS_$1),$(eval $(GUEST_DIR)/$(name)-$1.elf: $(call guest_objects,$(name),$1)))
+endef
+
+$(eval $(call guest_rules,16,elf_i386,real.ld))
+$(eval $(call guest_rules,32,elf_i386,flat.ld))
+$(eval $(call guest_rules,64,elf_x86_64,flat.ld))
+
+# QEMU refuses a Multiboot kernel in ELF64.
+$(GUEST_DIR)/%.elf32: $(GUEST_DIR)/%.elf
+	objcopy -O elf32-i386 $< $@
+
+.PHONY: guests
+guests: $(GUESTS)
+
+-include $(wildcard $(GUEST_DIR)/*/*.d $(GUEST_DIR)/*/runtime/*.d)

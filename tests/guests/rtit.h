@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The MSRs of Intel PT, from the manual's table of architectural MSRs. */
+#ifndef GUESTS_RTIT_H
+#define GUESTS_RTIT_H
+
+#include <stdint.h>
+
+enum rtit_msr {
+	RTIT_OUTPUT_BASE = 0x560,
+	RTIT_OUTPUT_MASK_PTRS = 0x561,
+	RTIT_CTL = 0x570,
+	RTIT_STATUS = 0x571,
+	RTIT_CR3_MATCH = 0x572,
+	RTIT_ADDR0_A = 0x580,
+	RTIT_ADDR0_B = 0x581,
+	RTIT_ADDR3_B = 0x587,
+};
+
+#define CPUID_7_EBX_PT (1U << 25)
+
+/* The rtit guest reads each of these, and then writes RTIT_TRIED_VALUE to it. */
+#define RTIT_TRIED_MSRS                                                                         \
+	{                                                                                       \
+		RTIT_OUTPUT_BASE, RTIT_OUTPUT_MASK_PTRS, RTIT_CTL, RTIT_STATUS, RTIT_CR3_MATCH, \
+			RTIT_ADDR0_A, RTIT_ADDR0_B, RTIT_ADDR3_B                                \
+	}
+#define RTIT_TRIED_VALUE 0x2000 /* valid for all but the status register */
+
+#endif
