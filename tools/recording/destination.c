@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/destination.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -21,36 +19,31 @@ static bool counts_as_content(const char *name)
 	       strcmp(name, MANIFEST_DRAFT_FILE) != 0;
 }
 
-static int refuse_content(const struct folder *folder, const char *name)
+static int require_empty(const struct folder *folder)
 {
-	if (!counts_as_content(name))
-		return 0;
-	return fail("%s is neither empty nor a recording (it holds %s); choose another folder",
-		    folder->path, name);
+	struct folder_list list;
+	int result = folder_list(folder, &list);
+
+	for (int i = 0; !result && i < list.count; i++)
+		if (counts_as_content(list.entries[i]->d_name))
+			result = fail("%s is not a recording, and holds %s; choose another folder",
+				      folder->path, list.entries[i]->d_name);
+	folder_list_free(&list);
+	return result;
 }
 
-static int remove_data(const struct folder *folder, const char *name)
+static int remove_data(const struct folder *folder)
 {
-	if (layout_is_data(name) && unlinkat(folder->fd, name, 0))
-		return fail("cannot remove %s/%s: %m", folder->path, name);
-	return 0;
-}
+	struct folder_list list;
+	int result = folder_list(folder, &list);
 
-static int for_each_name(const struct folder *folder,
-			 int (*visit)(const struct folder *folder, const char *name))
-{
-	struct dirent **entries;
-	int count = scandirat(folder->fd, ".", &entries, NULL, alphasort);
-	int result = 0;
+	for (int i = 0; !result && i < list.count; i++) {
+		const char *name = list.entries[i]->d_name;
 
-	if (count < 0)
-		return fail("cannot list %s: %m", folder->path);
-	for (int i = 0; i < count; i++) {
-		if (!result)
-			result = visit(folder, entries[i]->d_name);
-		free(entries[i]);
+		if (layout_is_data(name) && unlinkat(folder->fd, name, 0))
+			result = fail("cannot remove %s/%s: %m", folder->path, name);
 	}
-	free(entries);
+	folder_list_free(&list);
 	return result;
 }
 
@@ -61,7 +54,7 @@ static int check_and_lock(const struct folder *folder)
 	/* A file system that has no locks can still hold a recording. */
 	if (flock(folder->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return fail("another ptvisor is recording to %s", folder->path);
-	return manifest_is_ours(folder) ? 0 : for_each_name(folder, refuse_content);
+	return manifest_is_ours(folder) ? 0 : require_empty(folder);
 }
 
 int destination_check(const char *path)
@@ -88,7 +81,7 @@ int destination_prepare(struct folder *folder, const char *path)
 		return fail("cannot create %s: %m", path);
 	if (folder_open(folder, path))
 		return -1;
-	if (check_and_lock(folder) || for_each_name(folder, remove_data)) {
+	if (check_and_lock(folder) || remove_data(folder)) {
 		folder_close(folder);
 		return -1;
 	}

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +25,20 @@ void folder_close(struct folder *folder)
 	folder->fd = -1;
 }
 
+int folder_list(const struct folder *folder, struct folder_list *list)
+{
+	list->entries = NULL;
+	list->count = scandirat(folder->fd, ".", &list->entries, NULL, versionsort);
+	return list->count < 0 ? fail("cannot list %s: %m", folder->path) : 0;
+}
+
+void folder_list_free(struct folder_list *list)
+{
+	for (int i = 0; i < list->count; i++)
+		free(list->entries[i]);
+	free(list->entries);
+}
+
 bool folder_has(const struct folder *folder, const char *name)
 {
 	struct stat info;
@@ -41,6 +56,42 @@ int folder_read(const struct folder *folder, const char *name)
 		return fail("%s/%s is not a regular file", folder->path, name);
 	fd = openat(folder->fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? fail("cannot read %s/%s: %m", folder->path, name) : fd;
+}
+
+static int map_open_file(int fd, struct mapping *mapping)
+{
+	struct stat info;
+	void *bytes;
+
+	if (fstat(fd, &info))
+		return -1;
+	if (!info.st_size)
+		return 0;
+	bytes = mmap(NULL, info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return -1;
+	*mapping = (struct mapping){ bytes, info.st_size };
+	return 0;
+}
+
+int folder_map(const struct folder *folder, const char *name, struct mapping *mapping)
+{
+	int fd = folder_read(folder, name);
+	int result = 0;
+
+	*mapping = (struct mapping){};
+	if (fd < 0)
+		return -1;
+	if (map_open_file(fd, mapping))
+		result = fail("cannot map %s/%s: %m", folder->path, name);
+	close(fd);
+	return result;
+}
+
+void mapping_free(struct mapping *mapping)
+{
+	if (mapping->size)
+		munmap((void *)mapping->bytes, mapping->size);
 }
 
 int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name)

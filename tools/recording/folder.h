@@ -3,6 +3,7 @@
 #ifndef TOOLS_RECORDING_FOLDER_H
 #define TOOLS_RECORDING_FOLDER_H
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,14 +21,33 @@ struct folder_file {
 	uint64_t bytes; /* written so far */
 };
 
+struct folder_list {
+	struct dirent **entries;
+	int count;
+};
+
+/* A file's bytes, in memory and read-only. */
+struct mapping {
+	const uint8_t *bytes;
+	size_t size;
+};
+
 int folder_open(struct folder *folder, const char *path);
 void folder_close(struct folder *folder);
+
+/* Names that differ in a number come in its order. The list can be freed after a failure too. */
+int folder_list(const struct folder *folder, struct folder_list *list);
+void folder_list_free(struct folder_list *list);
 
 /* Whether there is an entry of any kind with this name. */
 bool folder_has(const struct folder *folder, const char *name);
 
 /* A descriptor for reading, or -1. Anything but a regular file is refused without waiting. */
 int folder_read(const struct folder *folder, const char *name);
+
+/* The mapping can be freed after a failure too. */
+int folder_map(const struct folder *folder, const char *name, struct mapping *mapping);
+void mapping_free(struct mapping *mapping);
 
 /* Makes a file that only its owner can read. The name must be free. */
 int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name);

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Opens a recording for reading. That takes no privilege, and nothing in it is trusted. */
+#ifndef TOOLS_RECORDING_RECORDING_H
+#define TOOLS_RECORDING_RECORDING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "recording/folder.h"
+
+struct cpu_model {
+	uint16_t family;
+	uint8_t model;
+	uint8_t stepping;
+};
+
+/* The numbers, in rising order, for which a file of one kind exists; layout_name() names them. */
+struct file_numbers {
+	unsigned int *numbers;
+	unsigned int count;
+};
+
+struct recording {
+	struct folder folder;
+	struct cpu_model cpu;
+	bool cut_short; /* it was not finished, or a file is not as it was written */
+	uint64_t lost_records;
+	struct file_numbers logs; /* host CPUs */
+	struct file_numbers traces; /* vCPUs */
+};
+
+/* Says so if the recording is cut short. path must outlive it. -1 after a message. */
+int recording_open(struct recording *recording, const char *path);
+void recording_close(struct recording *recording);
+
+#endif
