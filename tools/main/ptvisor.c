@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/message.h"
+#include "flow/command.h"
 
 struct command {
 	const char *name;
@@ -12,6 +13,7 @@ struct command {
 };
 
 static const struct command commands[] = {
+	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ NULL, NULL, NULL },
 };
 

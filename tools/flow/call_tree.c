@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A stack of frames follows the guest's, and each frame counts into a node. A jump into another
+ * function opens a tail frame, which the next such jump replaces and which ends with its caller.
+ */
+#include "flow/call_tree.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/message.h"
+
+/* How many functions a cycle of calls may have and still be folded as recursion. */
+#define MAX_RECURSION_CYCLE 8
+
+/* How many frames one return can leave, as a longjmp does. It keeps the time linear. */
+#define MAX_UNWIND 256
+
+struct frame {
+	struct call_node *node;
+	enum node_kind kind; /* not the node's, if the frame was too deep for one of its own */
+	bool counted; /* in node->nested */
+	uint64_t return_address;
+};
+
+struct call_tree {
+	const struct symbols *symbols;
+	struct call_node *root;
+	struct frame *frames; /* the first is the root's */
+	size_t depth;
+	size_t room;
+
+	/* Where it led shows only with the next step. Its class is ptic_error if there is none. */
+	struct flow_instruction last;
+};
+
+static bool is_far(enum node_kind kind)
+{
+	return kind == NODE_FAR_CALL || kind == NODE_INTERRUPT;
+}
+
+static bool is_called(enum node_kind kind)
+{
+	return kind == NODE_CALL || is_far(kind);
+}
+
+static struct frame *top(const struct call_tree *tree)
+{
+	return &tree->frames[tree->depth - 1];
+}
+
+/* A handler that calls a function which it interrupted is not recursion. */
+static struct call_node *find_open(struct call_node *node, enum node_kind kind, uint64_t address)
+{
+	for (int i = 0; node && i < MAX_RECURSION_CYCLE; i++, node = node->parent) {
+		if (node->kind == kind && node->address == address)
+			return node;
+		if (node->kind == NODE_INTERRUPT)
+			break;
+	}
+	return NULL;
+}
+
+static int make_room(struct call_tree *tree)
+{
+	size_t room = 2 * tree->room + 16;
+	struct frame *frames = reallocarray(tree->frames, room, sizeof(*frames));
+
+	if (!frames)
+		return fail("out of memory");
+	tree->frames = frames;
+	tree->room = room;
+	return 0;
+}
+
+static int push(struct call_tree *tree, enum node_kind kind, uint64_t to, uint64_t return_address)
+{
+	struct call_node *caller = top(tree)->node;
+	struct call_node *node = is_called(kind) ? find_open(caller, kind, to) : NULL;
+	bool counted = true;
+
+	if (tree->depth == tree->room && make_room(tree))
+		return -1;
+	if (node) {
+		node->times++;
+		node->nested++;
+		node->recursion = MAX(node->recursion, node->nested);
+	} else if (caller->level >= CALL_TREE_MAX_LEVEL) {
+		node = caller;
+		node->has_hidden_calls = true;
+		counted = false;
+	} else {
+		node = call_node_new(caller, kind, to);
+		if (!node)
+			return -1;
+		node->interrupt.from = return_address;
+	}
+	tree->frames[tree->depth++] = (struct frame){ node, kind, counted, return_address };
+	return 0;
+}
+
+static int pop_to(struct call_tree *tree, size_t depth)
+{
+	int result = 0;
+
+	while (tree->depth > depth) {
+		const struct frame *frame = &tree->frames[--tree->depth];
+
+		if (frame->counted && !--frame->node->nested)
+			result |= call_node_close(frame->node);
+	}
+	return result;
+}
+
+static bool same_function(const struct call_tree *tree, uint64_t a, uint64_t b)
+{
+	const struct symbol *symbol = symbols_find(tree->symbols, a);
+
+	return symbol && b - symbol->address < symbol->size;
+}
+
+static int go_on_in(struct call_tree *tree, enum node_kind kind, uint64_t to)
+{
+	if (tree->depth > 1 && !is_called(top(tree)->kind) && pop_to(tree, tree->depth - 1))
+		return -1;
+
+	/* Such as back from a function's cold part. */
+	if (tree->depth > 1 && same_function(tree, top(tree)->node->address, to))
+		return 0;
+	return push(tree, kind, to, 0);
+}
+
+static bool expects_return_to(const struct frame *frame, uint64_t address)
+{
+	return is_called(frame->kind) && frame->return_address == address;
+}
+
+/* The index of the frame that a return leaves, or 0 if it is only a jump. */
+static size_t find_returning(const struct call_tree *tree, bool far, uint64_t to)
+{
+	size_t lowest = tree->depth > MAX_UNWIND ? tree->depth - MAX_UNWIND : 1;
+	size_t innermost = 0;
+
+	for (size_t i = tree->depth - 1; i >= lowest; i--) {
+		const struct frame *frame = &tree->frames[i];
+
+		if (expects_return_to(frame, to))
+			return i;
+		if (!innermost && (far ? is_far(frame->kind) : is_called(frame->kind)))
+			innermost = i;
+	}
+
+	/* A handler may skip an instruction or switch tasks, and a callee may skip inline data. */
+	if (innermost && (far || same_function(tree, tree->frames[innermost].return_address, to)))
+		return innermost;
+	return 0;
+}
+
+static int follow_return(struct call_tree *tree, bool far, uint64_t to)
+{
+	size_t index = find_returning(tree, far, to);
+	uint64_t expected = index ? tree->frames[index].return_address : tree->last.address;
+
+	if (index && pop_to(tree, index))
+		return -1;
+	if (to == expected || same_function(tree, expected, to))
+		return 0;
+	return go_on_in(tree, NODE_RETURN, to);
+}
+
+/* Takes in that the last instruction led to this address. */
+static int arrive(struct call_tree *tree, uint64_t to)
+{
+	const struct flow_instruction *last = &tree->last;
+	uint64_t following = last->address + last->size;
+
+	switch (last->class) {
+	case ptic_error:
+		return tree->depth == 1 ? push(tree, NODE_START, to, 0) : 0;
+	case ptic_call:
+	case ptic_far_call:
+		/* Code that asks for its own address, or a VMCALL. */
+		if (to == following)
+			return 0;
+		return push(tree, last->class == ptic_call ? NODE_CALL : NODE_FAR_CALL, to,
+			    following);
+	case ptic_return:
+	case ptic_far_return:
+		return follow_return(tree, last->class == ptic_far_return, to);
+	case ptic_far_jump:
+		return same_function(tree, last->address, to) ? 0 :
+								go_on_in(tree, NODE_FAR_JUMP, to);
+	case ptic_jump:
+	case ptic_cond_jump:
+		if (last->class == ptic_cond_jump && to == following)
+			return 0;
+		if (same_function(tree, last->address, to) || !symbols_find(tree->symbols, to))
+			return 0;
+		return go_on_in(tree, NODE_JUMP, to);
+	default:
+		return 0;
+	}
+}
+
+/* What happened in a gap is unknown, and so is the stack after it. */
+static int add_gap(struct call_tree *tree, const struct flow_gap *gap)
+{
+	struct call_node *node;
+
+	tree->last.class = ptic_error;
+	if (pop_to(tree, 1))
+		return -1;
+	node = call_node_new(tree->root, NODE_GAP, 0);
+	if (!node)
+		return -1;
+	node->gap = *gap;
+	return call_node_close(node);
+}
+
+int call_tree_add(struct call_tree *tree, const struct flow_step *step)
+{
+	if (step->kind == STEP_GAP)
+		return add_gap(tree, &step->gap);
+	if (step->kind == STEP_INTERRUPT) {
+		if (arrive(tree, step->interrupt.from))
+			return -1;
+		tree->last.class = ptic_error;
+		return push(tree, NODE_INTERRUPT, step->interrupt.to, step->interrupt.from);
+	}
+	if (arrive(tree, step->instruction.address))
+		return -1;
+	tree->last = step->instruction;
+	top(tree)->node->instructions++;
+	return 0;
+}
+
+const struct call_node *call_tree_finish(struct call_tree *tree)
+{
+	return pop_to(tree, 1) || call_node_close(tree->root) ? NULL : tree->root;
+}
+
+struct call_tree *call_tree_new(const struct symbols *symbols)
+{
+	struct call_tree *tree = calloc(1, sizeof(*tree));
+
+	if (!tree) {
+		message("out of memory");
+		return NULL;
+	}
+	tree->symbols = symbols;
+	tree->root = call_node_new(NULL, NODE_ROOT, 0);
+	if (!tree->root || make_room(tree)) {
+		call_tree_free(tree);
+		return NULL;
+	}
+	tree->frames[tree->depth++] = (struct frame){ .node = tree->root, .kind = NODE_ROOT };
+	return tree;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+	pop_to(tree, 1);
+	if (tree->root)
+		call_node_free(tree->root);
+	free(tree->frames);
+	free(tree);
+}

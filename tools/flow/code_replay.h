@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Plays a stream's code records into an image, in step with the decoding of its packets. */
+#ifndef TOOLS_FLOW_CODE_REPLAY_H
+#define TOOLS_FLOW_CODE_REPLAY_H
+
+#include <stdbool.h>
+
+#include "flow/code_image.h"
+#include "recording/folder.h"
+
+struct code_replay {
+	struct mapping records; /* those that are still to come */
+	struct code_image image;
+	uint64_t played; /* the trace offset of the last record that is in the image */
+	uint64_t next_change; /* the trace offset of the next record, or UINT64_MAX */
+	bool damaged; /* a record was cut or made no sense; none after it is played */
+};
+
+/* Brings the image up to a trace offset, and sets next_change above it. -1 after a message. */
+int code_replay_advance(struct code_replay *replay, uint64_t trace_offset);
+
+#endif
