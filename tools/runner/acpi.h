@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The least ACPI with which a kernel finds its CPUs and interrupt controllers, and powers off. */
+#ifndef TOOLS_RUNNER_ACPI_H
+#define TOOLS_RUNNER_ACPI_H
+
+#include "runner/memory.h"
+
+#define MAX_CPUS 64
+
+/* Writes the tables at BOOT_ACPI, with the root pointer first. */
+void acpi_write_tables(struct guest_memory *memory, unsigned int cpus);
+
+#endif

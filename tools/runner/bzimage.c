@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* "The Linux/x86 Boot Protocol", through its 32-bit entry. */
+#include <asm/bootparam.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/message.h"
+#include "runner/loader.h"
+
+#define HEADER_OFFSET offsetof(struct boot_params, hdr)
+#define SIGNATURE_OFFSET offsetof(struct boot_params, hdr.header)
+#define SECTOR_BYTES 512
+#define DEFAULT_SETUP_SECTORS 4
+#define PARAGRAPH_BYTES 16
+
+/* The first that says how much memory the kernel needs. */
+#define OLDEST_PROTOCOL 0x020a
+
+#define CODE_SELECTOR 0x10
+#define LOADER_UNREGISTERED 0xff
+#define DEFAULT_COMMAND_LINE "console=ttyS0"
+
+bool is_bzimage(const struct image *image)
+{
+	return image_matches(image, SIGNATURE_OFFSET, "HdrS", 4);
+}
+
+static int read_header(const struct image *image, struct setup_header *header)
+{
+	size_t size;
+
+	if (!image_holds(image, HEADER_OFFSET, sizeof(*header)))
+		return fail("%s is cut short inside its bzImage header", image->path);
+
+	/* The header ends where the jump before its signature lands. */
+	size = SIGNATURE_OFFSET + image->bytes[SIGNATURE_OFFSET - 1] - HEADER_OFFSET;
+	memcpy(header, image->bytes + HEADER_OFFSET, MIN(size, sizeof(*header)));
+	if (header->version < OLDEST_PROTOCOL)
+		return fail("%s uses Linux boot protocol %d.%02d; 2.10 or later is needed",
+			    image->path, header->version >> 8, header->version & 0xff);
+	if (!(header->loadflags & LOADED_HIGH))
+		return fail("%s is a zImage; a bzImage is needed", image->path);
+	return 0;
+}
+
+/* Gives the end of the memory that the kernel uses before it reads the memory map. */
+static int load_code(struct guest_memory *memory, const struct image *image,
+		     struct setup_header *header, uint64_t *end)
+{
+	size_t offset = (size_t)((header->setup_sects ?: DEFAULT_SETUP_SECTORS) + 1) * SECTOR_BYTES;
+	uint64_t declared = (uint64_t)header->syssize * PARAGRAPH_BYTES;
+	uint64_t start = MAX(header->pref_address, EXTENDED_MEMORY_BASE);
+	size_t size;
+
+	/* syssize is rounded up. */
+	if (image->size <= offset || image->size - offset + PARAGRAPH_BYTES <= declared)
+		return fail("%s is cut short: it ends before the kernel that its header declares",
+			    image->path);
+	size = image->size - offset;
+	if (check_placement(memory, image, start, MAX(header->init_size, size)))
+		return -1;
+	*end = start + MAX(header->init_size, size);
+	header->code32_start = header->relocatable_kernel ? start : EXTENDED_MEMORY_BASE;
+	memcpy(memory->bytes + header->code32_start, image->bytes + offset, size);
+	return 0;
+}
+
+static int load_initrd(struct guest_memory *memory, const struct image *initrd,
+		       struct setup_header *header, uint64_t kernel_end)
+{
+	uint64_t limit = (header->initrd_addr_max + 1ULL) & -GUEST_PAGE_BYTES;
+	uint64_t lowest = roundup(kernel_end, GUEST_PAGE_BYTES);
+
+	if (lowest + initrd->size > limit)
+		return fail("%s is too large: this kernel takes an initrd only below address %#x",
+			    initrd->path, header->initrd_addr_max);
+	if (check_placement(memory, initrd, lowest, initrd->size))
+		return -1;
+	header->ramdisk_image =
+		(MIN(limit, memory_low_end(memory)) - initrd->size) & -GUEST_PAGE_BYTES;
+	header->ramdisk_size = initrd->size;
+	memcpy(memory->bytes + header->ramdisk_image, initrd->bytes, initrd->size);
+	return 0;
+}
+
+static int write_command_line(struct guest_memory *memory, const char *text,
+			      struct setup_header *header)
+{
+	unsigned int limit = MIN(header->cmdline_size, COMMAND_LINE_MAX);
+
+	if (strlen(text) > limit)
+		return fail("--append is too long: this kernel takes %u bytes", limit);
+	memcpy(memory->bytes + BOOT_COMMAND_LINE, text, strlen(text) + 1);
+	header->cmd_line_ptr = BOOT_COMMAND_LINE;
+	return 0;
+}
+
+static void describe_memory(const struct guest_memory *memory, struct boot_params *params)
+{
+	struct memory_region regions[MEMORY_MAX_REGIONS];
+
+	params->e820_entries = memory_map(memory, regions);
+	for (unsigned int i = 0; i < params->e820_entries; i++)
+		params->e820_table[i] = (struct boot_e820_entry){ regions[i].start, regions[i].size,
+								  regions[i].type };
+}
+
+int load_bzimage(struct guest_memory *memory, const struct boot_request *request,
+		 struct boot_entry *entry)
+{
+	struct boot_params params = { .acpi_rsdp_addr = BOOT_ACPI };
+	struct setup_header header = {};
+	uint64_t kernel_end;
+
+	if (read_header(&request->kernel, &header) ||
+	    load_code(memory, &request->kernel, &header, &kernel_end) ||
+	    write_command_line(memory, request->append ?: DEFAULT_COMMAND_LINE, &header))
+		return -1;
+	if (request->initrd.size && load_initrd(memory, &request->initrd, &header, kernel_end))
+		return -1;
+	header.type_of_loader = LOADER_UNREGISTERED;
+	params.hdr = header;
+	describe_memory(memory, &params);
+	memcpy(memory->bytes + BOOT_INFO, &params, sizeof(params));
+
+	entry->eip = header.code32_start;
+	entry->esi = BOOT_INFO;
+	entry->code_selector = CODE_SELECTOR;
+	return 0;
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/image.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+static int map_file(struct image *image, int fd)
+{
+	struct stat status;
+	uint8_t *bytes;
+
+	if (fstat(fd, &status))
+		return fail("cannot read %s: %m", image->path);
+	if (S_ISDIR(status.st_mode))
+		return fail("%s is a folder, not a file", image->path);
+	if (!S_ISREG(status.st_mode))
+		return fail("%s is not a regular file", image->path);
+	if (!status.st_size)
+		return fail("%s is empty", image->path);
+
+	/* libelf may write to its copy. */
+	bytes = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd,
+		     0);
+	if (bytes == MAP_FAILED)
+		return fail("cannot read %s: %m", image->path);
+	image->bytes = bytes;
+	image->size = status.st_size;
+	return 0;
+}
+
+int image_open(struct image *image, const char *path)
+{
+	/* Without O_NONBLOCK, a named pipe would wait for a writer before it could be refused. */
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int result;
+
+	*image = (struct image){ .path = path };
+	if (fd < 0)
+		return fail("cannot read %s: %m", path);
+	result = map_file(image, fd);
+	close(fd);
+	return result;
+}
+
+void image_close(struct image *image)
+{
+	if (image->bytes)
+		munmap(image->bytes, image->size);
+}
+
+bool image_holds(const struct image *image, uint64_t offset, uint64_t size)
+{
+	return offset <= image->size && size <= image->size - offset;
+}
+
+bool image_matches(const struct image *image, uint64_t offset, const char *bytes, size_t size)
+{
+	return image_holds(image, offset, size) && !memcmp(image->bytes + offset, bytes, size);
+}
+
+uint32_t image_word(const struct image *image, uint64_t offset)
+{
+	uint32_t word;
+
+	memcpy(&word, image->bytes + offset, sizeof(word));
+	return word;
+}
+
+Elf *image_elf(const struct image *image)
+{
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)image->bytes, image->size);
+	if (elf_kind(elf) == ELF_K_ELF)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+bool image_is_elf(const struct image *image)
+{
+	Elf *elf = image_elf(image);
+	bool is_elf = elf;
+
+	elf_end(elf);
+	return is_elf;
+}

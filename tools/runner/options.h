@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The command line of "ptvisor run". */
+#ifndef TOOLS_RUNNER_OPTIONS_H
+#define TOOLS_RUNNER_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "recording/recorder.h"
+
+struct run_options {
+	const char *image;
+	const char *initrd;
+	const char *append;
+	unsigned int cpus;
+	uint64_t memory;
+	uint64_t timeout_ms; /* 0 for none */
+	struct recorder_options recording;
+	bool filter_escapes;
+	bool native;
+	bool kvm; /* and so no recording */
+	bool quiet;
+	bool help; /* it has been printed, and the rest is unset */
+};
+
+/* -1 after a message. */
+int run_options_parse(struct run_options *options, int argc, char **argv);
+
+#define RUN_MAX_WORDS 32
+
+struct run_command {
+	char *argv[RUN_MAX_WORDS + 1];
+	unsigned int argc;
+	char numbers[RUN_MAX_WORDS][24];
+};
+
+/* The reverse: "ptvisor run" and its arguments. The command borrows the options' strings. */
+void run_options_spell(const struct run_options *options, struct run_command *command);
+
+#endif

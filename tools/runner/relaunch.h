@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Runs the guest in the lab instead, and brings its recording back. */
+#ifndef TOOLS_RUNNER_RELAUNCH_H
+#define TOOLS_RUNNER_RELAUNCH_H
+
+#include <stdbool.h>
+
+#include "runner/options.h"
+
+/* Returns the exit status, and whether there is a new recording in the options' folder. */
+int relaunch_in_lab(const struct run_options *options, bool *recorded);
+
+#endif
