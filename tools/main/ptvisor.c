@@ -5,6 +5,7 @@
 
 #include "common/message.h"
 #include "flow/command.h"
+#include "lab/lab.h"
 
 struct command {
 	const char *name;
@@ -14,6 +15,7 @@ struct command {
 
 static const struct command commands[] = {
 	{ "flow", cmd_flow, "print a recording's control flow" },
+	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },
 };
 

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/bochs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/boot.h"
+#include "lab/link.h"
+
+#define BOCHS "/usr/bin/bochs-bin"
+#define BIOS "/usr/share/bochs/BIOS-bochs-latest"
+#define TERM_DISPLAY "/usr/lib/x86_64-linux-gnu/bochs/plugins/libbx_term_gui.so"
+#define FD_PATH "/proc/self/fd/%d"
+#define MEMORY_BLOCK_SIZE 0x20000
+
+/* Far larger than the link, and sparse: the time of a seek is its share of the whole disk. */
+#define DISK_CYLINDERS 16000
+#define DISK_HEADS 16
+#define DISK_TRACK_SECTORS 63
+#define DISK_SIZE ((off_t)DISK_CYLINDERS * DISK_HEADS * DISK_TRACK_SECTORS * SECTOR_SIZE)
+
+int bochs_check(void)
+{
+	static const char *const parts[] = { BOCHS, BIOS, TERM_DISPLAY, NULL };
+
+	for (const char *const *part = parts; *part; part++)
+		if (access(*part, R_OK))
+			return fail(
+				"the lab needs %s: run 'make setup', or install bochs, bochsbios and bochs-term",
+				*part);
+	return 0;
+}
+
+/* Returns a path for Bochs to open, in a buffer of the caller's. */
+static char *fd_path(char path[32], int fd)
+{
+	snprintf(path, 32, FD_PATH, fd);
+	return path;
+}
+
+static int write_rom(void)
+{
+	uint8_t rom[BOOT_ROM_SIZE];
+	int fd = memfd_create("rom", 0);
+
+	boot_make_rom(rom);
+	return write(fd, rom, sizeof(rom)) == sizeof(rom) ? fd : -1;
+}
+
+/*
+ * The model lacks some MSRs that Linux takes for granted. With these as plain storage, any other
+ * unknown one can fault as it does on silicon.
+ */
+static int write_msrs(void)
+{
+	static const struct {
+		uint32_t index, value;
+	} msrs[] = {
+		{ 0x17, 0 }, /* IA32_PLATFORM_ID */
+		{ 0x8b, 0 }, /* IA32_BIOS_SIGN_ID */
+		{ 0x1a0, 1 }, /* IA32_MISC_ENABLE, with fast strings */
+	};
+	int fd = memfd_create("msrs", 0);
+
+	for (size_t i = 0; i < sizeof(msrs) / sizeof(msrs[0]); i++)
+		dprintf(fd, "%#x 0 0 %x 0 0 0 0\n", msrs[i].index, msrs[i].value);
+	return fd;
+}
+
+static int write_config(const struct machine *machine, int disk)
+{
+	unsigned int mib = machine->memory >> 20;
+	int fd = memfd_create("config", 0);
+
+	dprintf(fd,
+		"cpu: model=corei7_skylake_x, count=%u, ips=%d000, quantum=32\n"
+		"cpu: reset_on_triple_fault=0, ignore_bad_msrs=0, msrs=" FD_PATH "\n"
+		"clock: sync=none, time0=utc\n"
+		"memory: guest=%u, host=%u\n"
+		"romimage: file=" BIOS "\n"
+		"vgaromimage: file=" FD_PATH "\n"
+		"optramimage1: file=" FD_PATH ", address=%#x\n"
+		"ata0-master: type=disk, path=" FD_PATH ", cylinders=%d, heads=%d, spt=%d\n"
+		"boot: disk\n"
+		"port_e9_hack: enabled=1\n"
+		"display_library: term\n"
+		"vga: update_freq=1\n"
+		"sound: driver=dummy\n"
+		"plugin_ctrl: speaker=0, parallel=0, serial=0, gameport=0\n"
+		"logprefix: %%d\n"
+		"info: action=ignore\n"
+		"panic: action=fatal\n",
+		machine->cpus, BOCHS_KHZ, write_msrs(), mib, mib, write_rom(), dup(machine->image),
+		BOOT_IMAGE_ADDRESS, dup(disk), DISK_CYLINDERS, DISK_HEADS, DISK_TRACK_SECTORS);
+	return fd;
+}
+
+/*
+ * Bochs reads a RAM image into the start of its pool of memory, but gives each block of that pool
+ * to whichever address is touched next. Touching the image's addresses in order makes them agree.
+ */
+static int write_debugger_script(const struct machine *machine)
+{
+	int fd = memfd_create("script", 0);
+	struct stat image;
+
+	if (fstat(machine->image, &image))
+		return -1;
+	for (off_t at = 0; at < image.st_size; at += MEMORY_BLOCK_SIZE)
+		dprintf(fd, "xp /1b %#lx\n", BOOT_IMAGE_ADDRESS + at);
+	dprintf(fd, "continue\n");
+	return fd;
+}
+
+/* In the child. What goes wrong here reaches the user as Bochs' last words. */
+static void exec_bochs(const struct machine *machine, int disk, int console, int log, pid_t parent)
+{
+	char *const environment[] = { "TERM=vt100", NULL };
+	char config[32], script[32];
+
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent)
+		return;
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(console, STDOUT_FILENO);
+	dup2(log, STDERR_FILENO);
+	execle(BOCHS, BOCHS, "-q", "-f", fd_path(config, write_config(machine, disk)), "-rc",
+	       fd_path(script, write_debugger_script(machine)), NULL, environment);
+	perror(BOCHS);
+}
+
+int bochs_start(struct bochs *bochs, const struct machine *machine)
+{
+	int console[2] = { -1, -1 }, log[2] = { -1, -1 };
+	pid_t parent = getpid();
+
+	bochs->pid = -1;
+	bochs->disk = memfd_create("disk", MFD_CLOEXEC);
+	if (bochs->disk >= 0 && !ftruncate(bochs->disk, DISK_SIZE) && !pipe2(console, O_CLOEXEC) &&
+	    !pipe2(log, O_CLOEXEC))
+		bochs->pid = fork();
+	if (!bochs->pid) {
+		exec_bochs(machine, bochs->disk, console[1], log[1], parent);
+		_exit(STATUS_ERROR);
+	}
+	if (bochs->pid < 0)
+		message("cannot start Bochs: %m");
+
+	bochs->console = console[0];
+	bochs->log = log[0];
+	close(console[1]);
+	close(log[1]);
+	if (bochs->pid > 0)
+		return 0;
+	bochs_stop(bochs);
+	return -1;
+}
+
+void bochs_stop(struct bochs *bochs)
+{
+	if (bochs->pid > 0) {
+		kill(bochs->pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(bochs->pid, NULL, 0));
+	}
+	close(bochs->disk);
+	close(bochs->console);
+	close(bochs->log);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The emulator. All its files are anonymous, so none can be left behind. */
+#ifndef TOOLS_LAB_BOCHS_H
+#define TOOLS_LAB_BOCHS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define BOCHS_KHZ 200000 /* instructions, and TSC ticks, per emulated millisecond */
+#define BOCHS_CPUS_MAX 8
+#define BOCHS_MEMORY_MIN (128ULL << 20)
+#define BOCHS_MEMORY_MAX (2048ULL << 20)
+
+struct machine {
+	unsigned int cpus;
+	uint64_t memory; /* whole MiB */
+	int image; /* the file of a struct boot_image */
+};
+
+struct bochs {
+	pid_t pid;
+	int disk; /* the image */
+	int console; /* a pipe: port 0xe9, and the debugger's remarks */
+	int log; /* a pipe: Bochs' errors */
+};
+
+/* Both return -1 after a message. */
+
+/* Checks that Bochs and its parts are installed. */
+int bochs_check(void);
+
+/* Bochs gets no signal from the terminal, and dies with the calling thread. */
+int bochs_start(struct bochs *bochs, const struct machine *machine);
+
+void bochs_stop(struct bochs *bochs);
+
+#endif

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts Linux at its PVH entry, as Xen's "x86/HVM direct boot ABI" describes. */
+#include "lab/boot.h"
+
+#include <asm/e820.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+#define START_INFO_MAGIC 0x336ec578
+#define XEN_ELFNOTE_PHYS32_ENTRY 18
+#define LOW_MEMORY_END 0x9f000
+#define HIGH_MEMORY_START 0x100000
+#define BIOS_ACPI_SIZE 0x10000 /* at the top of memory */
+#define INITRAMFS_ALIGNMENT 0x200000
+
+struct start_info {
+	uint32_t magic, version, flags, module_count;
+	uint64_t modules, command_line, rsdp, memory_map;
+	uint32_t range_count, reserved;
+};
+
+struct boot_module {
+	uint64_t address, size, command_line, reserved;
+};
+
+struct memory_range {
+	uint64_t address, size;
+	uint32_t type, reserved;
+};
+
+/* At BOOT_IMAGE_ADDRESS. The ROM knows the first two fields. */
+struct boot_page {
+	uint64_t entry;
+	struct start_info info;
+	struct boot_module initramfs;
+	struct memory_range ranges[3];
+	char command_line[2048];
+};
+
+#define ADDRESS_OF(field) (BOOT_IMAGE_ADDRESS + offsetof(struct boot_page, field))
+
+extern const uint8_t lab_rom[BOOT_ROM_SIZE];
+
+/* clang-format off */
+asm(".pushsection .rodata\n"
+    ".set ROM_ADDRESS, 0xc0000\n"
+    ".set BOOT_PAGE, " EXPANDED(BOOT_IMAGE_ADDRESS) "\n"
+    "lab_rom:\n"
+    "	.byte 0x55, 0xaa, 1\n"
+    ".code16\n"
+    "	cli\n"
+    "	lgdtl %cs:2f - lab_rom\n"
+    "	mov $1, %eax\n"
+    "	mov %eax, %cr0\n"
+    "	ljmpl $8, $ROM_ADDRESS + 1f - lab_rom\n"
+    ".code32\n"
+    "1:	mov $16, %eax\n"
+    "	mov %eax, %ds\n"
+    "	mov %eax, %es\n"
+    "	mov %eax, %ss\n"
+    "	mov $BOOT_PAGE + 8, %ebx\n"
+    "	jmp *BOOT_PAGE\n"
+    ".code64\n"
+    /* The GDT, with its own limit and base in the null descriptor; flat code; flat data. */
+    "2:	.word 23\n"
+    "	.long ROM_ADDRESS + 2b - lab_rom\n"
+    "	.word 0\n"
+    "	.quad 0x00cf9b000000ffff, 0x00cf93000000ffff\n"
+    "	.org lab_rom + " EXPANDED(BOOT_ROM_SIZE) "\n"
+    ".popsection");
+/* clang-format on */
+
+void boot_make_rom(uint8_t rom[BOOT_ROM_SIZE])
+{
+	uint8_t sum = 0;
+
+	memcpy(rom, lab_rom, BOOT_ROM_SIZE);
+	for (int i = 0; i < BOOT_ROM_SIZE; i++)
+		sum += rom[i];
+	rom[BOOT_ROM_SIZE - 1] -= sum;
+}
+
+static void find_entry(struct boot_image *image, Elf_Data *notes)
+{
+	const char *bytes = notes->d_buf;
+	size_t at = 0, name, value;
+	GElf_Nhdr note;
+
+	while ((at = gelf_getnote(notes, at, &note, &name, &value)))
+		if (note.n_type == XEN_ELFNOTE_PHYS32_ENTRY && note.n_namesz == sizeof("Xen") &&
+		    !memcmp(bytes + name, "Xen", sizeof("Xen")) &&
+		    note.n_descsz >= sizeof(image->entry))
+			memcpy(&image->entry, bytes + value, sizeof(image->entry));
+}
+
+static int seek(struct boot_image *image, uint64_t address)
+{
+	return fseeko(image->file, (off_t)(address - BOOT_IMAGE_ADDRESS), SEEK_SET);
+}
+
+static int load_segments(struct boot_image *image, Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		Elf_Data *data = elf_getdata_rawchunk(elf, (off_t)segment.p_offset,
+						      segment.p_filesz, ELF_T_BYTE);
+		uint64_t end = roundup(segment.p_paddr + segment.p_memsz, INITRAMFS_ALIGNMENT);
+
+		if (!data)
+			return -1;
+		if (segment.p_type == PT_NOTE) {
+			data->d_type = ELF_T_NHDR;
+			find_entry(image, data);
+		} else if (segment.p_type == PT_LOAD) {
+			if (seek(image, segment.p_paddr))
+				return -1;
+			fwrite(data->d_buf, 1, data->d_size, image->file);
+			image->initramfs = MAX(image->initramfs, end);
+		}
+	}
+	return image->entry ? seek(image, image->initramfs) : -1;
+}
+
+int boot_load_kernel(struct boot_image *image, const char *vmlinux)
+{
+	int fd = open(vmlinux, O_RDONLY | O_CLOEXEC);
+	int result;
+	Elf *elf;
+
+	if (fd < 0)
+		return fail("cannot open %s: %m", vmlinux);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	result = load_segments(image, elf);
+	elf_end(elf);
+	close(fd);
+	return result ? fail("%s is not a whole kernel with a PVH entry", vmlinux) : 0;
+}
+
+int boot_finish(struct boot_image *image, uint64_t memory, const char *command_line)
+{
+	uint64_t end = BOOT_IMAGE_ADDRESS + ftello(image->file);
+	uint64_t acpi = memory - BIOS_ACPI_SIZE;
+	struct boot_page page = {
+		.entry = image->entry,
+		.info = {
+			.magic = START_INFO_MAGIC,
+			.version = 1,
+			.module_count = 1,
+			.modules = ADDRESS_OF(initramfs),
+			.command_line = ADDRESS_OF(command_line),
+			.memory_map = ADDRESS_OF(ranges),
+			.range_count = sizeof(page.ranges) / sizeof(page.ranges[0]),
+		},
+		.initramfs = { .address = image->initramfs, .size = end - image->initramfs },
+		.ranges = {
+			{ 0, LOW_MEMORY_END, E820_RAM, 0 },
+			{ HIGH_MEMORY_START, acpi - HIGH_MEMORY_START, E820_RAM, 0 },
+			{ acpi, BIOS_ACPI_SIZE, E820_ACPI, 0 },
+		},
+	};
+
+	snprintf(page.command_line, sizeof(page.command_line), "%s", command_line);
+	if (seek(image, BOOT_IMAGE_ADDRESS) || fwrite(&page, sizeof(page), 1, image->file) != 1 ||
+	    fflush(image->file) || ferror(image->file))
+		return fail("cannot write the lab's memory image: %m");
+	return 0;
+}

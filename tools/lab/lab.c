@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/lab.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/bochs.h"
+#include "lab/boot.h"
+#include "lab/pack.h"
+#include "lab/path.h"
+#include "lab/relay.h"
+
+#define MIB (1ULL << 20)
+#define DEFAULT_KERNEL "6.1"
+#define DEFAULT_MEMORY (1024 * MIB)
+#define DEFAULT_DEADLINE_MS (10 * 60 * 1000ULL)
+
+static const char kernel_line[] =
+	/* The console is Bochs' port 0xe9, which takes a byte at once. An oops is the end. */
+	"earlycon=uart8250,io,0xe9 keep_bootcon console=null printk.devkmsg=on oops=panic reboot=t "
+	/* CPUID claims 3.5 GHz, but the TSC counts instructions. */
+	"tsc_early_khz=" EXPANDED(
+		BOCHS_KHZ) " tsc=reliable "
+			   /*
+	 * CPUID's size for the compacted XSAVE area is wrong, and Linux would turn XSAVE off. The
+	 * thermal and frequency MSRs are missing. With ERMS, memory is copied a byte at a time.
+	 */
+			   "clearcpuid=xsaves,xsavec,acpi,aperfmperf,erms "
+			   /* The rest saves time. There is no PMU, and no use for these parts. */
+			   "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability "
+			   "initcall_blacklist=init_hw_perf_events,intel_epb_init,trace_eval_init,cubictcp_register,"
+			   "slab_sysfs_init,init_blk_tracer,i8042_init,blake2s_mod_init,load_system_certificate_list";
+
+bool lab_inside(void)
+{
+	return !strcmp(getenv("PTVISOR_LAB") ?: "", "1");
+}
+
+static int settle_options(struct lab_options *options)
+{
+	options->cpus = options->cpus ?: 1;
+	options->kernel = options->kernel ?: DEFAULT_KERNEL;
+	options->memory = options->memory ?: DEFAULT_MEMORY;
+	options->deadline_ms = options->deadline_ms ?: DEFAULT_DEADLINE_MS;
+
+	if (options->cpus > BOCHS_CPUS_MAX)
+		return fail("the lab has at most %d CPUs", BOCHS_CPUS_MAX);
+	if (strcmp(options->kernel, "6.1") != 0 && strcmp(options->kernel, "6.12") != 0)
+		return fail("the lab's kernels are 6.1 and 6.12, not %s", options->kernel);
+	if (options->memory < BOCHS_MEMORY_MIN || options->memory > BOCHS_MEMORY_MAX)
+		return fail("the lab has from %llu to %llu MiB of memory, not %llu",
+			    BOCHS_MEMORY_MIN / MIB, BOCHS_MEMORY_MAX / MIB, options->memory / MIB);
+	return 0;
+}
+
+static int find_tools(struct job *job)
+{
+	if (!realpath("/proc/self/exe", job->tools))
+		return fail("cannot find this program's folder: %m");
+	dirname(job->tools);
+	return 0;
+}
+
+static int find_kernel(struct job *job)
+{
+	const char *cache = getenv("XDG_CACHE_HOME") ?: "";
+	char link[PATH_MAX];
+
+	snprintf(link, sizeof(link), "%s%s/ptvisor/kernel-%s",
+		 *cache		? cache :
+		 getenv("HOME") ?:
+				  "",
+		 *cache ? "" : "/.cache", job->options->kernel);
+	if (!realpath(link, job->kernel))
+		return fail("the lab needs %s: run 'make setup KERNEL=%s'", link,
+			    job->options->kernel);
+	return 0;
+}
+
+static int write_image(struct boot_image *image, struct job *job, struct machine *machine)
+{
+	struct payload payload = { .file = image->file };
+	char vmlinux[PATH_MAX];
+	int error;
+
+	if (path_join(vmlinux, job->kernel, "vmlinux") || boot_load_kernel(image, vmlinux))
+		return -1;
+	error = pack_job(&payload, job);
+	payload_close(&payload);
+	if (error)
+		return -1;
+
+	/* The files are there twice while they are unpacked, and tmpfs takes at most half. */
+	machine->memory = roundup(job->options->memory + 2 * payload.bytes, MIB);
+	machine->memory = MIN(machine->memory, BOCHS_MEMORY_MAX);
+	return boot_finish(image, machine->memory, kernel_line);
+}
+
+static int start_machine(struct bochs *bochs, struct job *job)
+{
+	struct machine machine = {
+		.cpus = job->options->cpus,
+		.image = memfd_create("memory", MFD_CLOEXEC),
+	};
+	struct boot_image image = { .file = fdopen(machine.image, "w") };
+	int result;
+
+	if (!image.file)
+		return fail("cannot make the lab's memory image: %m");
+	result = write_image(&image, job, &machine) ?: bochs_start(bochs, &machine);
+	fclose(image.file);
+	return result;
+}
+
+int lab_run(const struct lab_options *options, char *const argv[])
+{
+	struct lab_options settled = *options;
+	struct job job = {
+		.options = &settled,
+		.argv = argv,
+		.terminal = isatty(STDOUT_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp(),
+	};
+	int status = STATUS_ERROR;
+	struct bochs bochs;
+
+	if (lab_inside()) {
+		message("this is the lab already");
+		return STATUS_ERROR;
+	}
+	if (!settle_options(&settled) && !bochs_check() && !find_tools(&job) &&
+	    !find_kernel(&job) && !start_machine(&bochs, &job)) {
+		struct relay_options relay = { settled.deadline_ms, job.terminal, &job.roots };
+
+		status = relay_run(&bochs, &relay);
+		bochs_stop(&bochs);
+	}
+	free(job.roots.bytes);
+	return status;
+}

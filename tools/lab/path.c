@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/path.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+static bool is_top(const char *folder)
+{
+	return !strcmp(folder, "/");
+}
+
+bool path_within(const char *path, const char *folder)
+{
+	size_t length = is_top(folder) ? 0 : strlen(folder);
+
+	return !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
+}
+
+int path_join(char joined[PATH_MAX], const char *folder, const char *name)
+{
+	if (snprintf(joined, PATH_MAX, "%s/%s", is_top(folder) ? "" : folder, name) >= PATH_MAX)
+		return fail("the path of %s is too long, in %s", name, folder);
+	return 0;
+}
+
+bool path_search(char found[PATH_MAX], const char *folders, const char *name)
+{
+	while (*folders) {
+		int length = (int)strcspn(folders, ":");
+		struct stat status;
+
+		if (length &&
+		    snprintf(found, PATH_MAX, "%.*s/%s", length, folders, name) < PATH_MAX &&
+		    !stat(found, &status) && S_ISREG(status.st_mode) && !access(found, X_OK))
+			return true;
+		folders += length + (folders[length] == ':');
+	}
+	return false;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/programs.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/path.h"
+
+#define LOADER "/lib64/ld-linux-x86-64.so.2"
+#define SCRIPT_LINE_MAX 256 /* as much as the kernel reads */
+
+/* Adds the lines that a program prints to a list. Its errors and its status are of no interest. */
+static int read_output(char *const argv[], struct strings *lines)
+{
+	posix_spawn_file_actions_t actions;
+	char line[2 * PATH_MAX];
+	int ends[2], error;
+	FILE *output;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return fail("cannot run %s: %m", argv[0]);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	error = posix_spawn(&pid, argv[0], &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	output = error ? NULL : fdopen(ends[0], "r");
+	if (!output) {
+		close(ends[0]);
+		return fail("cannot run %s: %s", argv[0], strerror(error ?: errno));
+	}
+
+	while (!error && fgets(line, sizeof(line), output))
+		error = strings_add(lines, "%.*s", (int)strcspn(line, "\n"), line);
+	fclose(output);
+	waitpid(pid, NULL, 0);
+	return error;
+}
+
+static bool is_applet(const char *name)
+{
+	struct strings applets = {};
+	bool found = false;
+
+	read_output((char *[]){ BUSYBOX, "--list", NULL }, &applets);
+	for_each_string(applet, &applets)
+		found |= !strcmp(applet, name);
+	free(applets.bytes);
+	return found;
+}
+
+/* Returns 1, with no message, if there is no such program. */
+static int add_program(struct payload *payload, const char *name, const char *tools)
+{
+	char path[PATH_MAX];
+
+	if (strchr(name, '/'))
+		return access(name, F_OK) ? 1 : payload_add_tree(payload, name);
+	if (path_search(path, tools, name) || is_applet(name))
+		return 0;
+	return path_search(path, getenv("PATH") ?: "", name) ? payload_add_tree(payload, path) : 1;
+}
+
+int programs_add_command(struct payload *payload, const char *name, const char *tools)
+{
+	int result = add_program(payload, name, tools);
+
+	return result > 0 ? fail("%s: command not found", name) : result;
+}
+
+/* The loader prints "NAME => PATH (ADDRESS)" or "PATH (ADDRESS)", and does not run the program. */
+static int add_libraries(struct payload *payload, char *program)
+{
+	struct strings lines = {};
+	int result = read_output((char *[]){ LOADER, "--list", program, NULL }, &lines);
+	char path[PATH_MAX];
+
+	for_each_string(line, &lines) {
+		const char *arrow = strstr(line, " => ");
+		const char *start = arrow ? arrow + strlen(" => ") : line + 1;
+		const char *end = strrchr(line, '(');
+
+		if (result || !end || end <= start || !strchr(start, '/'))
+			continue;
+		snprintf(path, sizeof(path), "%.*s", (int)(end - start - 1), start);
+		result = payload_add_tree(payload, path);
+	}
+	free(lines.bytes);
+	return result;
+}
+
+/* A script whose interpreter is missing may never be run, so that is not an error. */
+static int add_interpreter(struct payload *payload, char *line, const char *tools)
+{
+	const char *name;
+	char *rest;
+
+	line[strcspn(line, "\n")] = '\0';
+	name = strtok_r(line, " \t", &rest);
+	if (!name || !strcmp(name, "/bin/sh"))
+		return 0;
+	if (!strcmp(name, "/usr/bin/env"))
+		do
+			name = strtok_r(NULL, " \t", &rest);
+		while (name && name[0] == '-');
+	return name && add_program(payload, name, tools) < 0 ? -1 : 0;
+}
+
+static int add_needs(struct payload *payload, char *program, const char *tools)
+{
+	char start[SCRIPT_LINE_MAX + 1] = "";
+	FILE *file = fopen(program, "re");
+
+	if (!file)
+		return fail("cannot open %s: %m", program);
+	fread(start, 1, SCRIPT_LINE_MAX, file);
+	fclose(file);
+
+	if (!memcmp(start, ELFMAG, SELFMAG))
+		return add_libraries(payload, program);
+	return memcmp(start, "#!", 2) ? 0 : add_interpreter(payload, start + 2, tools);
+}
+
+int programs_add_needs(struct payload *payload, const char *tools)
+{
+	char program[PATH_MAX];
+
+	/* The list grows, and moves, on the way. */
+	for (size_t at = 0; at < payload->programs.size; at += strlen(program) + 1) {
+		snprintf(program, sizeof(program), "%s", payload->programs.bytes + at);
+		if (add_needs(payload, program, tools))
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/relay.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/inbox.h"
+#include "lab/klog.h"
+#include "lab/link.h"
+
+#define POLL_MS 5
+#define PROGRESS_MS 100
+#define GRACE_MS 10000 /* after the deadline, for the command to end and its files to return */
+#define SAME_SIGNAL_MS 100 /* timeout(1), for one, signals both its child and the group */
+#define STATUS_SIGNALLED 128
+#define RUNNING (-1)
+
+struct relay {
+	const struct relay_options *options;
+	const struct bochs *bochs;
+	struct link link;
+	struct frame input;
+	struct inbox inbox;
+	struct klog log;
+	int signals; /* a signalfd */
+	int status; /* RUNNING until the end */
+	int blocked_output; /* the stream that the next frame waits for, or -1 */
+	bool started, input_ended, overdue, lost_output;
+	bool shows_progress, progress_drawn, terminal_changed;
+	uint64_t start_ms, progress_ms, signal_ms;
+	struct termios terminal; /* as it was */
+};
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
+static void erase_progress(struct relay *relay)
+{
+	if (relay->progress_drawn)
+		fputs("\r\033[K", stderr);
+	relay->progress_drawn = false;
+}
+
+static void draw_progress(struct relay *relay)
+{
+	uint64_t now = now_ms();
+
+	if (!relay->shows_progress || relay->started || relay->log.troubled ||
+	    now - relay->progress_ms < PROGRESS_MS)
+		return;
+	/* The cursor goes back, so a line of the kernel's overwrites this one. */
+	fprintf(stderr, "Booting the lab: %.1f s\r", (double)(now - relay->start_ms) / 1000);
+	relay->progress_ms = now;
+	relay->progress_drawn = true;
+}
+
+/* The lab's terminal echoes and edits lines. Ctrl-C stays here, so that it always works. */
+static void pass_keys_on(struct relay *relay)
+{
+	struct termios keys;
+
+	if (tcgetattr(STDIN_FILENO, &relay->terminal))
+		return;
+	keys = relay->terminal;
+	keys.c_lflag &= ~(ICANON | ECHO | IEXTEN);
+	keys.c_iflag &= ~(ICRNL | IXON);
+	keys.c_cc[VMIN] = 1;
+	keys.c_cc[VTIME] = 0;
+	keys.c_cc[VSUSP] = keys.c_cc[VQUIT] = _POSIX_VDISABLE;
+	relay->terminal_changed = !tcsetattr(STDIN_FILENO, TCSANOW, &keys);
+}
+
+static void give_up(struct relay *relay, const char *reason)
+{
+	erase_progress(relay);
+	klog_show_history(&relay->log);
+	message("%s", reason);
+	relay->status = STATUS_ERROR;
+}
+
+static int take_signal(struct relay *relay)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(relay->signals, &signal, sizeof(signal)) != sizeof(signal) ||
+	    signal.ssi_signo == SIGPIPE || signal.ssi_signo == SIGTTIN ||
+	    now_ms() - relay->signal_ms < SAME_SIGNAL_MS)
+		return 0;
+	if (relay->signal_ms || !relay->started) {
+		relay->status = STATUS_SIGNALLED + (int)signal.ssi_signo;
+		return 0;
+	}
+	relay->signal_ms = now_ms();
+	return link_send_signal(&relay->link, (int)signal.ssi_signo);
+}
+
+static int check_deadline(struct relay *relay)
+{
+	uint64_t elapsed = now_ms() - relay->start_ms, deadline = relay->options->deadline_ms;
+
+	if (elapsed < deadline)
+		return 0;
+	if (!relay->started || elapsed - deadline > GRACE_MS)
+		relay->status = STATUS_GUEST_HUNG;
+	if (relay->overdue)
+		return 0;
+
+	relay->overdue = true;
+	erase_progress(relay);
+	message("the lab's deadline of %g s has passed%s; --timeout sets another",
+		(double)deadline / 1000, relay->started ? "" : " while it was booting");
+	return link_send_signal(&relay->link, SIGTERM);
+}
+
+/* An input that cannot be read, as in a background job, counts as ended. */
+static int send_input(struct relay *relay)
+{
+	ssize_t got = read(STDIN_FILENO, relay->input.data, FRAME_DATA_MAX);
+
+	if (got < 0 && (errno == EINTR || errno == EAGAIN))
+		return 0;
+	relay->input_ended = got <= 0;
+	relay->input.type = FRAME_STDIN;
+	relay->input.length = relay->input_ended ? 0 : got;
+	return link_send(&relay->link, &relay->input);
+}
+
+/* Returns 1 if the frame has been dealt with, or 0 if it must wait. */
+static int write_output(struct relay *relay, int fd)
+{
+	int result = link_deliver(&relay->link, fd);
+
+	if (!result)
+		relay->blocked_output = fd;
+	if (result >= 0)
+		return result;
+	if (errno != EPIPE && !relay->lost_output) {
+		message("cannot write the command's output: %m");
+		relay->lost_output = true;
+	}
+	return link_send_signal(&relay->link, SIGPIPE) ?: 1;
+}
+
+/* Likewise. */
+static int handle_frame(struct relay *relay, const struct frame *frame)
+{
+	erase_progress(relay);
+	switch (frame->type) {
+	case FRAME_STARTED:
+		relay->started = true;
+		if (relay->options->terminal)
+			pass_keys_on(relay);
+		return 1;
+	case FRAME_STDOUT:
+		return write_output(relay, STDOUT_FILENO);
+	case FRAME_STDERR:
+		return write_output(relay, STDERR_FILENO);
+	case FRAME_FOLDER:
+	case FRAME_SYMLINK:
+	case FRAME_FILE:
+	case FRAME_CONTENTS:
+		if (inbox_take(&relay->inbox, frame))
+			relay->lost_output = true;
+		return 1;
+	case FRAME_EXIT:
+		if (!relay->started)
+			klog_show_history(&relay->log);
+		relay->status = (uint8_t)frame->value;
+		return 1;
+	default:
+		return fail("the lab sent a frame of unknown type %u", frame->type);
+	}
+}
+
+static int handle_frames(struct relay *relay)
+{
+	int result;
+
+	relay->blocked_output = -1;
+	if (link_poll(&relay->link))
+		return -1;
+	while ((result = link_peek(&relay->link)) > 0 &&
+	       (result = handle_frame(relay, &relay->link.in)) > 0)
+		if (link_take(&relay->link))
+			return -1;
+	return result;
+}
+
+/* Reads what a pipe holds now. Returns false if Bochs has gone. */
+static bool read_log(struct relay *relay, int fd,
+		     void (*feed)(struct klog *log, const char *bytes, size_t size))
+{
+	struct pollfd pipe = { .fd = fd, .events = POLLIN };
+	char bytes[1 << 16];
+	ssize_t got;
+
+	if (poll(&pipe, 1, 0) <= 0)
+		return true;
+	got = read(fd, bytes, sizeof(bytes));
+	if (got > 0)
+		feed(&relay->log, bytes, got);
+	return got > 0;
+}
+
+static bool read_logs(struct relay *relay)
+{
+	bool open = read_log(relay, relay->bochs->console, klog_feed_kernel);
+
+	return read_log(relay, relay->bochs->log, klog_feed_bochs) || open;
+}
+
+/* The logs are not waited for: they come a byte at a time, and each would cost a wake-up. */
+static int await_events(struct relay *relay)
+{
+	bool wants_input = relay->started && !relay->input_ended && link_has_room(&relay->link);
+	enum {
+		SIGNALS,
+		INPUT,
+		OUTPUT,
+		COUNT
+	};
+	struct pollfd events[COUNT] = {
+		[SIGNALS] = { .fd = relay->signals, .events = POLLIN },
+		[INPUT] = { .fd = wants_input ? STDIN_FILENO : -1, .events = POLLIN },
+		[OUTPUT] = { .fd = relay->blocked_output, .events = POLLOUT },
+	};
+
+	if (poll(events, COUNT, POLL_MS) <= 0)
+		return 0;
+	if (events[SIGNALS].revents && take_signal(relay))
+		return -1;
+	return events[INPUT].revents ? send_input(relay) : 0;
+}
+
+static int serve(struct relay *relay)
+{
+	while (relay->status == RUNNING) {
+		bool alive = read_logs(relay) && !relay->log.dead;
+
+		if (handle_frames(relay))
+			return STATUS_ERROR;
+		if (relay->status != RUNNING)
+			break;
+		if (!alive && relay->blocked_output < 0) {
+			give_up(relay,
+				relay->log.dead ?
+					"the lab's kernel panicked" :
+					"the lab's machine stopped before the command ended");
+			return STATUS_ERROR;
+		}
+		draw_progress(relay);
+		if (await_events(relay) || check_deadline(relay))
+			return STATUS_ERROR;
+	}
+
+	read_logs(relay);
+	if (relay->log.troubled) {
+		give_up(relay, "the lab's kernel reported a bug; its log is above");
+		return STATUS_ERROR;
+	}
+	if (relay->overdue)
+		return STATUS_GUEST_HUNG;
+	return relay->lost_output ? STATUS_ERROR : relay->status;
+}
+
+/* SIGPIPE and SIGTTIN are caught only so that write() and read() fail instead. */
+static int catch_signals(sigset_t *before)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGTTIN, 0 };
+	sigset_t caught;
+
+	sigemptyset(&caught);
+	for (const int *signal = signals; *signal; signal++) {
+		struct sigaction action;
+
+		sigaction(*signal, NULL, &action);
+		if (*signal != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
+			sigaddset(&caught, *signal);
+	}
+	sigprocmask(SIG_BLOCK, &caught, before);
+	return signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void release_signals(int fd, const sigset_t *before)
+{
+	struct signalfd_siginfo late;
+
+	while (read(fd, &late, sizeof(late)) > 0)
+		;
+	close(fd);
+	sigprocmask(SIG_SETMASK, before, NULL);
+}
+
+int relay_run(const struct bochs *bochs, const struct relay_options *options)
+{
+	sigset_t before;
+	struct relay relay = {
+		.options = options,
+		.bochs = bochs,
+		.link = { .disk = disk_from_image(bochs->disk), .end = LINK_HOST },
+		.inbox = { .roots = options->roots },
+		.log = { .out = stderr },
+		.signals = catch_signals(&before),
+		.status = RUNNING,
+		.shows_progress = tcgetpgrp(STDERR_FILENO) == getpgrp(),
+		.start_ms = now_ms(),
+	};
+	int status = STATUS_ERROR;
+
+	if (relay.signals < 0)
+		message("cannot catch signals: %m");
+	else
+		status = serve(&relay);
+
+	erase_progress(&relay);
+	if (relay.terminal_changed)
+		tcsetattr(STDIN_FILENO, TCSANOW, &relay.terminal);
+	inbox_close(&relay.inbox);
+	release_signals(relay.signals, &before);
+	return status;
+}

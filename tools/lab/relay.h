@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The host's side of a running lab: streams, signals, the deadline and the files that return. */
+#ifndef TOOLS_LAB_RELAY_H
+#define TOOLS_LAB_RELAY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lab/bochs.h"
+#include "lab/strings.h"
+
+struct relay_options {
+	uint64_t deadline_ms;
+	bool terminal; /* the command has one, so this process's must pass keys on as they come */
+	const struct strings *roots; /* where the lab may write */
+};
+
+/* Serves the lab until it ends, and returns what lab_run() does. */
+int relay_run(const struct bochs *bochs, const struct relay_options *options);
+
+#endif

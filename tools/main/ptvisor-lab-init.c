@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The lab's /init. */
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/init.h"
+#include "lab/job.h"
+
+int main(void)
+{
+	if (getpid() == 1 && !access(JOB_ARGV, F_OK))
+		init_run();
+	else
+		message("only the lab starts this program; see 'ptvisor lab --help'");
+	return STATUS_ERROR;
+}
