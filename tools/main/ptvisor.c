@@ -6,6 +6,7 @@
 #include "common/message.h"
 #include "flow/command.h"
 #include "lab/lab.h"
+#include "runner/run.h"
 
 struct command {
 	const char *name;
@@ -14,6 +15,7 @@ struct command {
 };
 
 static const struct command commands[] = {
+	{ "run", cmd_run, "run a kernel and record what it does" },
 	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },
