@@ -6,6 +6,7 @@
 #include "common/message.h"
 #include "flow/command.h"
 #include "lab/lab.h"
+#include "log/command.h"
 #include "runner/run.h"
 
 struct command {
@@ -16,6 +17,7 @@ struct command {
 
 static const struct command commands[] = {
 	{ "run", cmd_run, "run a kernel and record what it does" },
+	{ "log", cmd_log, "print a recording's events in time order" },
 	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },

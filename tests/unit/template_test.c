@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "log/template.h"
+#include "seeded.h"
+#include "unit.h"
+
+/* The buffer has exactly the promised room, so that ASan checks the promise. */
+static void expect(const char *text, struct field_value value, const char *expected)
+{
+	struct line_template *template = template_compile(text, "test");
+	const struct template_values values = { .of[KEY_RELTS] = value };
+	char *line, *end;
+
+	assert_non_null(template);
+	line = malloc(template_room(template));
+	end = template_render(template, &values, line);
+	assert_int_equal(end[-1], '\n');
+	end[-1] = '\0';
+	assert_string_equal(line, expected);
+	free(line);
+	template_free(template);
+}
+
+static struct field_value number(int64_t value)
+{
+	return (struct field_value){ llabs(value), value < 0 };
+}
+
+static void test_where_python_differs_from_c(void **state)
+{
+	(void)state;
+	expect("%(relts)#x %(relts)#o <%(relts).0d>", number(0), "0x0 0 <>");
+	expect("%(relts)#08X|%(relts)08x|%(relts)#o", number(-171), "-0X000AB|-00000ab|-0253");
+	expect("%(relts)+x|%(relts) u|%(relts)08.3d", number(10), "+a| 10|00000010");
+	expect("%(relts)06s|%(relts)-4.2s|%(relts)+r", number(-123), "  -123|-1  |-123");
+	expect("%(relts)03c|%(relts)-2c|%%%%", number('x'), "  x|x |%%");
+}
+
+static void add_flags(char *spec, const char *choices)
+{
+	for (; *choices; choices++)
+		if (!seeded_below(3))
+			spec += sprintf(spec, "%c", *choices);
+}
+
+/* A random field that means the same to printf(). */
+static void check_against_printf(char conversion, int64_t value)
+{
+	bool real = conversion != 'd' && conversion != 'o' && (conversion | 0x20) != 'x';
+	bool precise = !seeded_below(4);
+	char spec[32] = "", text[64], format[64], expected[512];
+	size_t limit = seeded_below(8) ? 14 : FIELD_MAX_WIDTH;
+
+	add_flags(spec, real ? "-+ #0" : conversion == 'd' ? "-+ " : "-");
+	if (!real && !precise && seeded_below(2))
+		sprintf(spec + strlen(spec), "0");
+	if (seeded_below(4))
+		sprintf(spec + strlen(spec), "%zu", 1 + seeded_below(limit));
+	if (precise)
+		sprintf(spec + strlen(spec), ".%zu", 1 + seeded_below(limit));
+	if (!real && conversion != 'd')
+		value = llabs(value);
+
+	sprintf(text, "<%%(relts)%s%c>", spec, conversion);
+	sprintf(format, "<%%%sl%c>", spec, conversion);
+	if (real)
+		sprintf(expected, format, (double)value);
+	else
+		sprintf(expected, format, value);
+	expect(text, number(value), expected);
+}
+
+static void test_agrees_with_printf(void **state)
+{
+	const char conversions[] = "dddxxxXoeEfgG";
+
+	(void)state;
+	seeded_start(1);
+	for (int i = 0; i < 100000; i++) {
+		char conversion = conversions[seeded_below(sizeof(conversions) - 1)];
+		int64_t value = (int64_t)seeded_bits();
+
+		check_against_printf(conversion, value >> seeded_below(64));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_where_python_differs_from_c),
+		cmocka_unit_test(test_agrees_with_printf),
+	};
+
+	return cmocka_run_group_tests_name("template", tests, NULL, NULL);
+}

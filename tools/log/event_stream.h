@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The records of several per-CPU logs as one stream, in time order. Each file keeps its own order,
+ * and nothing comes between a timed record and the untimed ones that follow it in its file. Of two
+ * records with one time, that of the file added earlier comes first.
+ */
+#ifndef TOOLS_LOG_EVENT_STREAM_H
+#define TOOLS_LOG_EVENT_STREAM_H
+
+#include "log/log_file.h"
+#include "recording/recording.h"
+
+struct event_source;
+
+/* Zeroed, it has no files. They are all added before the first record is read. */
+struct event_stream {
+	struct event_source *sources;
+	struct event_source **heap; /* those that have a record; the earliest is first */
+	size_t count;
+	size_t live;
+	bool started;
+};
+
+/* The arguments are those of log_file_open(). -1 after a message. */
+int event_stream_add(struct event_stream *stream, int fd, const char *name, bool needs_magic);
+
+/* Adds all logs of a recording. -1 after a message. */
+int event_stream_add_recording(struct event_stream *stream, const struct recording *recording);
+
+/* NULL at the end. The record is valid until the next call. */
+const struct log_record *event_stream_next(struct event_stream *stream);
+
+/* Says what was wrong with the files, and frees them. */
+enum reader_status event_stream_close(struct event_stream *stream);
+
+#endif

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "log/log_file.h"
+
+#include <byteswap.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+#define WORD sizeof(uint32_t)
+#define BUFFER_BYTES (64U << 10)
+#define MAX_RECORD_BYTES \
+	(PTV_RECORD_HEADER_BYTES + PTV_RECORD_TIME_BYTES + PTV_RECORD_WORDS_MASK * WORD)
+
+struct log_file {
+	int fd;
+	bool swapped;
+	bool needs_magic; /* and has not come to it yet */
+	bool at_end; /* read() has no more */
+	int error;
+	uint64_t time;
+	uint64_t records;
+
+	uint64_t holes; /* runs of zeros with records after them */
+	uint64_t first_hole;
+	bool cut;
+
+	uint64_t base; /* the file offset of buffer[0] */
+	size_t start; /* of the unread bytes */
+	size_t end;
+	uint8_t buffer[BUFFER_BYTES];
+	char name[];
+};
+
+static bool is_magic(uint32_t word)
+{
+	return word == PTV_RECORD_MAGIC || word == bswap_32(PTV_RECORD_MAGIC);
+}
+
+bool log_has_magic(int fd)
+{
+	uint32_t word;
+
+	return pread(fd, &word, WORD, 0) == WORD && is_magic(word);
+}
+
+struct log_file *log_file_open(int fd, const char *name, bool needs_magic)
+{
+	size_t name_size = strlen(name) + 1;
+	struct log_file *file = calloc(1, sizeof(*file) + name_size);
+
+	if (!file) {
+		message("out of memory");
+		close(fd);
+		return NULL;
+	}
+	file->fd = fd;
+	file->needs_magic = needs_magic;
+	memcpy(file->name, name, name_size);
+	return file;
+}
+
+static void refill(struct log_file *file)
+{
+	memmove(file->buffer, file->buffer + file->start, file->end - file->start);
+	file->base += file->start;
+	file->end -= file->start;
+	file->start = 0;
+	while (file->end < MAX_RECORD_BYTES && !file->at_end) {
+		ssize_t size = TEMP_FAILURE_RETRY(
+			read(file->fd, file->buffer + file->end, BUFFER_BYTES - file->end));
+
+		file->error = size < 0 ? errno : 0;
+		file->at_end = size <= 0;
+		file->end += MAX(size, 0);
+	}
+}
+
+/* How many bytes can be looked at: enough for any record, unless the file ends first. */
+static size_t available(struct log_file *file)
+{
+	if (file->end - file->start < MAX_RECORD_BYTES && !file->at_end)
+		refill(file);
+	return file->end - file->start;
+}
+
+static uint32_t raw_word(const struct log_file *file, size_t index)
+{
+	uint32_t word;
+
+	memcpy(&word, file->buffer + file->start + index * WORD, WORD);
+	return word;
+}
+
+static uint32_t word_at(const struct log_file *file, size_t index)
+{
+	return file->swapped ? bswap_32(raw_word(file, index)) : raw_word(file, index);
+}
+
+/* A record of event 0 is told from zeros by its pid. */
+static bool at_zeros(const struct log_file *file, size_t size)
+{
+	static const uint8_t zeros[2 * WORD];
+
+	if (size >= 2 * WORD && !raw_word(file, 0) && is_magic(raw_word(file, 1)))
+		return true;
+	return !memcmp(file->buffer + file->start, zeros, MIN(size, sizeof(zeros)));
+}
+
+/* The original collector left zeros at the end of a file when it was killed. */
+static void skip_zeros(struct log_file *file)
+{
+	uint64_t offset = file->base + file->start;
+
+	while (available(file) >= WORD && !raw_word(file, 0))
+		file->start += WORD;
+	if (available(file) < WORD) {
+		if (at_zeros(file, available(file)))
+			file->start = file->end;
+	} else if (!is_magic(raw_word(file, 0)) && !file->holes++) {
+		file->first_hole = offset;
+	}
+}
+
+/* Moves past all that is no record. False if nothing is left. */
+static bool find_record(struct log_file *file)
+{
+	for (size_t size; (size = available(file));) {
+		if (size >= WORD && is_magic(raw_word(file, 0))) {
+			file->swapped = raw_word(file, 0) != PTV_RECORD_MAGIC;
+			file->needs_magic = false;
+			file->start += WORD;
+		} else if (file->needs_magic) {
+			return false;
+		} else if ((size < WORD || !raw_word(file, 0)) && at_zeros(file, size)) {
+			skip_zeros(file);
+		} else {
+			return true;
+		}
+	}
+	return false;
+}
+
+static size_t record_bytes(uint32_t head)
+{
+	return PTV_RECORD_HEADER_BYTES + (head & PTV_RECORD_TIMED ? PTV_RECORD_TIME_BYTES : 0) +
+	       (head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK) * WORD;
+}
+
+bool log_file_next(struct log_file *file, struct log_record *record)
+{
+	size_t index = PTV_RECORD_HEADER_BYTES / WORD;
+	uint32_t head;
+
+	if (!find_record(file))
+		return false;
+	head = file->end - file->start >= WORD ? word_at(file, 0) : 0;
+	if (file->end - file->start < record_bytes(head)) {
+		file->cut = true;
+		return false;
+	}
+	*record = (struct log_record){
+		.event = head & PTV_RECORD_ID_MASK,
+		.pid = word_at(file, 1),
+		.vcpu = word_at(file, 2),
+		.timed = head & PTV_RECORD_TIMED,
+		.words = head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK,
+	};
+	if (record->timed) {
+		memcpy(&file->time, file->buffer + file->start + index * WORD, sizeof(file->time));
+		if (file->swapped)
+			file->time = bswap_64(file->time);
+		index += PTV_RECORD_TIME_BYTES / WORD;
+	}
+	record->time = file->time;
+	for (unsigned int i = 0; i < record->words; i++)
+		record->data[i] = word_at(file, index + i);
+	file->start += record_bytes(head);
+	file->records++;
+	return true;
+}
+
+static enum reader_status report(const struct log_file *file)
+{
+	if (file->error) {
+		message("cannot read %s: %s", file->name, strerror(file->error));
+		return READ_FAILED;
+	}
+	if (!file->end && !file->at_end)
+		return READ_WHOLE; /* it was never read */
+	if (file->needs_magic && file->end >= WORD) {
+		message("%s is not a kvmtrace log: it begins with 0x%08x, not with the magic 0x%08x "
+			"(kvmtrace_format --no-magic reads a log that has none)",
+			file->name, raw_word(file, 0), PTV_RECORD_MAGIC);
+		return READ_FAILED;
+	}
+	if (file->needs_magic)
+		message("%s is cut short: it has only %zu bytes", file->name, file->end);
+	if (file->holes)
+		message("%s is damaged: zeros stand for records at byte %" PRIu64
+			" (such places: %" PRIu64 ")",
+			file->name, file->first_hole, file->holes);
+	if (file->cut)
+		message("%s is cut short: it ends inside record %" PRIu64
+			", which begins at byte %" PRIu64,
+			file->name, file->records + 1, file->base + file->start);
+	return file->needs_magic || file->holes || file->cut ? READ_WITH_HOLES : READ_WHOLE;
+}
+
+enum reader_status log_file_close(struct log_file *file)
+{
+	enum reader_status status = report(file);
+
+	close(file->fd);
+	free(file);
+	return status;
+}

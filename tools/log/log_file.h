@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads one kvmtrace file, or several that were concatenated, in constant memory. */
+#ifndef TOOLS_LOG_LOG_FILE_H
+#define TOOLS_LOG_LOG_FILE_H
+
+#include <ptvisor/record.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/reader_status.h"
+
+struct log_record {
+	uint32_t event;
+	uint32_t pid;
+	uint32_t vcpu;
+	bool timed;
+	uint64_t time; /* if it is not timed, that of the last timed record of its file, or 0 */
+	unsigned int words;
+	uint32_t data[PTV_RECORD_WORDS_MASK]; /* 0 from words on */
+};
+
+struct log_file;
+
+/* Whether a file that can seek begins with the magic, in either byte order. */
+bool log_has_magic(int fd);
+
+/*
+ * Takes over fd, even if it fails. If the magic may be missing and is, the byte order is this
+ * machine's. NULL after a message.
+ */
+struct log_file *log_file_open(int fd, const char *name, bool needs_magic);
+
+/* False at the end of the whole records. */
+bool log_file_next(struct log_file *file, struct log_record *record);
+
+/* Only now says what was wrong with the file, so that it stands after the records. */
+enum reader_status log_file_close(struct log_file *file);
+
+#endif
