@@ -131,6 +131,7 @@ static void test_bad_tables(void **state)
 		{ "Ox1 a\n2 b\n", "line 1: 'Ox1' is not an event id" },
 		{ "Ox1 %(ts)d\n\n2 b\n", "line 1: 'Ox1' is not an event id" },
 		{ "a letter\n\n", "line 1: 'a' is not an event id" },
+		{ "# only a comment\n", "table has no rules" },
 		{ "09 a\n", "line 1: '09' is not an event id" },
 		{ "0x100000000 a\n", "is not an event id" },
 		{ "title\n1 0x1 a\n2 0x2\n", "line 3: the id has no template" },

@@ -159,7 +159,7 @@ static int parse_text(struct format_table *table, struct table_text *text)
 		if (line >= body && parse_line(table, text, line, number))
 			return -1;
 	table_seal(table);
-	return 0;
+	return table->count ? 0 : fail("%s has no rules", text->name);
 }
 
 static int read_text(struct table_text *text, FILE *file)
