@@ -3,9 +3,9 @@
 
 #include <cpuid.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "lab/lab.h"
 #include "recording/manifest.h"
 
 /* A string, because most JSON readers round integers above 2^53. */
@@ -61,13 +61,11 @@ static json_t *describe_intercepts(uint32_t intercepts)
 
 json_t *describe_start(const struct recorder_options *options)
 {
-	const char *lab = getenv("PTVISOR_LAB");
-
 	return json_pack("{ss si sb so ss so so sb s[]}", "format", MANIFEST_FORMAT, "version",
 			 MANIFEST_VERSION, "complete", false, "guest", any_text(options->guest),
-			 "machine", lab && !strcmp(lab, "1") ? "lab" : "native", "cpu",
-			 describe_cpu(), "intercepts", describe_intercepts(options->intercepts),
-			 "flow", options->flow, "final_state");
+			 "machine", lab_inside() ? "lab" : "native", "cpu", describe_cpu(),
+			 "intercepts", describe_intercepts(options->intercepts), "flow",
+			 options->flow, "final_state");
 }
 
 json_t *describe_outcome(enum guest_outcome outcome)
