@@ -47,6 +47,14 @@ $(eval $(call guest_rules,64,elf_x86_64,flat.ld))
 $(GUEST_DIR)/%.elf32: $(GUEST_DIR)/%.elf
 	objcopy -O elf32-i386 $< $@
 
+# QEMU's log of each instruction. The filter keeps out five million of the firmware's.
+# A guest that passes makes QEMU exit with 1.
+$(GUEST_DIR)/%.qemu: $(GUEST_DIR)/%.elf32
+	timeout 2m qemu-system-x86_64 -accel tcg -cpu max,vendor=GenuineIntel -nodefaults \
+		-display none -no-reboot -serial file:$@.out -device isa-debug-exit,iobase=0xf4 \
+		-singlestep -d exec,nochain -dfilter 0x20000+0x10000,0x100000+0x100000 -D $@ -kernel $<; \
+		test $$? = 1 && grep -qx ok $@.out
+
 .PHONY: guests
 guests: $(GUESTS)
 

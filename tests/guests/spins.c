@@ -8,5 +8,7 @@ void guest_main(void)
 {
 	unsigned long rounds = ROUNDS;
 
+	/* Unlike a real CPU, Bochs holds the host's interrupts back while the guest's are off. */
+	enable_interrupts();
 	asm volatile("spin_loop: loop spin_loop" : "+c"(rounds));
 }

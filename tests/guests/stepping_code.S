@@ -38,8 +38,8 @@ function stepped_code
 	step mov $UNUSED_PORT, %edx
 	step out %al, %dx /* completed by the runner */
 	step in %dx, %al
-	step mov $APIC_BASE, %edx
-	step mov 0x30(DX), %eax
+	step mov $IOAPIC_BASE, %edx
+	step mov (DX), %eax
 	step mov %dr0, AX
 
 	step mov %ss, %eax

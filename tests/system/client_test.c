@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Uses the two devices directly, as clients other than the runner do. Runs inside the lab. */
+#include <asm/processor-flags.h>
+#include <fcntl.h>
+#include <ptvisor/control.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "events.h"
+#include "guests/rtit.h"
+#include "guests/runtime/layout.h"
+#include "text.h"
+#include "vm.h"
+
+#define CODE 0x1000
+#define GP_HANDLER 0x1800
+#define MAX_CPUID_ENTRIES 128
+#define LOG_BYTES (64U << 10)
+
+#define HLT 0xf4
+
+struct fixture {
+	int control;
+	struct vm vm;
+	struct vcpu *vcpu;
+};
+
+struct cpuid_table {
+	struct kvm_cpuid2 head;
+	struct kvm_cpuid_entry2 entries[MAX_CPUID_ENTRIES];
+};
+
+static void fixture_open(struct fixture *fixture, uint32_t log_bytes)
+{
+	struct ptv_session_config config = {
+		.scope = PTV_SCOPE_FAMILY,
+		.subbuf_bytes = log_bytes / PTV_SUBBUF_MIN_COUNT,
+		.subbuf_count = PTV_SUBBUF_MIN_COUNT,
+	};
+
+	fixture->control = open(PTV_CONTROL_DEVICE, O_RDWR);
+	assert_ioctl(fixture->control, PTV_SESSION_START, &config);
+	vm_create(&fixture->vm, PTV_VM_DEVICE);
+	fixture->vcpu = vm_add_vcpu(&fixture->vm);
+}
+
+static void fixture_close(struct fixture *fixture)
+{
+	vm_destroy(&fixture->vm);
+	close(fixture->control);
+}
+
+static int set_up(void **state)
+{
+	static struct fixture fixture;
+
+	fixture_open(&fixture, LOG_BYTES);
+	*state = &fixture;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	fixture_close(*state);
+	return 0;
+}
+
+static struct events drain(const struct fixture *fixture)
+{
+	static char bytes[2 * LOG_BYTES];
+	struct ptv_read read = { .output = { (uintptr_t)bytes, sizeof(bytes), 0 } };
+
+	assert_ioctl(fixture->control, PTV_LOG_READ, &read);
+	return events_parse(bytes, read.output.offset);
+}
+
+static void simplest_client_works(void **state)
+{
+	static const uint8_t code[] = {
+		0x00, 0xd8, /* add %bl, %al */
+		0xee, /* out %al, %dx */
+		HLT,  0x0f, 0xa2, /* cpuid */
+		HLT,
+	};
+	struct fixture *fixture = *state;
+	struct vcpu *vcpu = fixture->vcpu;
+
+	memcpy(fixture->vm.ram + CODE, code, sizeof(code));
+	vcpu->regs = (struct kvm_regs){ .rax = 2, .rbx = 3, .rdx = SERIAL_PORT };
+	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_IO);
+	assert_int_equal(vcpu->run->io.direction, KVM_EXIT_IO_OUT);
+	assert_int_equal(vcpu->run->io.port, SERIAL_PORT);
+	assert_int_equal(((const uint8_t *)vcpu->run)[vcpu->run->io.data_offset], 5);
+
+	assert_int_equal(vcpu_resume(vcpu), KVM_EXIT_HLT);
+	assert_int_equal(vcpu_resume(vcpu), KVM_EXIT_HLT);
+	assert_int_equal(vcpu->regs.rip, CODE + sizeof(code));
+	assert_int_equal(vcpu->regs.rax | vcpu->regs.rbx | vcpu->regs.rdx, 0);
+	assert_exits_pair_up(drain(fixture));
+}
+
+static void bad_state_fails_the_entry(void **state)
+{
+	struct fixture *fixture = *state;
+	struct vcpu *vcpu = fixture->vcpu;
+	struct kvm_sregs good, bad;
+
+	fixture->vm.ram[CODE] = HLT;
+	assert_ioctl(vcpu->fd, KVM_GET_SREGS, &good);
+	bad = good;
+	bad.tr.type = 9; /* a TSS that is not busy */
+	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &bad);
+	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_FAIL_ENTRY);
+	assert_int_equal(vcpu->run->fail_entry.hardware_entry_failure_reason,
+			 VMX_EXIT_REASONS_FAILED_VMENTRY | EXIT_REASON_INVALID_STATE);
+
+	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &good);
+	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_HLT);
+}
+
+/* As much of Multiboot as the test guests need. Gives the entry point. */
+static uint64_t load_guest(struct vm *vm, const struct vcpu *vcpu, const char *guest)
+{
+	struct kvm_segment flat = { .limit = UINT32_MAX, .present = 1, .db = 1, .s = 1, .g = 1 };
+	struct cpuid_table cpuid = { .head.nent = MAX_CPUID_ENTRIES };
+	struct image image = image_open(guest);
+	struct kvm_sregs sregs;
+
+	for (size_t i = 0; i < image.segment_count; i++)
+		memcpy(vm->ram + image.segments[i].p_paddr,
+		       image.bytes + image.segments[i].p_offset, image.segments[i].p_filesz);
+	assert_ioctl(vm->device, KVM_GET_SUPPORTED_CPUID, &cpuid);
+	assert_ioctl(vcpu->fd, KVM_SET_CPUID2, &cpuid);
+
+	assert_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
+	sregs.cr0 = X86_CR0_PE | X86_CR0_ET;
+	sregs.cs = flat;
+	sregs.cs.type = 0xb; /* code */
+	flat.type = 0x3; /* data */
+	sregs.ds = sregs.es = sregs.ss = flat;
+	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &sregs);
+	return image.entry;
+}
+
+static void serve_mmio(struct kvm_run *run, uint8_t *ram)
+{
+	uint8_t *place = ram + run->mmio.phys_addr; /* in the hole, which the guest cannot reach */
+
+	assert_in_range(run->mmio.phys_addr, DEVICE_PAGE, DEVICE_PAGE + PAGE_BYTES - run->mmio.len);
+	if (run->mmio.is_write)
+		memcpy(place, run->mmio.data, run->mmio.len);
+	else
+		memcpy(run->mmio.data, place, run->mmio.len);
+}
+
+/* Whether the guest goes on. */
+static bool serve_port(struct kvm_run *run, FILE *console)
+{
+	uint8_t *data = (uint8_t *)run + run->io.data_offset;
+
+	if (run->io.direction == KVM_EXIT_IO_IN)
+		memset(data, UINT8_MAX, (size_t)run->io.size * run->io.count);
+	else if (run->io.port == SERIAL_PORT)
+		fputc(*data, console);
+	return run->io.port != EXIT_PORT;
+}
+
+static void assert_mmio_acts_as_ram(struct fixture *fixture, const char *guest)
+{
+	struct vcpu *vcpu = fixture->vcpu;
+	uint32_t reason = vcpu_run_from(vcpu, load_guest(&fixture->vm, vcpu, guest));
+	struct text output;
+	FILE *console = open_memstream(&output.bytes, &output.size);
+	size_t accesses = 0;
+
+	for (;; reason = vcpu_resume(vcpu)) {
+		if (reason == KVM_EXIT_MMIO) {
+			serve_mmio(vcpu->run, fixture->vm.ram);
+			accesses++;
+		} else if (reason != KVM_EXIT_IO) {
+			fail_msg("exit %u at %#llx", reason, vcpu->regs.rip);
+		} else if (!serve_port(vcpu->run, console)) {
+			break;
+		}
+	}
+	fclose(console);
+	assert_string_equal(output.bytes, "ok\n");
+	assert_true(accesses > 0);
+}
+
+static void mmio_encodings_16(void **state)
+{
+	assert_mmio_acts_as_ram(*state, "mmio-16");
+}
+
+static void mmio_encodings_32(void **state)
+{
+	assert_mmio_acts_as_ram(*state, "mmio-32");
+}
+
+static void mmio_encodings_64(void **state)
+{
+	assert_mmio_acts_as_ram(*state, "mmio-64");
+}
+
+#define CTL_TRACE_EN 0x1
+#define CTL_OS 0x4
+#define CTL_USER 0x8
+#define CTL_TOPA 0x100
+#define CTL_PTW_EN 0x1000
+#define CTL_TRACING (CTL_TRACE_EN | CTL_OS | CTL_TOPA)
+
+struct msr_step {
+	unsigned int vcpu;
+	enum {
+		READS,
+		WRITES
+	} access;
+	enum rtit_msr msr;
+	enum {
+		DONE,
+		REFUSED
+	} result;
+	uint64_t value;
+};
+
+static const struct msr_step pt_steps[] = {
+	/* Each vCPU has its own registers. */
+	{ 0, WRITES, RTIT_OUTPUT_BASE, DONE, 0x8000 },
+	{ 1, READS, RTIT_OUTPUT_BASE, DONE, 0 },
+	{ 1, WRITES, RTIT_OUTPUT_BASE, DONE, 0x9080 },
+	{ 1, WRITES, RTIT_ADDR0_B, DONE, 0xffff812345678000 },
+	{ 0, READS, RTIT_OUTPUT_BASE, DONE, 0x8000 },
+	{ 0, READS, RTIT_ADDR0_B, DONE, 0 },
+	{ 1, READS, RTIT_ADDR0_B, DONE, 0xffff812345678000 },
+
+	/* Bad values, and what CPUID does not offer. */
+	{ 0, WRITES, RTIT_OUTPUT_BASE, REFUSED, 0x8040 },
+	{ 0, READS, RTIT_OUTPUT_BASE, DONE, 0x8000 },
+	{ 0, WRITES, RTIT_CR3_MATCH, REFUSED, 0x1010 },
+	{ 0, WRITES, RTIT_ADDR0_A, REFUSED, 0x0123456789abcdef },
+	{ 0, WRITES, RTIT_CTL, REFUSED, CTL_PTW_EN },
+	{ 0, READS, RTIT_ADDR3_B, REFUSED, 0 },
+	{ 0, READS, RTIT_OUTPUT_MASK_PTRS, DONE, 0x7f },
+
+	/* TraceEn locks the registers of its own vCPU, up to the write that clears it. */
+	{ 0, WRITES, RTIT_CTL, DONE, CTL_TRACING },
+	{ 0, WRITES, RTIT_CR3_MATCH, REFUSED, 0x1000 },
+	{ 0, WRITES, RTIT_CTL, REFUSED, CTL_TRACING | CTL_USER },
+	{ 1, WRITES, RTIT_CR3_MATCH, DONE, 0x1000 },
+	{ 1, READS, RTIT_CTL, DONE, 0 },
+	{ 0, READS, RTIT_CTL, DONE, CTL_TRACING },
+	{ 0, WRITES, RTIT_CTL, DONE, CTL_USER },
+	{ 0, WRITES, RTIT_CR3_MATCH, DONE, 0x2000 },
+};
+
+/* CR3 and address filters with two ranges, and ToPA output. */
+static void offer_pt(const struct vcpu *vcpu)
+{
+	const uint32_t indexed = KVM_CPUID_FLAG_SIGNIFCANT_INDEX;
+	struct cpuid_table cpuid = {
+		.head.nent = 4,
+		.entries = {
+			{ .function = 0, .eax = 0x14 },
+			{ .function = 7, .flags = indexed, .ebx = CPUID_7_EBX_PT },
+			{ .function = 0x14, .flags = indexed, .eax = 1, .ebx = 0x5, .ecx = 0x3 },
+			{ .function = 0x14, .index = 1, .flags = indexed, .eax = 2 },
+		},
+	};
+
+	assert_ioctl(vcpu->fd, KVM_SET_CPUID2, &cpuid);
+}
+
+static void assert_step_logged(struct events events, const struct msr_step *step)
+{
+	const struct pattern read[] = { EVENT(MSR_READ, step->msr, WIDE(step->value)), {} };
+	const struct pattern write[] = { EVENT(MSR_WRITE, step->msr, WIDE(step->value)), {} };
+	const struct pattern refused[] = { EVENT(MSR_REFUSED, step->msr, step->access == WRITES),
+					   {} };
+	const struct pattern *access = step->access == WRITES ? write : read;
+
+	for_each_event(event, events) assert_int_equal(event->vcpu, step->vcpu);
+	assert_events(events_with_id(events, access->id), access, NULL);
+	assert_events(events_with_id(events, PTV_EVENT_MSR_REFUSED),
+		      step->result == REFUSED ? refused : refused + 1, NULL);
+}
+
+static void run_step(struct fixture *fixture, const struct msr_step *step)
+{
+	const uint8_t code[] = { 0x0f, step->access == WRITES ? 0x30 : 0x32, HLT };
+	uint64_t in = step->access == WRITES ? step->value : ~step->value;
+	struct vcpu *vcpu = &fixture->vm.vcpus[step->vcpu];
+
+	memcpy(fixture->vm.ram + CODE, code, sizeof(code));
+	vcpu->regs = (struct kvm_regs){ .rcx = step->msr, .rax = (uint32_t)in, .rdx = in >> 32 };
+	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_HLT);
+	if (vcpu->regs.rip != (step->result == DONE ? CODE + sizeof(code) : GP_HANDLER + 1))
+		fail_msg("step %td ended at %#llx", step - pt_steps, vcpu->regs.rip);
+	if (step->result == DONE)
+		assert_int_equal(vcpu->regs.rdx << 32 | vcpu->regs.rax, step->value);
+	assert_step_logged(drain(fixture), step);
+}
+
+static void pt_registers_are_kept_per_vcpu(void **state)
+{
+	const uint32_t handler = GP_HANDLER;
+	struct fixture *fixture = *state;
+
+	offer_pt(fixture->vcpu);
+	offer_pt(vm_add_vcpu(&fixture->vm));
+	memcpy(fixture->vm.ram + VECTOR_GP * sizeof(handler), &handler, sizeof(handler));
+	fixture->vm.ram[GP_HANDLER] = HLT;
+	for (size_t i = 0; i < ARRAY_SIZE(pt_steps); i++)
+		run_step(fixture, &pt_steps[i]);
+}
+
+#define BURST_CPUIDS 100
+#define EVENTS_PER_EXIT 3 /* VMENTRY, VMEXIT, and CPUID or HLT */
+#define QUIET_ATTEMPTS 50
+
+static void run_cpuids(struct fixture *fixture, unsigned int count)
+{
+	static const uint8_t code[] = {
+		0x0f, 0xa2, /* 1: cpuid */
+		0x4e, /* dec %si */
+		0x75, 0xfb, /* jnz 1b */
+		HLT,
+	};
+
+	memcpy(fixture->vm.ram + CODE, code, sizeof(code));
+	fixture->vcpu->regs = (struct kvm_regs){ .rsi = count };
+	assert_int_equal(vcpu_run_from(fixture->vcpu, CODE), KVM_EXIT_HLT);
+}
+
+static unsigned long host_interrupts(void)
+{
+	const char *line = strstr(text_of_file("/proc/stat").bytes, "\nintr ");
+
+	assert_non_null(line);
+	return strtoul(line + strlen("\nintr "), NULL, 10);
+}
+
+/* Starts over until no host interrupt has added records of its own to the burst. */
+static void overfill_log(struct fixture *fixture)
+{
+	for (unsigned int attempt = 0; attempt < QUIET_ATTEMPTS; attempt++) {
+		unsigned long before;
+
+		fixture_close(fixture);
+		fixture_open(fixture, PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES);
+		run_cpuids(fixture, 1); /* touches the code's page */
+		drain(fixture);
+		before = host_interrupts();
+		run_cpuids(fixture, BURST_CPUIDS);
+		if (host_interrupts() == before)
+			return;
+	}
+	fail_msg("the host was never quiet");
+}
+
+static void written_and_lost_add_up(void **state)
+{
+	struct fixture *fixture = *state;
+	struct ptv_session_status status;
+	struct events written, later;
+
+	overfill_log(fixture);
+	written = drain(fixture);
+	assert_ioctl(fixture->control, PTV_SESSION_STATUS, &status);
+	assert_true(written.count > 0 && status.lost_records > 0);
+	assert_int_equal(written.count + status.lost_records, (BURST_CPUIDS + 1) * EVENTS_PER_EXIT);
+
+	/* Once there is room, the count stands in the place of the lost records. */
+	run_cpuids(fixture, 1);
+	later = drain(fixture);
+	assert_int_equal(later.at[0].id, PTV_EVENT_LOST);
+	assert_int_equal(events_lost(later), status.lost_records);
+	assert_exits_pair_up((struct events){ later.at + 1, later.count - 1 });
+}
+
+#define CLIENT_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CLIENT_TEST(simplest_client_works),   CLIENT_TEST(bad_state_fails_the_entry),
+		CLIENT_TEST(mmio_encodings_16),	      CLIENT_TEST(mmio_encodings_32),
+		CLIENT_TEST(mmio_encodings_64),	      CLIENT_TEST(pt_registers_are_kept_per_vcpu),
+		CLIENT_TEST(written_and_lost_add_up),
+	};
+
+	return cmocka_run_group_tests_name("client", tests, NULL, NULL);
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Debian's kernel, as it is packaged, boots to a busybox init and powers off. */
+#include <string.h>
+
+#include "check.h"
+#include "results.h"
+#include "text.h"
+
+static void boots_and_powers_off(void **state)
+{
+	const char *output = result_output(*state);
+
+	assert_status(*state, 0);
+	assert_contains(output, "init runs on Linux 6.1.");
+	assert_contains(output, "reboot: Power down");
+	if (strstr(output, "Call Trace:"))
+		fail_msg("the kernel complained:\n%s", output);
+}
+
+static void no_record_is_lost(void **state)
+{
+	assert_int_equal(json_number(result_manifest(*state), "lost_records"), 0);
+	assert_exits_pair_up(result_events(*state));
+}
+
+/* The log alone gives back the line that init wrote to the serial port. */
+static void log_holds_the_console(void **state)
+{
+	const struct pattern serial_write = EVENT(IO_VALUE, 0x3f8, ANY, 1);
+	struct events events = result_events(*state);
+	char *console = test_calloc(events.count + 1, 1);
+	size_t length = 0;
+
+	for_each_event(event,
+		       events) if (event_matches(event, &serial_write, NULL) && event->words[1])
+		console[length++] = (char)event->words[1];
+	assert_contains(console, "init runs on Linux 6.1.");
+	test_free(console);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		NAMED_TEST(boots_and_powers_off, "linux"),
+		NAMED_TEST(no_record_is_lost, "linux"),
+		NAMED_TEST(log_holds_the_console, "linux"),
+	};
+
+	return cmocka_run_group_tests_name("linux", tests, NULL, NULL);
+}

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The tests that need the lab. tests/system/GROUP_test.c is a cmocka program, and the other sources
+# here are their shared helpers. docs/testing.md describes the groups.
+
+SYSTEM_DIR := $(BUILD)/system
+SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
+SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
+SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
+SYSTEM_GROUPS := $(SYSTEM_MAINS:tests/system/%_test.c=%)
+SHORT_GROUPS := $(filter-out linux,$(SYSTEM_GROUPS))
+
+$(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests -Itests/guests
+$(BUILD)/obj/system.a: $(SYSTEM_HELPERS:%.c=$(BUILD)/obj/%.o)
+
+$(SYSTEM_TESTS): $(SYSTEM_DIR)/%: $(BUILD)/obj/tests/system/%.o $(BUILD)/obj/system.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
+
+$(eval $(call lab_module,host_interrupts,tests/system/host_interrupts))
+
+$(SYSTEM_DIR)/vmlinuz: | $(LAB_KERNEL)
+	install -D -m 644 $(LAB_KERNEL)/vmlinuz $@
+
+$(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init /bin/busybox
+	install -D $< $(basename $@)/init
+	install /bin/busybox $(basename $@)
+	cd $(basename $@) && ls | busybox cpio -o -H newc >../$(@F)
+
+events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko
+flow_inputs := $(patsubst %,$(GUEST_DIR)/branches-%.qemu,16 32 64)
+linux_inputs := $(SYSTEM_DIR)/vmlinuz $(SYSTEM_DIR)/initrd.cpio
+group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_TESTS)) $($(group)_inputs))
+
+# $1: the end of the target's name, $2: the groups that it runs, one after the other
+define system_target
+.PHONY: test-system-$1
+test-system-$1: $(call group_inputs,$2)
+	tests/system/run $(BUILD) $2
+endef
+
+$(foreach group,$(SYSTEM_GROUPS) kvm,$(eval $(call system_target,$(group),$(group))))
+$(eval $(call system_target,short,$(SHORT_GROUPS)))
+
+# Two prerequisites, so that at most two labs run at once.
+.PHONY: test-system
+test-system: test-system-linux test-system-short

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "check.h"
+
+char *text_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	assert_true(length >= 0);
+	return text;
+}
+
+static struct text read_to_end(FILE *in)
+{
+	struct text text;
+	FILE *out = open_memstream(&text.bytes, &text.size);
+	char block[BUFSIZ];
+	size_t size;
+
+	assert_non_null(out);
+	while ((size = fread(block, 1, sizeof(block), in)))
+		fwrite(block, 1, size, out);
+	assert_false(ferror(in));
+	assert_int_equal(fclose(out), 0);
+	return text;
+}
+
+struct text text_of_file(const char *path)
+{
+	FILE *in = fopen(path, "r");
+	struct text text;
+
+	if (!in)
+		fail_msg("cannot open %s", path);
+	text = read_to_end(in);
+	fclose(in);
+	return text;
+}
+
+struct text text_of_command(const char *command)
+{
+	FILE *in = popen(command, "r");
+	struct text text;
+
+	assert_non_null(in);
+	text = read_to_end(in);
+	if (pclose(in))
+		fail_msg("'%s' failed", command);
+	return text;
+}
+
+char *text_take_line(struct text *text)
+{
+	char *line = text->bytes;
+	char *end = memchr(line, '\n', text->size);
+
+	if (!end) {
+		assert_int_equal(text->size, 0);
+		return NULL;
+	}
+	*end++ = '\0';
+	text->size -= end - line;
+	text->bytes = end;
+	return line;
+}
+
+void assert_contains(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		fail_msg("\"%s\" is not in:\n%s", part, text);
+}
