@@ -13,6 +13,7 @@ all: tools
 
 include scripts/module.mk
 include tools/tools.mk
+include examples/examples.mk
 include $(wildcard tests/*/*.mk)
 
 all: $(if $(wildcard Kbuild),module) | $(LAB_KERNEL)
