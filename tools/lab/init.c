@@ -77,7 +77,6 @@ static int make_links(void)
 	for (size_t i = 0; i < sizeof(links) / sizeof(links[0]); i++)
 		if (symlink(links[i].target, links[i].path) && errno != EEXIST)
 			return fail("cannot make %s: %m", links[i].path);
-	/* NOLINTNEXTLINE(cert-env33-c): a fixed command */
 	if (system(JOB_BUSYBOX " --install -s " JOB_APPLETS))
 		return fail("cannot install the busybox applets");
 	return 0;

@@ -20,21 +20,29 @@
 #define DEFAULT_MEMORY (1024 * MIB)
 #define DEFAULT_DEADLINE_MS (10 * 60 * 1000ULL)
 
+/* clang-format off */
 static const char kernel_line[] =
 	/* The console is Bochs' port 0xe9, which takes a byte at once. An oops is the end. */
 	"earlycon=uart8250,io,0xe9 keep_bootcon console=null printk.devkmsg=on oops=panic reboot=t "
 	/* CPUID claims 3.5 GHz, but the TSC counts instructions. */
-	"tsc_early_khz=" EXPANDED(
-		BOCHS_KHZ) " tsc=reliable "
-			   /*
-	 * CPUID's size for the compacted XSAVE area is wrong, and Linux would turn XSAVE off. The
-	 * thermal and frequency MSRs are missing. With ERMS, memory is copied a byte at a time.
+	"tsc_early_khz=" EXPANDED(BOCHS_KHZ) " tsc=reliable "
+	/*
+	 * CPUID gives a wrong size for the compacted XSAVE area, over which Linux would turn XSAVE
+	 * off, and a wrong count of threads. With ERMS, memory is copied a byte at a time.
 	 */
-			   "clearcpuid=xsaves,xsavec,acpi,aperfmperf,erms "
-			   /* The rest saves time. There is no PMU, and no use for these parts. */
-			   "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability "
-			   "initcall_blacklist=init_hw_perf_events,intel_epb_init,trace_eval_init,cubictcp_register,"
-			   "slab_sysfs_init,init_blk_tracer,i8042_init,blake2s_mod_init,load_system_certificate_list";
+	"clearcpuid=xsaves,xsavec,ht,erms,"
+	/* The MSRs for these are missing. */
+	"acpi,aperfmperf mce=off initcall_blacklist=init_hw_perf_events,intel_epb_init,"
+	"intel_idle_init,"
+	/* The rest saves time. Each of these would parse the kernel's BTF. */
+	"bpf_dummy_struct_ops_init,bpf_key_sig_kfuncs_init,bpf_prog_test_run_init,"
+	"bpf_rstat_kfunc_init,bpf_tcp_ca_kfunc_init,cubictcp_register,kfunc_init,"
+	/* These are slow by themselves. */
+	"blake2s_mod_init,crypto_kdf108_init,ftrace_check_for_weak_functions,i8042_init,"
+	"init_blk_tracer,jent_mod_init,load_system_certificate_list,slab_late_init,"
+	"slab_sysfs_init,trace_eval_init "
+	"mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability";
+/* clang-format on */
 
 bool lab_inside(void)
 {
