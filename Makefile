@@ -15,6 +15,7 @@ include scripts/module.mk
 include tools/tools.mk
 include examples/examples.mk
 include $(wildcard tests/*/*.mk)
+include scripts/lint.mk
 
 all: $(if $(wildcard Kbuild),module) | $(LAB_KERNEL)
 
@@ -23,7 +24,7 @@ setup:
 	scripts/fetch-kernel $(KERNEL) $(LAB_KERNEL)
 
 test: setup
-	$(MAKE) $(JOBS) all test-unit
+	$(MAKE) $(JOBS) all test-unit test-lab
 
 clean:
 	rm -rf $(BUILD)
