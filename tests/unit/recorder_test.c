@@ -41,10 +41,10 @@ static struct device {
 	uint64_t fills;
 } device;
 
-int open(const char *path, int flags, ...)
+int open(const char *file, int oflag, ...)
 {
-	if (strcmp(path, PTV_CONTROL_DEVICE) != 0)
-		return openat(AT_FDCWD, path, flags, 0600);
+	if (strcmp(file, PTV_CONTROL_DEVICE) != 0)
+		return openat(AT_FDCWD, file, oflag, 0600);
 	errno = ENOENT;
 	return device.absent || pipe2(device.ready, O_NONBLOCK) ? -1 : device.ready[0];
 }

@@ -108,22 +108,25 @@ static void append_child(struct call_node *parent, struct call_node *child)
 	parent->last_child = child;
 }
 
-/* Takes the parent's last children, which are like the loop's own, as one more round of it. */
+/* Takes the siblings after a loop, which are like its children, as one more round of it. */
 static void add_round(struct call_node *parent, struct call_node *loop)
 {
-	for (struct call_node *into = loop->last_child; into; into = into->previous) {
+	struct call_node *into = loop->last_child;
+
+	loop->next = NULL;
+	loop->times++;
+	while (into && parent->last_child != loop) {
 		struct call_node *from = parent->last_child;
 
 		parent->last_child = from->previous;
 		add_counts(into, from);
 		loop->instructions += from->instructions;
 		call_node_free(from);
+		into = into->previous;
 	}
-	loop->next = NULL;
-	loop->times++;
 }
 
-/* Puts a loop of one round in the place of the length siblings that end with last. */
+/* A loop of one round: the length siblings that end with last. The caller links what follows. */
 static struct call_node *make_loop(struct call_node *last, unsigned int length)
 {
 	struct call_node *loop = call_node_new(NULL, NODE_LOOP, length);
@@ -150,6 +153,7 @@ static struct call_node *make_loop(struct call_node *last, unsigned int length)
 static int fold_once(struct call_node *parent)
 {
 	struct call_node *last = parent->last_child;
+	struct call_node *after = last;
 	struct call_node *before = last ? last->previous : NULL;
 
 	if (before && same_shape(before, last)) {
@@ -171,10 +175,11 @@ static int fold_once(struct call_node *parent)
 
 			if (!loop)
 				return -1;
+			after->previous = loop;
 			add_round(parent, loop);
-			parent->last_child = loop;
 			return 1;
 		}
+		after = before;
 		before = before->previous;
 	}
 	return 0;
