@@ -134,6 +134,10 @@ static void test_cut_short(void **state)
 	assert_int_equal(flow("--ips rec"), 1);
 	assert_contains(captured.err, "its recorder was killed");
 	assert_string_equal(captured.out, "1000\n1006\n1005\n");
+
+	assert_int_equal(unlink("rec/vcpu0.code"), 0);
+	assert_int_equal(flow("rec"), 1);
+	assert_contains(captured.out, "no code was recorded for 0x1000");
 }
 
 static void expect_error(int status, const char *reason)

@@ -87,10 +87,12 @@ static enum reader_status print_vcpu(const struct recording *recording,
 {
 	const struct folder *folder = &recording->folder;
 	struct flow_source source = { .cpu = recording->cpu };
+	struct file_name code = layout_name(FILE_CODE, report->vcpu);
 	int64_t gaps = -1;
 
+	/* Without its code file, a trace is one gap. */
 	if (!folder_map(folder, layout_name(FILE_TRACE, report->vcpu).text, &source.trace) &&
-	    !folder_map(folder, layout_name(FILE_CODE, report->vcpu).text, &source.code))
+	    (!folder_has(folder, code.text) || !folder_map(folder, code.text, &source.code)))
 		gaps = flow_report_print(report, &source);
 	mapping_free(&source.trace);
 	mapping_free(&source.code);
