@@ -20,6 +20,9 @@ static const char *const troubles[] = {
 	NULL,
 };
 
+/* What the user should see although nothing is wrong with the kernel. */
+static const char *const notices[] = { "ptvisor:", "Out of memory: ", NULL };
+
 /* What the kernel says of any module that Debian has not signed. */
 static const char *const taints[] = {
 	"ptvisor: loading out-of-tree module",
@@ -80,7 +83,7 @@ static void take_kernel_line(struct klog *log, const char *line)
 
 	if (log->troubled)
 		show(log, line);
-	else if (starts_with(text, "ptvisor:") && !starts_with_any(text, taints))
+	else if (starts_with_any(text, notices) && !starts_with_any(text, taints))
 		show(log, text);
 	else
 		remember(log, line);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lab/lab.h"
 
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,6 +126,17 @@ static int start_machine(struct bochs *bochs, struct job *job)
 	return result;
 }
 
+/* A file of the lab's must not take the number of a standard stream that is closed. */
+static void fill_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close(fd);
+}
+
 int lab_run(const struct lab_options *options, char *const argv[])
 {
 	struct lab_options settled = *options;
@@ -140,6 +152,7 @@ int lab_run(const struct lab_options *options, char *const argv[])
 		message("this is the lab already");
 		return STATUS_ERROR;
 	}
+	fill_standard_streams();
 	if (!settle_options(&settled) && !bochs_check() && !find_tools(&job) &&
 	    !find_kernel(&job) && !start_machine(&bochs, &job)) {
 		struct relay_options relay = { settled.deadline_ms, job.terminal, &job.roots };
