@@ -12,12 +12,12 @@
 
 #define RECURSION_DEPTH 300
 #define SORTED_VALUES 48
-#define DISPATCH_ROUNDS 1500 /* enough indirect branches to fill 4 KiB of trace several times */
+#define DISPATCH_ROUNDS 3000 /* enough indirect branches to fill 4 KiB of trace many times */
 #define DR7_FIXED 0x400
 
 static uint32_t random_state = 1;
 
-static uint32_t next_random(void)
+static DISTINCT uint32_t next_random(void)
 {
 	random_state = random_state * 1664525 + 1013904223;
 	return random_state >> 16;

@@ -10,7 +10,7 @@ GUESTS_64 := branches mmio breakpoints faults interrupts stepping events floods 
 
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
 	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \
-	-Itests/guests -idirafter /usr/include/x86_64-linux-gnu $(WARNINGS) \
+	-idirafter /usr/include/x86_64-linux-gnu $(WARNINGS) \
 	-Wno-unused-parameter
 GUEST_LDFLAGS := -n -z noexecstack --no-warn-rwx-segments
 

@@ -30,6 +30,8 @@ void guest_main(void)
 {
 	on_trap(VECTOR_DB, single_step);
 	set_gate(VECTOR_OF, (uintptr_t)plain_return);
+	/* Bochs adds a trap when an EPT violation restarts a stepped instruction, so get that over. */
+	*mmio32(IOAPIC_BASE) = 0;
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		next_trap = expected_traps;
 		CHECK_EQUAL(stepped_code() & STEPPING_FLAGS, X86_EFLAGS_TF);

@@ -141,7 +141,7 @@ static void flow_has_the_guests_counts(void **state)
 	struct path path = decoded_path(*state);
 	char *report = strstr(result_output(*state), "executed");
 
-	assert_int_equal(path.addresses[0], image_open(guest_of(*state)).entry);
+	assert_true(path.count && path.addresses[0] == image_open(guest_of(*state)).entry);
 	assert_non_null(report);
 	for (; report; report = strstr(report, "executed")) {
 		uint64_t address, expected, count = 0;
@@ -165,9 +165,8 @@ static void call_tree_names_functions(void **state)
 						"near_branches", "guest_exit" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(in_order); i++) {
+		assert_contains(tree.bytes, in_order[i]);
 		tree.bytes = strstr(tree.bytes, in_order[i]);
-		if (!tree.bytes)
-			fail_msg("%s is not at its place in the call tree", in_order[i]);
 	}
 }
 

@@ -9,7 +9,7 @@ SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
 SYSTEM_GROUPS := $(SYSTEM_MAINS:tests/system/%_test.c=%)
 SHORT_GROUPS := $(filter-out linux,$(SYSTEM_GROUPS))
 
-$(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests -Itests/guests
+$(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests
 $(BUILD)/obj/system.a: $(SYSTEM_HELPERS:%.c=$(BUILD)/obj/%.o)
 
 $(SYSTEM_TESTS): $(SYSTEM_DIR)/%: $(BUILD)/obj/tests/system/%.o $(BUILD)/obj/system.a

@@ -3,7 +3,7 @@
 #ifndef GUESTS_APIC_H
 #define GUESTS_APIC_H
 
-#include "runtime/x86.h"
+#include "x86.h"
 
 enum apic_register {
 	APIC_ID = 0x20,

@@ -2,7 +2,7 @@
 /* Lets one assembly source serve 16-, 32- and 64-bit guests. The build defines BITS. */
 #include <asm/processor-flags.h>
 
-#include "runtime/layout.h"
+#include "layout.h"
 
 #if BITS == 64
 #define REG(name) %r##name

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Output and verdicts. */
-#include "runtime/guest.h"
+#include "guest.h"
 
 /* Does not poll the port: the number of polls would differ from machine to machine. */
 static void print_char(char c)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* From the Multiboot entry to guest_main(): flat and unpaged in 32 bits, identity-mapped in 64. */
-#include "runtime/asm.inc"
+#include "asm.inc"
 
 #define STACK_BYTES 0x8000
 

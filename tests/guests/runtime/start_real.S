@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* From the Multiboot entry to guest_main() in real mode, with the program at REAL_SEGMENT. */
-#include "runtime/asm.inc"
+#include "asm.inc"
 
 #define REAL_BASE (REAL_SEGMENT << 4)
 #define CODE16 0x08

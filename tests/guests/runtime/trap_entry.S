@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A stub for each vector, which builds a struct trap_frame and calls trap_dispatch(). */
-#include "runtime/asm.inc"
+#include "asm.inc"
 
 /* #DF, #TS, #NP, #SS, #GP, #PF and #AC */
 #define VECTORS_WITH_ERROR_CODE 0x27d00

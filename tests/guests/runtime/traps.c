@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The IDT and the TSS. */
-#include "runtime/traps.h"
+#include "traps.h"
 
 #define GATE_PRESENT 0x80
 #define GATE_USER_INTERRUPT 0x6e

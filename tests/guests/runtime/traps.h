@@ -3,7 +3,7 @@
 #ifndef GUESTS_TRAPS_H
 #define GUESTS_TRAPS_H
 
-#include "runtime/guest.h"
+#include "guest.h"
 
 #define NO_FAULT VECTORS
 

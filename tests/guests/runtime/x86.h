@@ -6,7 +6,7 @@
 #include <asm/processor-flags.h>
 #include <stdint.h>
 
-#include "runtime/layout.h"
+#include "layout.h"
 
 /* Control and debug registers, by name: READ_REGISTER(cr3). */
 #define READ_REGISTER(name)                                         \

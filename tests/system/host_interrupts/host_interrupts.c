@@ -11,11 +11,13 @@
 #include <linux/sched/signal.h>
 
 #include <asm/apicdef.h>
+#include <asm/hpet.h>
 #include <asm/irq_vectors.h>
 #include <asm/nmi.h>
 
 #include "plan.h"
 
+#define HPET_BASE 0xfed00000
 #define IOAPIC_WINDOW 0x10
 #define IOAPIC_PIT_ENTRY 0x14 /* pin 2 */
 #define PIT_ONE_SHOT 0x30
@@ -98,6 +100,18 @@ static int interrupt_guest(void __iomem *ioapic)
 	return atomic_read(&nmis) == HOST_NMIS ? 0 : -EIO;
 }
 
+/* At boot, Linux gave the PIT's line to the HPET. */
+static int reconnect_pit(void)
+{
+	void __iomem *hpet = ioremap(HPET_BASE, HPET_MMAP_SIZE);
+
+	if (!hpet)
+		return -ENOMEM;
+	writel(readl(hpet + HPET_CFG) & ~HPET_CFG_LEGACY, hpet + HPET_CFG);
+	iounmap(hpet);
+	return 0;
+}
+
 static int __init host_interrupts_init(void)
 {
 	void __iomem *ioapic = ioremap(IO_APIC_DEFAULT_PHYS_BASE, PAGE_SIZE);
@@ -105,7 +119,7 @@ static int __init host_interrupts_init(void)
 
 	if (!ioapic)
 		return -ENOMEM;
-	error = interrupt_guest(ioapic);
+	error = reconnect_pit() ?: interrupt_guest(ioapic);
 	iounmap(ioapic);
 	return error;
 }
