@@ -25,6 +25,7 @@ setup:
 
 test: setup
 	$(MAKE) $(JOBS) all test-unit test-lab
+	$(if $(wildcard Kbuild),$(MAKE) $(JOBS) test-system)
 
 clean:
 	rm -rf $(BUILD)
