@@ -67,6 +67,7 @@ static int write_msrs(void)
 		{ 0x17, 0 }, /* IA32_PLATFORM_ID */
 		{ 0x8b, 0 }, /* IA32_BIOS_SIGN_ID */
 		{ 0x1a0, 1 }, /* IA32_MISC_ENABLE, with fast strings */
+		{ 0x1d9, 0 }, /* IA32_DEBUGCTL */
 	};
 	int fd = memfd_create("msrs", 0);
 
