@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only
+CONFIG_PTVISOR ?= m
+obj-$(CONFIG_PTVISOR) += ptvisor.o
+
+ptvisor-y := trace/log.o
+ptvisor-y += $(addprefix pt/,buffer.o engine.o packet.o rules.o soft.o stream.o topa.o)
+ptvisor-y += $(addprefix vmm/,alu.o apic.o apic_bus.o apic_timer.o code.o control.o cpuid.o cr.o \
+	debugreg.o decode.o dump.o emulate.o entry.o exit.o host.o inject.o io.o main.o memory.o \
+	msr.o operand.o plan.o run.o session.o state.o step.o vcpu.o vm.o vmcs.o vmx.o walk.o)
+
+ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
+
+# Stable kernels change these, so ask the kernel's list of exports, not its version.
+exports = $(shell grep -qsw $(1) $(objtree)/Module.symvers && echo -DHAVE_$(1))
+probes := $(foreach symbol,asm_exc_nmi_kvm_vmx do_machine_check hrtimer_setup register_syscore \
+	x86_ibpb_exit_to_user,$(call exports,$(symbol)))
+ccflags-y += $(probes)
+asflags-y := -I$(src) $(probes)

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* SDM, "Packet Definitions" and "IP Compression". */
+#include "pt/packet.h"
+
+#define OPCODE_EXTENDED 0x02
+#define OPCODE_TIP_PGD 0x01
+#define OPCODE_MODE 0x99
+#define EXTENDED_PSB 0x82
+#define EXTENDED_PSB_END 0x23
+#define EXTENDED_OVF 0xf3
+
+#define PSB_BYTES 16
+#define SHORT_TNT_BITS 6
+
+enum ip_bytes {
+	IP_LOW_16 = 1,
+	IP_LOW_32 = 2,
+	IP_SIGNED_48 = 3,
+	IP_FULL = 6,
+};
+
+static void put(struct packet_writer *writer, const u8 *bytes, u32 count)
+{
+	u64 *status = &writer->out.regs->status;
+	u64 counted = *status + ((u64)count << PT_STATUS_BYTE_COUNT_SHIFT);
+
+	*status = (*status & ~PT_STATUS_BYTE_COUNT) | (counted & PT_STATUS_BYTE_COUNT);
+	topa_write(&writer->out, bytes, count);
+}
+
+static void flush_tnt(struct packet_writer *writer)
+{
+	u8 packet = writer->tnt << 1;
+
+	if (packet)
+		put(writer, &packet, 1);
+	writer->tnt = 0;
+}
+
+static void emit(struct packet_writer *writer, const u8 *bytes, u32 count)
+{
+	flush_tnt(writer);
+	put(writer, bytes, count);
+}
+
+static void emit_pair(struct packet_writer *writer, u8 first, u8 second)
+{
+	const u8 packet[] = { first, second };
+
+	emit(writer, packet, sizeof(packet));
+}
+
+void packet_tnt(struct packet_writer *writer, bool taken)
+{
+	writer->tnt = (writer->tnt ? writer->tnt : 1) << 1 | taken;
+	if (writer->tnt >> SHORT_TNT_BITS)
+		flush_tnt(writer);
+}
+
+void packet_ip(struct packet_writer *writer, enum ip_packet packet, u64 ip)
+{
+	u64 changed = ip ^ writer->last_ip;
+	enum ip_bytes form = IP_FULL;
+	u8 bytes[1 + sizeof(ip)];
+
+	if (!(changed >> 16))
+		form = IP_LOW_16;
+	else if (!(changed >> 32))
+		form = IP_LOW_32;
+	else if (is_canonical(ip))
+		form = IP_SIGNED_48;
+
+	bytes[0] = form << 5 | packet;
+	memcpy(bytes + 1, &ip, sizeof(ip));
+	emit(writer, bytes, 1 + (form == IP_FULL ? 8 : 2 * form));
+	writer->last_ip = ip;
+}
+
+void packet_disable(struct packet_writer *writer)
+{
+	const u8 packet = OPCODE_TIP_PGD;
+
+	emit(writer, &packet, 1);
+}
+
+void packet_mode(struct packet_writer *writer, enum code_mode mode)
+{
+	emit_pair(writer, OPCODE_MODE, mode);
+}
+
+void packet_psb(struct packet_writer *writer)
+{
+	flush_tnt(writer);
+	writer->out.regs->status &= ~PT_STATUS_BYTE_COUNT;
+	for (unsigned int sent = 0; sent < PSB_BYTES; sent += 2)
+		emit_pair(writer, OPCODE_EXTENDED, EXTENDED_PSB);
+	writer->last_ip = 0;
+}
+
+void packet_psb_end(struct packet_writer *writer)
+{
+	emit_pair(writer, OPCODE_EXTENDED, EXTENDED_PSB_END);
+}
+
+void packet_overflow(struct packet_writer *writer)
+{
+	emit_pair(writer, OPCODE_EXTENDED, EXTENDED_OVF);
+	writer->last_ip = 0;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Encodes Intel PT packets into a ToPA output. */
+#ifndef PT_PACKET_H
+#define PT_PACKET_H
+
+#include "pt/topa.h"
+
+/* The values are MODE.Exec's CS.L and CS.D bits. */
+enum code_mode {
+	MODE_16 = 0,
+	MODE_64 = 1,
+	MODE_32 = 2,
+};
+
+/* The values are the packets' opcodes. */
+enum ip_packet {
+	PACKET_TIP = 0x0d,
+	PACKET_TIP_PGE = 0x11,
+	PACKET_FUP = 0x1d,
+};
+
+struct packet_writer {
+	struct topa_output out;
+	u64 last_ip;
+	u8 tnt; /* waiting bits behind a stop bit, or 0; any other packet sends them first */
+};
+
+void packet_tnt(struct packet_writer *writer, bool taken);
+void packet_ip(struct packet_writer *writer, enum ip_packet packet, u64 ip);
+void packet_disable(struct packet_writer *writer); /* TIP.PGD without an IP */
+void packet_mode(struct packet_writer *writer, enum code_mode mode);
+void packet_psb(struct packet_writer *writer);
+void packet_psb_end(struct packet_writer *writer);
+void packet_overflow(struct packet_writer *writer);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The RTIT registers, and the manual's rules for reading and writing them. */
+#ifndef PT_RULES_H
+#define PT_RULES_H
+
+#include "plain.h"
+#include "ptvisor/rtit.h"
+
+/* What CPUID offers. */
+struct rtit_caps {
+	bool present;
+	u8 ranges;
+	u8 phys_bits;
+	u16 mtc_freqs, cyc_threshs, psb_freqs; /* bitmaps of the allowed field values */
+	u64 features; /* PT_HAS_* */
+};
+
+/* All zero is the state after reset. */
+struct rtit_regs {
+	u64 ctl;
+	u64 status;
+	u64 cr3_match;
+	u64 output_base;
+	u64 output_ptrs;
+	u64 addr[2 * PT_MAX_RANGES];
+};
+
+bool rtit_is_msr(u32 msr);
+
+/* The manual's TriggerEn: tracing is on and has neither stopped nor failed. */
+static inline bool rtit_triggered(const struct rtit_regs *regs)
+{
+	return (regs->ctl & PT_CTL_TRACE_EN) &&
+	       !(regs->status & (PT_STATUS_ERROR | PT_STATUS_STOPPED));
+}
+
+/* Both return false, and change nothing, where the CPU raises #GP. */
+bool rtit_read(const struct rtit_regs *regs, const struct rtit_caps *caps, u32 msr, u64 *value);
+bool rtit_write(struct rtit_regs *regs, const struct rtit_caps *caps, u32 msr, u64 value);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The control device. include/ptvisor/control.h has the contracts. */
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/poll.h>
+
+#include "vmm/devices.h"
+#include "vmm/session.h"
+
+union control_argument {
+	struct ptv_session_config config;
+	struct ptv_session_status status;
+	struct ptv_flow_config flow;
+	struct ptv_flow_status flow_status;
+	struct ptv_read read;
+};
+
+static int flow_setup(struct session *session, const struct ptv_flow_config *config)
+{
+	if (session->log)
+		return -EBUSY;
+	if (!buffer_size_valid(config->buffer_bytes) ||
+	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
+		return -EINVAL;
+	session->flow_bytes = config->buffer_bytes;
+	return 0;
+}
+
+static struct pt_stream *find_stream(const struct session *session, u32 index)
+{
+	if (index >= session->stream_count)
+		return NULL;
+	return session->streams[array_index_nospec(index, SESSION_MAX_STREAMS)];
+}
+
+static int read_source(struct session *session, unsigned int command, struct ptv_read *read)
+{
+	struct pt_stream *stream = find_stream(session, read->source);
+	struct ptv_output *output = &read->output;
+	u8 __user *to = u64_to_user_ptr(output->address + output->offset);
+	size_t room = min_t(u64, output->length - output->offset, MAX_RW_COUNT);
+	ssize_t count;
+
+	if (read->reserved || output->offset > output->length)
+		return -EINVAL;
+	if (command == PTV_LOG_READ)
+		count = log_read(session->log, read->source, to, room);
+	else if (!stream)
+		count = -ENOENT;
+	else if (command == PTV_FLOW_READ)
+		count = stream_read_trace(stream, to, room);
+	else
+		count = stream_read_code(stream, to, room);
+
+	if (count < 0)
+		return (int)count;
+	output->offset += count;
+	return 0;
+}
+
+static int started_ioctl(struct session *session, unsigned int command, union control_argument *arg)
+{
+	struct pt_stream *stream;
+
+	switch (command) {
+	case PTV_SESSION_STOP:
+		session_stop(session);
+		return 0;
+	case PTV_SESSION_STATUS:
+		arg->status.lost_records = log_lost(session->log);
+		arg->status.cpus = nr_cpu_ids;
+		arg->status.streams = session->stream_count;
+		return 0;
+	case PTV_FLOW_STATUS:
+		stream = find_stream(session, arg->flow_status.stream);
+		if (!stream)
+			return -ENOENT;
+		stream_status(stream, &arg->flow_status);
+		return 0;
+	case PTV_LOG_READ:
+	case PTV_FLOW_READ:
+	case PTV_CODE_READ:
+		return read_source(session, command, &arg->read);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long control_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct session *session = file->private_data;
+	void __user *user = (void __user *)value;
+	union control_argument arg;
+	int err;
+
+	if (_IOC_TYPE(command) != PTV_IOCTL_TYPE || _IOC_SIZE(command) > sizeof(arg))
+		return -ENOTTY;
+	memset(&arg, 0, sizeof(arg));
+	if (argument_in(&arg, command, user))
+		return -EFAULT;
+
+	if (mutex_lock_killable(&session->lock))
+		return -EINTR;
+	if (command == PTV_FLOW_SETUP)
+		err = flow_setup(session, &arg.flow);
+	else if (command == PTV_SESSION_START)
+		err = session_start(session, &arg.config);
+	else
+		err = session->log ? started_ioctl(session, command, &arg) : -EINVAL;
+	mutex_unlock(&session->lock);
+
+	return err ? err : argument_out(user, command, &arg);
+}
+
+static __poll_t control_poll(struct file *file, poll_table *wait)
+{
+	struct session *session = file->private_data;
+	bool ready;
+
+	poll_wait(file, &session->reader, wait);
+	mutex_lock(&session->lock);
+	ready = session->log && log_has_full_subbuf(session->log);
+	for (u32 i = 0; i < session->stream_count; i++)
+		ready |= stream_needs_drain(session->streams[i]);
+	mutex_unlock(&session->lock);
+	return ready ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static int control_open(struct inode *inode, struct file *file)
+{
+	file->private_data = session_create();
+	return file->private_data ? 0 : -ENOMEM;
+}
+
+static int control_release(struct inode *inode, struct file *file)
+{
+	struct session *session = file->private_data;
+
+	mutex_lock(&session->lock);
+	session_stop(session);
+	mutex_unlock(&session->lock);
+	session_put(session);
+	return 0;
+}
+
+static const struct file_operations control_operations = {
+	.owner = THIS_MODULE,
+	.open = control_open,
+	.release = control_release,
+	.unlocked_ioctl = control_ioctl,
+	.poll = control_poll,
+};
+
+struct miscdevice control_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "ptvisor-trace",
+	.mode = 0600,
+	.fops = &control_operations,
+};

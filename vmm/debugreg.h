@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A guest's debug registers. */
+#ifndef VMM_DEBUGREG_H
+#define VMM_DEBUGREG_H
+
+#include <linux/types.h>
+
+#define BREAKPOINTS 4
+#define DR7_ENABLE_BITS(slot) (3UL << 2 * (slot))
+#define DR7_ANY_ENABLED 0xffUL
+
+struct vcpu;
+
+struct debug_regs {
+	u64 address[BREAKPOINTS];
+	u64 dr6, dr7;
+	bool direct; /* until debug_leave() the guest uses the real registers, without exits */
+};
+
+void debug_reset(struct vcpu *vcpu);
+
+/* Sets DR0-3, DR6 or DR7 as MOV does. False for #GP. */
+bool debug_write(struct vcpu *vcpu, unsigned int number, u64 value);
+
+/* Raises #DB with these bits of DR6. Returns RESUME_GUEST. */
+int debug_raise(struct vcpu *vcpu, u64 conditions);
+
+int debug_exit(struct vcpu *vcpu);
+
+/* With interrupts off. */
+void debug_enter(struct vcpu *vcpu);
+void debug_leave(struct vcpu *vcpu);
+
+#endif

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/io.h"
+
+#include "vmm/vcpu.h"
+
+#define QUALIFICATION_SIZE 7
+#define QUALIFICATION_IN BIT(3)
+#define QUALIFICATION_STRING BIT(4)
+
+static u64 *port_data(const struct vcpu *vcpu)
+{
+	return (u64 *)((u8 *)vcpu->run + PAGE_SIZE);
+}
+
+static void log_value(struct vcpu *vcpu, const struct device_access *access)
+{
+	if (access->port)
+		vcpu_log(vcpu, IO_VALUE, access->address, access->value, 1);
+	else if (access->write)
+		vcpu_log(vcpu, MMIO_WRITE, LOG_64(access->address), access->size,
+			 LOG_64(access->value));
+	else
+		vcpu_log(vcpu, MMIO_READ, LOG_64(access->address), access->size,
+			 LOG_64(access->value));
+}
+
+static void ask_for_port(struct vcpu *vcpu, const struct device_access *access)
+{
+	struct kvm_run *run = vcpu->run;
+
+	if (access->write)
+		vcpu_log(vcpu, IO_WRITE, access->address, access->size);
+	else
+		vcpu_log(vcpu, IO_READ, access->address, access->size);
+	run->exit_reason = KVM_EXIT_IO;
+	run->io.direction = access->write ? KVM_EXIT_IO_OUT : KVM_EXIT_IO_IN;
+	run->io.size = access->size;
+	run->io.port = access->address;
+	run->io.count = 1;
+	run->io.data_offset = PAGE_SIZE;
+	*port_data(vcpu) = access->value;
+}
+
+static void ask_for_memory(struct kvm_run *run, const struct device_access *access)
+{
+	run->exit_reason = KVM_EXIT_MMIO;
+	run->mmio.phys_addr = access->address;
+	run->mmio.len = access->size;
+	run->mmio.is_write = access->write;
+	memcpy(run->mmio.data, &access->value, sizeof(run->mmio.data));
+}
+
+int io_ask_user(struct vcpu *vcpu, const struct device_access *access)
+{
+	if (access->port)
+		ask_for_port(vcpu, access);
+	else
+		ask_for_memory(vcpu->run, access);
+	if (access->write)
+		log_value(vcpu, access);
+	return EXIT_TO_USER;
+}
+
+void io_take_answer(struct vcpu *vcpu, struct device_access *access)
+{
+	const u64 *answer = access->port ? port_data(vcpu) : (u64 *)vcpu->run->mmio.data;
+
+	access->value = READ_ONCE(*answer) & size_mask(access->size);
+	log_value(vcpu, access);
+}
+
+static int complete_in(struct vcpu *vcpu)
+{
+	struct device_access *access = &vcpu->emulation.reads[0];
+
+	io_take_answer(vcpu, access);
+	if (vcpu->emulation.abandoned)
+		return RESUME_GUEST;
+	gpr_store(&vcpu->gprs[RAX], access->size, access->value);
+	return vcpu_skip(vcpu);
+}
+
+int io_exit(struct vcpu *vcpu)
+{
+	u64 qualification = vcpu->exit.qualification;
+	struct device_access access = {
+		.address = (u16)(qualification >> 16),
+		.size = (qualification & QUALIFICATION_SIZE) + 1,
+		.port = true,
+		.write = !(qualification & QUALIFICATION_IN),
+	};
+
+	if (qualification & QUALIFICATION_STRING)
+		return emulate_instruction(vcpu);
+
+	if (access.write) {
+		access.value = vcpu->gprs[RAX] & size_mask(access.size);
+		io_ask_user(vcpu, &access);
+		vcpu_skip(vcpu);
+		return EXIT_TO_USER;
+	}
+	vcpu->emulation.reads[0] = access;
+	vcpu->emulation.abandoned = false;
+	vcpu->complete = complete_in;
+	return io_ask_user(vcpu, &access);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The memory and port accesses of an emulated instruction. All need the memory's lock held for
+ * reading. False means that the instruction stops here, with the reason in emulation.outcome.
+ */
+#ifndef VMM_OPERAND_H
+#define VMM_OPERAND_H
+
+#include "vmm/emulate.h"
+
+struct operand {
+	unsigned int count;
+	struct {
+		u8 *ram; /* NULL for a device */
+		struct device_access access;
+	} pieces[OPERAND_PIECES];
+};
+
+/* Fetches and decodes the instruction at RIP. */
+bool operand_fetch(struct vcpu *vcpu);
+
+/* Makes all the checks that can fault, so that no access is made for an instruction that does. */
+bool operand_locate(struct vcpu *vcpu, struct operand *operand, enum segment_id segment, u64 offset,
+		    unsigned int size, bool write);
+void operand_at_port(struct operand *operand, u16 port, unsigned int size);
+
+bool operand_load(struct vcpu *vcpu, const struct operand *operand, u64 *value);
+void operand_store(struct vcpu *vcpu, const struct operand *operand, u64 value);
+
+#endif

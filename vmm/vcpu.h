@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A virtual CPU. Its state belongs to the thread that holds its lock, unless noted. That thread
+ * keeps the VMCS current, through preemption and migration, between host_load() and host_unload().
+ */
+#ifndef VMM_VCPU_H
+#define VMM_VCPU_H
+
+#include <linux/kvm.h>
+#include <linux/mm.h>
+#include <linux/preempt.h>
+#include <linux/wait.h>
+#include <asm/fpu/types.h>
+
+#include "ptvisor/control.h"
+#include "trace/log.h"
+#include "vmm/apic.h"
+#include "vmm/cpuid.h"
+#include "vmm/debugreg.h"
+#include "vmm/decode.h"
+#include "vmm/emulate.h"
+#include "vmm/host.h"
+#include "vmm/inject.h"
+#include "vmm/msr.h"
+#include "vmm/vm.h"
+#include "vmm/vmcs.h"
+
+/* What user space maps: struct kvm_run, then a page for port data. */
+#define VCPU_SHARED_BYTES (2 * PAGE_SIZE)
+
+/* What an exit handler returns, unless it is a negative errno for KVM_RUN. */
+enum exit_action {
+	EXIT_TO_USER,
+	RESUME_GUEST,
+};
+
+struct exit_info {
+	u32 reason;
+	u32 interruption; /* of an exception or NMI exit */
+	u64 qualification;
+	u32 cut_short; /* the IDT-vectoring information */
+};
+
+static inline bool exit_is_exception(const struct exit_info *exit, u8 vector)
+{
+	return (exit->interruption & EVENT_IDENTITY) ==
+	       (INTR_INFO_VALID_MASK | INTR_TYPE_HARD_EXCEPTION | vector);
+}
+
+struct vcpu {
+	struct vm *vm;
+	u32 id;
+	struct mutex lock;
+	struct kvm_run *run; /* user space can write it at any time: read each field once */
+
+	/* These are here between an exit and the next entry, and not in the VMCS. */
+	u64 gprs[GPR_COUNT];
+	u64 rip, rflags;
+	u32 blocking; /* GUEST_INTR_STATE_* */
+	u64 cr2;
+
+	u64 efer, xcr0;
+	struct fpu_guest fpu;
+	struct guest_msrs msrs;
+	struct debug_regs debug;
+	struct guest_cpuid cpuid;
+	struct lapic apic;
+	struct guest_events events;
+	u32 mp_state; /* KVM_MP_STATE_* */
+
+	struct vmcs vmcs;
+	struct vmcs_controls controls;
+	struct host_state host;
+	struct preempt_notifier notifier;
+	struct exit_info exit;
+	struct emulation emulation;
+	int (*complete)(struct vcpu *vcpu); /* finishes the access that user space was asked for */
+
+	/* For any thread. */
+	bool kicked, in_guest;
+	wait_queue_head_t wait;
+
+	u32 intercepts; /* PTV_INTERCEPT_* */
+	struct stepper *stepper; /* NULL without flow */
+	struct log_writer own_writer, machine_writer;
+	bool quiet; /* this exit happened only for the tracer, and is not logged */
+	bool entry_logged;
+};
+
+extern const struct file_operations vcpu_operations;
+
+/* vcpu.c */
+struct vcpu *vcpu_create(struct vm *vm, u32 id);
+void vcpu_free(struct vcpu *vcpu);
+
+/* From any context: makes the vCPU look at its events before it runs or sleeps any longer. */
+void vcpu_kick(struct vcpu *vcpu);
+
+void vcpu_write_record(struct vcpu *vcpu, u32 head, const u32 *data);
+
+/* vcpu_log(vcpu, NAME, words...), with a name from include/ptvisor/events.h. */
+#define vcpu_log(vcpu, name, ...) VCPU_LOG(vcpu, PTV_EVENT_##name, __VA_ARGS__)
+#define vcpu_log_timed(vcpu, name, ...) \
+	VCPU_LOG(vcpu, PTV_EVENT_##name | PTV_RECORD_TIMED, __VA_ARGS__)
+#define LOG_64(value) lower_32_bits(value), upper_32_bits(value)
+
+#define VCPU_LOG(vcpu, event, ...)                                                     \
+	do {                                                                           \
+		const u32 words[] = { 0, __VA_ARGS__ };                                \
+		enum {                                                                 \
+			COUNT = sizeof(words) / sizeof(u32) - 1                        \
+		};                                                                     \
+                                                                                       \
+		BUILD_BUG_ON(COUNT > PTV_RECORD_WRITTEN_WORDS);                        \
+		if (!(vcpu)->quiet)                                                    \
+			vcpu_write_record(vcpu, RECORD_HEAD(event, COUNT), words + 1); \
+	} while (0)
+
+/* run.c: KVM_RUN. */
+int vcpu_run(struct vcpu *vcpu);
+
+/* exit.c. The quick kind runs with interrupts still off; false means that this exit is not one. */
+bool exit_handle_quickly(struct vcpu *vcpu);
+int exit_handle(struct vcpu *vcpu);
+
+/* The instruction that exited is done. These return RESUME_GUEST. */
+int vcpu_skip(struct vcpu *vcpu);
+int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length);
+
+/* Ends KVM_RUN with KVM_EXIT_INTERNAL_ERROR: the guest did something that ptvisor lacks. */
+int vcpu_give_up(struct vcpu *vcpu, u32 suberror);
+
+static inline struct vcpu *apic_vcpu(struct lapic *lapic)
+{
+	return container_of(lapic, struct vcpu, apic);
+}
+
+static inline u64 vcpu_edx_eax(const struct vcpu *vcpu)
+{
+	return vcpu->gprs[RDX] << 32 | (u32)vcpu->gprs[RAX];
+}
+
+#endif

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The system's and the VM's ioctls. docs/ioctls.md lists the subset of KVM's. */
+#include "vmm/vm.h"
+
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "vmm/devices.h"
+#include "vmm/session.h"
+#include "vmm/vcpu.h"
+
+#define MAX_ROUTES 1024
+
+static long check_extension(unsigned long capability)
+{
+	switch (capability) {
+	case KVM_CAP_CHECK_EXTENSION_VM:
+	case KVM_CAP_DEBUGREGS:
+	case KVM_CAP_DESTROY_MEMORY_REGION_WORKS:
+	case KVM_CAP_ENABLE_CAP_VM:
+	case KVM_CAP_EXT_CPUID:
+	case KVM_CAP_GET_TSC_KHZ:
+	case KVM_CAP_HLT:
+	case KVM_CAP_IMMEDIATE_EXIT:
+	case KVM_CAP_INTERNAL_ERROR_DATA:
+	case KVM_CAP_JOIN_MEMORY_REGIONS_WORKS:
+	case KVM_CAP_MP_STATE:
+	case KVM_CAP_READONLY_MEM:
+	case KVM_CAP_SET_IDENTITY_MAP_ADDR:
+	case KVM_CAP_SET_TSS_ADDR:
+	case KVM_CAP_SIGNAL_MSI:
+	case KVM_CAP_SPLIT_IRQCHIP:
+	case KVM_CAP_TSC_DEADLINE_TIMER:
+	case KVM_CAP_USER_MEMORY:
+	case KVM_CAP_USER_NMI:
+	case KVM_CAP_XCRS:
+	case KVM_CAP_XSAVE:
+		return 1;
+	case KVM_CAP_NR_VCPUS:
+		return min_t(long, num_online_cpus(), VM_MAX_VCPUS);
+	case KVM_CAP_MAX_VCPUS:
+	case KVM_CAP_MAX_VCPU_ID:
+		return VM_MAX_VCPUS;
+	case KVM_CAP_NR_MEMSLOTS:
+		return MEMORY_SLOTS;
+	default:
+		return 0;
+	}
+}
+
+static void vm_free(struct kref *refs)
+{
+	struct vm *vm = container_of(refs, struct vm, refs);
+	struct vcpu *vcpu;
+
+	for_each_vcpu(vcpu, vm)
+		vcpu_free(vcpu);
+	memory_destroy(&vm->memory);
+	session_put(vm->session);
+	kfree(vm);
+}
+
+void vm_put(struct vm *vm)
+{
+	kref_put(&vm->refs, vm_free);
+}
+
+static int add_vcpu(struct vm *vm, unsigned long id)
+{
+	struct vcpu *vcpu;
+	struct file *file;
+	int fd;
+
+	if (id >= VM_MAX_VCPUS)
+		return -EINVAL;
+	for_each_vcpu(vcpu, vm)
+		if (vcpu->id == id)
+			return -EEXIST;
+
+	vcpu = vcpu_create(vm, id);
+	if (IS_ERR(vcpu))
+		return PTR_ERR_OR_ZERO(vcpu);
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	file = fd < 0 ? ERR_PTR(fd) :
+			anon_inode_getfile("ptvisor-vcpu", &vcpu_operations, vcpu, O_RDWR);
+	if (IS_ERR(file)) {
+		if (fd >= 0)
+			put_unused_fd(fd);
+		vcpu_free(vcpu);
+		return PTR_ERR_OR_ZERO(file);
+	}
+
+	kref_get(&vm->refs);
+	vm->vcpus[vm->vcpu_count] = vcpu;
+	smp_store_release(&vm->vcpu_count, vm->vcpu_count + 1);
+	fd_install(fd, file);
+	return fd;
+}
+
+static int enable_capability(struct vm *vm, const struct kvm_enable_cap *request)
+{
+	if (request->cap != KVM_CAP_SPLIT_IRQCHIP || request->flags)
+		return -EINVAL;
+	if (vm->has_apics || vm->vcpu_count)
+		return -EEXIST;
+	vm->has_apics = true;
+	return 0;
+}
+
+union vm_argument {
+	struct kvm_userspace_memory_region region;
+	struct kvm_enable_cap capability;
+	struct kvm_msi msi;
+	struct kvm_irq_routing routing;
+};
+
+static long vm_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct vm *vm = file->private_data;
+	union vm_argument arg;
+	int ret;
+
+	if (!vm_is_callers(vm))
+		return -EIO;
+	if (_IOC_SIZE(command) > sizeof(arg))
+		return -ENOTTY;
+	if (argument_in(&arg, command, (void __user *)value))
+		return -EFAULT;
+
+	switch (command) {
+	case KVM_CHECK_EXTENSION:
+		return check_extension(value);
+	case KVM_SET_USER_MEMORY_REGION:
+		return memory_set_slot(&vm->memory, &arg.region);
+	case KVM_SET_TSS_ADDR:
+	case KVM_SET_IDENTITY_MAP_ADDR:
+		return 0; /* An unrestricted guest needs neither. */
+	case KVM_SET_GSI_ROUTING:
+		/* Its one use here is to ask for EOIs, and each message's trigger mode does that. */
+		return vm->has_apics && arg.routing.nr <= MAX_ROUTES ? 0 : -EINVAL;
+	case KVM_SIGNAL_MSI:
+		if (!vm->has_apics || arg.msi.flags)
+			return -EINVAL;
+		return apic_signal_msi(vm, arg.msi.address_lo, arg.msi.data);
+	case KVM_CREATE_VCPU:
+	case KVM_ENABLE_CAP:
+		mutex_lock(&vm->lock);
+		ret = command == KVM_CREATE_VCPU ? add_vcpu(vm, value) :
+						   enable_capability(vm, &arg.capability);
+		mutex_unlock(&vm->lock);
+		return ret;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int vm_release(struct inode *inode, struct file *file)
+{
+	vm_put(file->private_data);
+	return 0;
+}
+
+static const struct file_operations vm_operations = {
+	.owner = THIS_MODULE,
+	.release = vm_release,
+	.unlocked_ioctl = vm_ioctl,
+};
+
+static int create_vm(void)
+{
+	struct vm *vm = kzalloc(sizeof(*vm), GFP_KERNEL_ACCOUNT);
+	int ret;
+
+	if (!vm)
+		return -ENOMEM;
+	kref_init(&vm->refs);
+	mutex_init(&vm->lock);
+	vm->pid = task_tgid_nr(current);
+	vm->tsc_origin = rdtsc();
+	vm->session = session_of_caller();
+
+	ret = memory_init(&vm->memory);
+	if (!ret)
+		ret = anon_inode_getfd("ptvisor-vm", &vm_operations, vm, O_RDWR | O_CLOEXEC);
+	if (ret < 0)
+		vm_put(vm);
+	return ret;
+}
+
+static long system_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	switch (command) {
+	case KVM_GET_API_VERSION:
+		return KVM_API_VERSION;
+	case KVM_CHECK_EXTENSION:
+		return check_extension(value);
+	case KVM_CREATE_VM:
+		return value ? -EINVAL : create_vm();
+	case KVM_GET_VCPU_MMAP_SIZE:
+		return VCPU_SHARED_BYTES;
+	case KVM_GET_SUPPORTED_CPUID:
+		return cpuid_get_supported((struct kvm_cpuid2 __user *)value);
+	case KVM_GET_MSR_INDEX_LIST:
+		return msr_get_list((struct kvm_msr_list __user *)value);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static const struct file_operations system_operations = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = system_ioctl,
+};
+
+struct miscdevice vm_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "ptvisor",
+	.mode = 0600,
+	.fops = &system_operations,
+};

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A virtual machine. */
+#ifndef VMM_VM_H
+#define VMM_VM_H
+
+#include <linux/kref.h>
+#include <linux/sched.h>
+
+#include "vmm/memory.h"
+
+#define VM_MAX_VCPUS 64
+
+struct vcpu;
+
+struct vm {
+	struct kref refs; /* its own file, and each vCPU's */
+	struct mutex lock; /* over the set-up and the creation of vCPUs */
+	struct guest_memory memory;
+	struct session *session; /* or NULL */
+	u32 pid;
+	bool has_apics; /* the split irqchip; without it, user space injects every interrupt */
+	u64 tsc_origin;
+
+	/* vCPUs are only added, and live as long as the VM. */
+	unsigned int vcpu_count;
+	struct vcpu *vcpus[VM_MAX_VCPUS];
+};
+
+#define for_each_vcpu(vcpu, vm)                                                            \
+	for (unsigned int index = 0;                                                       \
+	     index < smp_load_acquire(&(vm)->vcpu_count) && ((vcpu) = (vm)->vcpus[index]); \
+	     index++)
+
+void vm_put(struct vm *vm);
+
+/* Only the address space that made a VM may use it, since its slots are addresses there. */
+static inline bool vm_is_callers(const struct vm *vm)
+{
+	return vm->memory.mm == current->mm;
+}
+
+#endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/vmcs.h"
+
+#include <linux/idr.h>
+
+#include "vmm/cr.h"
+#include "vmm/step.h"
+#include "vmm/vcpu.h"
+
+#define RIGHTS_AVAILABLE BIT(12)
+
+static DEFINE_IDA(vpids);
+
+void vmcs_setup(struct vcpu *vcpu)
+{
+	/* When they run out, the guest is only slower. */
+	int vpid = vmx_config.vpid ? ida_alloc_range(&vpids, 1, U16_MAX, GFP_KERNEL) : 0;
+	static const u32 zeroed[] = {
+		PAGE_FAULT_ERROR_CODE_MASK, PAGE_FAULT_ERROR_CODE_MATCH, CR3_TARGET_COUNT,
+		VM_EXIT_MSR_STORE_COUNT,    VM_EXIT_MSR_LOAD_COUNT,	 VM_ENTRY_MSR_LOAD_COUNT,
+		VM_ENTRY_INTR_INFO_FIELD,   VMX_PREEMPTION_TIMER_VALUE,	 GUEST_ACTIVITY_STATE,
+		GUEST_IA32_DEBUGCTL,	    GUEST_SYSENTER_CS,		 GUEST_SYSENTER_ESP,
+		GUEST_SYSENTER_EIP,
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
+		vmwrite(zeroed[i], 0);
+	if (vpid > 0) {
+		vcpu->controls.vpid = vpid;
+		vmwrite(VIRTUAL_PROCESSOR_ID, vpid);
+	}
+
+	vcpu->controls.primary = vmx_config.primary;
+	vmwrite(CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
+	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
+	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
+	vmwrite(EPT_POINTER, memory_ept_pointer(&vcpu->vm->memory));
+	vmwrite(VMCS_LINK_POINTER, ~0ULL);
+	vmwrite(TSC_OFFSET, -vcpu->vm->tsc_origin);
+	host_setup(vcpu);
+}
+
+void vmcs_release(struct vcpu *vcpu)
+{
+	if (vcpu->controls.vpid)
+		ida_free(&vpids, vcpu->controls.vpid);
+}
+
+void vmcs_apply_intercepts(struct vcpu *vcpu)
+{
+	bool stepped = step_active(vcpu);
+	bool all_faults = stepped || (vcpu->intercepts & PTV_INTERCEPT_FAULTS);
+	/* The stepper reads the page tables, so the guest must not run on stale translations. */
+	bool tagged = vcpu->controls.vpid && !stepped;
+
+	vmwrite(EXCEPTION_BITMAP, all_faults ? U32_MAX : ALWAYS_INTERCEPTED);
+	vmwrite(SECONDARY_VM_EXEC_CONTROL,
+		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
+	vmcs_set_primary(vcpu, CPU_BASED_CR3_LOAD_EXITING | CPU_BASED_CR3_STORE_EXITING,
+			 vcpu->intercepts & PTV_INTERCEPT_CR);
+	cr_apply_intercepts(vcpu);
+	vmcs_flush_guest_tlb(vcpu);
+}
+
+void vmcs_set_primary(struct vcpu *vcpu, u32 controls, bool on)
+{
+	u32 primary = on ? vcpu->controls.primary | controls : vcpu->controls.primary & ~controls;
+
+	if (primary != vcpu->controls.primary)
+		vmwrite(CPU_BASED_VM_EXEC_CONTROL, primary);
+	vcpu->controls.primary = primary;
+}
+
+/* The other CPUs flush when the vCPU moves to them. */
+void vmcs_flush_guest_tlb(const struct vcpu *vcpu)
+{
+	vmx_flush_vpid(vcpu->controls.vpid);
+}
+
+void segment_get(enum segment_id id, struct kvm_segment *segment)
+{
+	u32 rights = vmread(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id));
+
+	*segment = (struct kvm_segment){
+		.base = vmread(SEGMENT_FIELD(GUEST_ES_BASE, id)),
+		.limit = vmread(SEGMENT_FIELD(GUEST_ES_LIMIT, id)),
+		.selector = vmread(SEGMENT_FIELD(GUEST_ES_SELECTOR, id)),
+		.type = rights & VMX_AR_TYPE_MASK,
+		.s = !!(rights & VMX_AR_S_MASK),
+		.dpl = VMX_AR_DPL(rights),
+		.avl = !!(rights & RIGHTS_AVAILABLE),
+		.l = !!(rights & VMX_AR_L_MASK),
+		.db = !!(rights & VMX_AR_DB_MASK),
+		.g = !!(rights & VMX_AR_G_MASK),
+		.present = !(rights & VMX_AR_UNUSABLE_MASK),
+		.unusable = !!(rights & VMX_AR_UNUSABLE_MASK),
+	};
+}
+
+void segment_set(enum segment_id id, const struct kvm_segment *segment)
+{
+	u32 rights =
+		(segment->type & VMX_AR_TYPE_MASK) | (segment->s ? VMX_AR_S_MASK : 0) |
+		(segment->dpl & 3) << VMX_AR_DPL_SHIFT | (segment->avl ? RIGHTS_AVAILABLE : 0) |
+		(segment->l ? VMX_AR_L_MASK : 0) | (segment->db ? VMX_AR_DB_MASK : 0) |
+		(segment->g ? VMX_AR_G_MASK : 0) |
+		(segment->present && !segment->unusable ? VMX_AR_P_MASK : VMX_AR_UNUSABLE_MASK);
+
+	/* Loading a segment sets its accessed bit. Entry insists on it; KVM's clients leave it out. */
+	if (id != SEG_LDTR)
+		rights |= VMX_AR_TYPE_ACCESSES_MASK;
+	vmwrite(SEGMENT_FIELD(GUEST_ES_BASE, id), segment->base);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_LIMIT, id), segment->limit);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_SELECTOR, id), segment->selector);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id), rights);
+}
+
+enum code_mode guest_mode(const struct vcpu *vcpu)
+{
+	u32 rights = vmread(GUEST_CS_AR_BYTES);
+
+	if ((vcpu->efer & EFER_LMA) && (rights & VMX_AR_L_MASK))
+		return MODE_64;
+	return rights & VMX_AR_DB_MASK ? MODE_32 : MODE_16;
+}
