@@ -161,6 +161,8 @@ int exit_handle(struct vcpu *vcpu)
 		return exit_ept_violation(vcpu);
 	case EXIT_REASON_XSETBV:
 		return exit_xsetbv(vcpu);
+	case EXIT_REASON_PREEMPTION_TIMER:
+		return RESUME_GUEST;
 	case EXIT_REASON_INVD:
 	case EXIT_REASON_WBINVD:
 		return vcpu_skip(vcpu); /* No device of a guest bypasses the caches. */

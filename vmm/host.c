@@ -30,7 +30,6 @@ static bool is_swapped(enum swapped_msr which)
 void host_setup(struct vcpu *vcpu)
 {
 	vcpu->host.xcr0 = xgetbv(XCR_XFEATURE_ENABLED_MASK);
-	vcpu->host.has_debugctl = !rdmsrl_safe(MSR_IA32_DEBUGCTLMSR, &vcpu->host.debugctl);
 
 	vmwrite(HOST_CR0, read_cr0());
 	vmwrite(HOST_CS_SELECTOR, __KERNEL_CS);
@@ -210,8 +209,7 @@ void host_enter(struct vcpu *vcpu)
 		switch_fpu_return();
 	update_host_field(&host->cr3, HOST_CR3, __get_current_cr3_fast());
 	update_host_field(&host->cr4, HOST_CR4, cr4_read_shadow());
-	if (host->has_debugctl)
-		host->debugctl = get_debugctlmsr();
+	host->debugctl = get_debugctlmsr();
 	switch_perf_msrs(host);
 	debug_enter(vcpu);
 	if (vcpu->xcr0 != host->xcr0)

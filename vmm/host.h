@@ -23,7 +23,6 @@ struct host_state {
 	u16 ldt, ds, es, fs, gs;
 
 	u64 xcr0, debugctl;
-	bool has_debugctl; /* every CPU with VMX has it, but Bochs does not */
 	u64 cr3, cr4; /* as in the VMCS */
 
 	/* What perf needs switched by the CPU itself, such as PEBS. */

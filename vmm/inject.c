@@ -170,15 +170,19 @@ void inject_choose(struct vcpu *vcpu)
 			 vector >= 0 || (events->user_wants_window && user_has_a_turn(vcpu)));
 }
 
+void inject_set_pending_step(bool pending)
+{
+	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS,
+		(vmread(GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP) | (pending ? DR_STEP : 0));
+}
+
 void inject_enter(struct vcpu *vcpu)
 {
 	const struct guest_events *events = &vcpu->events;
 
 	/* SDM, "Checks on Guest Non-Register State": in a shadow, BS must agree with TF. */
 	if (vcpu->blocking & SHADOWS)
-		vmwrite(GUEST_PENDING_DBG_EXCEPTIONS,
-			(vmread(GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP) |
-				(vcpu->rflags & X86_EFLAGS_TF ? DR_STEP : 0));
+		inject_set_pending_step(vcpu->rflags & X86_EFLAGS_TF);
 
 	vmwrite(VM_ENTRY_INTR_INFO_FIELD, events->info);
 	if (events->info) {
@@ -200,6 +204,11 @@ void inject_exit(struct vcpu *vcpu)
 {
 	struct guest_events *events = &vcpu->events;
 	u32 info = vcpu->exit.cut_short;
+
+	/* The instruction starts again, so no step is complete. Bochs leaves one pending. */
+	if ((vcpu->rflags & X86_EFLAGS_TF) && (vcpu->exit.reason == EXIT_REASON_EPT_VIOLATION ||
+					       vcpu->exit.reason == EXIT_REASON_DR_ACCESS))
+		inject_set_pending_step(false);
 
 	if (!(info & VECTORING_INFO_VALID_MASK)) {
 		events->info = 0;

@@ -56,6 +56,9 @@ bool inject_would_wake(struct vcpu *vcpu);
 /* Takes the next event that the guest can have, and asks for an exit when it can have the rest. */
 void inject_choose(struct vcpu *vcpu);
 
+/* Whether the CPU owes the guest a single-step trap. */
+void inject_set_pending_step(bool pending);
+
 /* Around each entry: hand the event to the CPU, and take it back if an exit cut it short. */
 void inject_enter(struct vcpu *vcpu);
 void inject_exit(struct vcpu *vcpu);

@@ -14,6 +14,9 @@
 /* Stands in exit.reason when VMLAUNCH or VMRESUME itself failed. */
 #define REASON_INSTRUCTION_FAILED U32_MAX
 
+/* Entries in a row with interrupts off. The bound matters only in Bochs; see RUN_LIMIT_MS. */
+#define MAX_ROUNDS 256
+
 static void read_exit(struct vcpu *vcpu)
 {
 	struct exit_info *exit = &vcpu->exit;
@@ -127,8 +130,9 @@ static enum round run_guest(struct vcpu *vcpu)
 	host_enter(vcpu);
 	guest_timing_enter_irqoff();
 
-	while (round == ROUND_AGAIN || round == ROUND_HANDLED) {
-		if (READ_ONCE(vcpu->kicked) || need_resched() || signal_pending(current)) {
+	for (unsigned int count = 0; round == ROUND_AGAIN || round == ROUND_HANDLED; count++) {
+		if (count == MAX_ROUNDS || READ_ONCE(vcpu->kicked) || need_resched() ||
+		    signal_pending(current)) {
 			round = ROUND_HOST_WORK;
 			break;
 		}

@@ -85,7 +85,7 @@ static void disarm_trap(struct vcpu *vcpu, const struct stepper *stepper, bool t
 		vcpu->rflags &= ~X86_EFLAGS_TF;
 	if (!trapped && !moved)
 		vcpu->blocking = (vcpu->blocking & ~SHADOWS) | stepper->blocking;
-	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS, vmread(GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP);
+	inject_set_pending_step(false);
 }
 
 static void arm(struct vcpu *vcpu, struct stepper *stepper)
@@ -102,7 +102,7 @@ static void arm(struct vcpu *vcpu, struct stepper *stepper)
 		vmwrite(GUEST_IDTR_LIMIT, 0);
 		break;
 	case STOP_TIMER:
-		vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin | PIN_BASED_VMX_PREEMPTION_TIMER);
+		vmwrite(VMX_PREEMPTION_TIMER_VALUE, 0);
 		break;
 	}
 }
@@ -120,7 +120,7 @@ static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trappe
 		vmwrite(GUEST_IDTR_LIMIT, stepper->idt_limit);
 		break;
 	case STOP_TIMER:
-		vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
+		vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
 		break;
 	}
 }
@@ -262,7 +262,7 @@ static enum step_verdict judge(struct vcpu *vcpu, const struct stepper *stepper)
 	const struct exit_info *exit = &vcpu->exit;
 	u8 vector = exit->interruption & INTR_INFO_VECTOR_MASK;
 
-	if (exit->reason == EXIT_REASON_PREEMPTION_TIMER)
+	if (exit->reason == EXIT_REASON_PREEMPTION_TIMER && stepper->plan.stop == STOP_TIMER)
 		return STEP_OWN_EXIT;
 	if (exit->reason == EXIT_REASON_DR_ACCESS && !(vcpu->intercepts & PTV_INTERCEPT_DR))
 		return STEP_QUIET_EXIT;

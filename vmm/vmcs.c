@@ -18,9 +18,8 @@ void vmcs_setup(struct vcpu *vcpu)
 	static const u32 zeroed[] = {
 		PAGE_FAULT_ERROR_CODE_MASK, PAGE_FAULT_ERROR_CODE_MATCH, CR3_TARGET_COUNT,
 		VM_EXIT_MSR_STORE_COUNT,    VM_EXIT_MSR_LOAD_COUNT,	 VM_ENTRY_MSR_LOAD_COUNT,
-		VM_ENTRY_INTR_INFO_FIELD,   VMX_PREEMPTION_TIMER_VALUE,	 GUEST_ACTIVITY_STATE,
-		GUEST_IA32_DEBUGCTL,	    GUEST_SYSENTER_CS,		 GUEST_SYSENTER_ESP,
-		GUEST_SYSENTER_EIP,
+		VM_ENTRY_INTR_INFO_FIELD,   GUEST_ACTIVITY_STATE,	 GUEST_IA32_DEBUGCTL,
+		GUEST_SYSENTER_CS,	    GUEST_SYSENTER_ESP,		 GUEST_SYSENTER_EIP,
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
@@ -33,6 +32,7 @@ void vmcs_setup(struct vcpu *vcpu)
 	vcpu->controls.primary = vmx_config.primary;
 	vmwrite(CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
 	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
+	vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
 	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
 	vmwrite(EPT_POINTER, memory_ept_pointer(&vcpu->vm->memory));
 	vmwrite(VMCS_LINK_POINTER, ~0ULL);

@@ -6,6 +6,7 @@
 #include <asm/perf_event.h>
 #include <asm/reboot.h>
 #include <asm/tlbflush.h>
+#include <asm/tsc.h>
 
 #include "vmm/compat.h"
 
@@ -16,6 +17,12 @@
 	(VMX_EPT_PAGE_WALK_4_BIT | VMX_EPTP_WB_BIT | VMX_EPT_INVEPT_BIT | \
 	 VMX_EPT_EXTENT_CONTEXT_BIT)
 #define VPID_NEEDED ((u64)(VMX_VPID_INVVPID_BIT | VMX_VPID_EXTENT_SINGLE_CONTEXT_BIT) << 32)
+
+/*
+ * A host interrupt ends a guest's run long before this, except in Bochs, which holds it back while
+ * the guest has interrupts off.
+ */
+#define RUN_LIMIT_MS 20
 
 struct vmx_cpu {
 	u32 *vmxon;
@@ -240,8 +247,8 @@ static bool pick_all_controls(struct vmx_config *config)
 {
 	return pick_controls(&config->pin, "pin-based", MSR_IA32_VMX_TRUE_PINBASED_CTLS,
 			     PIN_BASED_EXT_INTR_MASK | PIN_BASED_NMI_EXITING |
-				     PIN_BASED_VIRTUAL_NMIS,
-			     PIN_BASED_VMX_PREEMPTION_TIMER, 0) &&
+				     PIN_BASED_VIRTUAL_NMIS | PIN_BASED_VMX_PREEMPTION_TIMER,
+			     0, 0) &&
 	       /* With no I/O or MSR bitmap, every such access exits. */
 	       pick_controls(&config->primary, "primary", MSR_IA32_VMX_TRUE_PROCBASED_CTLS,
 			     CPU_BASED_USE_TSC_OFFSETTING | CPU_BASED_HLT_EXITING |
@@ -306,6 +313,8 @@ static int configure(struct vmx_config *config)
 	config->secondary &= ~SECONDARY_EXEC_ENABLE_VPID;
 	config->revision = __rdmsr(MSR_IA32_VMX_BASIC) & VMCS_REVISION_MASK;
 	config->cr0_fixed = __rdmsr(MSR_IA32_VMX_CR0_FIXED0) & ~(X86_CR0_PE | X86_CR0_PG);
+	config->run_limit = (u64)tsc_khz * RUN_LIMIT_MS >>
+			    (__rdmsr(MSR_IA32_VMX_MISC) & VMX_MISC_PREEMPTION_TIMER_RATE_MASK);
 	config->cr4_possible = __rdmsr(MSR_IA32_VMX_CR4_FIXED1);
 	return 0;
 }

@@ -14,6 +14,7 @@ struct vmx_config {
 	u32 pin, primary, secondary, exit, entry;
 	u64 cr0_fixed; /* must be set, even in an unrestricted guest */
 	u64 cr4_possible;
+	u32 run_limit; /* for the preemption timer */
 	bool vpid;
 };
 
