@@ -85,7 +85,7 @@ static bool output_of(const struct pit_channel *channel, uint64_t now)
 
 	if (mode_of(channel) == MODE_TERMINAL_COUNT)
 		return channel->period && ticks >= channel->period;
-	if (!channel->counting)
+	if (!channel->period || !channel->counting)
 		return true;
 	switch (mode_of(channel)) {
 	case MODE_ONE_SHOT:
