@@ -35,7 +35,7 @@ lint-tidy: $(TIDY_SOURCES:%=$(LINT)/%.ok)
 $(LINT)/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(TIDY_FLAGS) -w -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -w
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -w -fno-caret-diagnostics
 	@touch $@
 
 lint-module: $(BUILD)/module/6.12/ptvisor.ko | $(CACHE)/kernel-6.1

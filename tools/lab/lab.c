@@ -59,7 +59,7 @@ static int settle_options(struct lab_options *options)
 
 	if (options->cpus > BOCHS_CPUS_MAX)
 		return fail("the lab has at most %d CPUs", BOCHS_CPUS_MAX);
-	if (strcmp(options->kernel, "6.1") != 0 && strcmp(options->kernel, "6.12") != 0)
+	if (strcmp(options->kernel, "6.1") && strcmp(options->kernel, "6.12"))
 		return fail("the lab's kernels are 6.1 and 6.12, not %s", options->kernel);
 	if (options->memory < BOCHS_MEMORY_MIN || options->memory > BOCHS_MEMORY_MAX)
 		return fail("the lab has from %llu to %llu MiB of memory, not %llu",
