@@ -17,15 +17,15 @@ include examples/examples.mk
 include $(wildcard tests/*/*.mk)
 include scripts/lint.mk
 
-all: $(if $(wildcard Kbuild),module) | $(LAB_KERNEL)
+all: module
 
 setup:
 	scripts/install-packages
 	scripts/fetch-kernel $(KERNEL) $(LAB_KERNEL)
 
 test: setup
-	$(MAKE) $(JOBS) all test-unit test-lab
-	$(if $(wildcard Kbuild),$(MAKE) $(JOBS) test-system)
+	$(MAKE) $(JOBS) all test-unit
+	$(MAKE) $(JOBS) test-system test-lab
 
 clean:
 	rm -rf $(BUILD)

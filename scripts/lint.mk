@@ -15,7 +15,7 @@ TIDY_FLAGS = $(TOOL_CFLAGS) -I. -Itests
 $(LINT)/tests/guests/% $(LINT)/examples/%: TIDY_FLAGS = -DBITS=64 $(GUEST_CFLAGS)
 
 KERNEL_CHECK := KBUILD_ARGS='C=1 CHECK=$(CURDIR)/scripts/check-kernel-source'
-LINT_PARTS := lint-format lint-shell lint-tidy $(if $(wildcard Kbuild),lint-module)
+LINT_PARTS := lint-format lint-shell lint-tidy lint-module
 
 .PHONY: lint format $(LINT_PARTS) $(TEST_MODULES:%=lint-%)
 lint:

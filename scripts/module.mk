@@ -8,7 +8,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptvisor
 # Holds vmlinuz, vmlinux and headers/.
 LAB_KERNEL := $(CACHE)/kernel-$(KERNEL)
 MODULE := $(BUILD)/module/$(KERNEL)/ptvisor.ko
-MODULE_SOURCES := $(wildcard Kbuild include pt trace vmm)
+MODULE_SOURCES := Kbuild include pt trace vmm
 
 $(CACHE)/kernel-%:
 	scripts/fetch-kernel $* $@
