@@ -4,7 +4,7 @@
  * thread's guest a known number of times: from the PIT, through the I/O APIC, behind the back of
  * the kernel, which uses neither once it has booted.
  */
-#include <linux/delay.h>
+#include <linux/hrtimer.h>
 #include <linux/i8253.h>
 #include <linux/io.h>
 #include <linux/module.h>
@@ -22,7 +22,7 @@
 #define IOAPIC_PIT_ENTRY 0x14 /* pin 2 */
 #define PIT_ONE_SHOT 0x30
 #define SHOT_DELAY (PIT_TICK_RATE / HZ / 2) /* as far from the host's own ticks as can be */
-#define GUEST_START_MS 30
+#define GUEST_START_TICKS 8
 #define SEARCH_TICKS (10 * HZ)
 
 static_assert(HOST_VECTOR == POSTED_INTR_VECTOR);
@@ -33,6 +33,15 @@ static int count_nmi(unsigned int type, struct pt_regs *regs)
 {
 	atomic_inc(&nmis);
 	return NMI_HANDLED;
+}
+
+/* An ordinary timer may need ksoftirqd, which gets no CPU beside the real-time vCPU. */
+static void sleep_ticks(unsigned int ticks)
+{
+	ktime_t end = (ktime_get() / TICK_NSEC + ticks) * TICK_NSEC;
+
+	set_current_state(TASK_UNINTERRUPTIBLE);
+	schedule_hrtimeout(&end, HRTIMER_MODE_ABS);
 }
 
 static struct task_struct *find_vcpu(void)
@@ -56,10 +65,10 @@ static int wait_for_guest(void)
 		if (vcpu) {
 			sched_set_fifo_low(vcpu);
 			put_task_struct(vcpu);
-			msleep(GUEST_START_MS);
+			sleep_ticks(GUEST_START_TICKS);
 			return 0;
 		}
-		schedule_timeout_uninterruptible(1);
+		sleep_ticks(1);
 	}
 	return -ESRCH;
 }
@@ -80,7 +89,7 @@ static void shoot(void __iomem *ioapic, u32 entry, int count)
 		outb(SHOT_DELAY & 0xff, PIT_CH0);
 		outb(SHOT_DELAY >> 8, PIT_CH0);
 		route_pit(ioapic, entry);
-		schedule_timeout_uninterruptible(1);
+		sleep_ticks(1);
 		route_pit(ioapic, APIC_LVT_MASKED);
 	}
 }
