@@ -282,7 +282,7 @@ static u32 xsave_size(const struct vcpu *vcpu)
 	return size;
 }
 
-void cpuid_exit(struct vcpu *vcpu)
+int cpuid_exit(struct vcpu *vcpu)
 {
 	u32 leaf = vcpu->gprs[RAX], index = vcpu->gprs[RCX];
 	const struct kvm_cpuid_entry2 *entry = find(&vcpu->cpuid, leaf, index);
@@ -304,5 +304,5 @@ void cpuid_exit(struct vcpu *vcpu)
 	vcpu_log(vcpu, CPUID, leaf, eax, ebx, ecx, edx);
 	if (has_subleaves(leaf))
 		vcpu_log(vcpu, CPUID_INDEX, index);
-	vcpu_skip(vcpu);
+	return vcpu_skip(vcpu);
 }

@@ -30,6 +30,6 @@ int cpuid_set_table(struct guest_cpuid *cpuid, struct kvm_cpuid2 __user *user);
 u64 cpuid_supported_xcr0(void);
 bool cpuid_xcr0_valid(const struct guest_cpuid *cpuid, u64 xcr0);
 
-void cpuid_exit(struct vcpu *vcpu);
+int cpuid_exit(struct vcpu *vcpu);
 
 #endif

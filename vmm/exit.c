@@ -123,15 +123,11 @@ static int exit_ept_violation(struct vcpu *vcpu)
 
 bool exit_handle_quickly(struct vcpu *vcpu)
 {
-	switch (vcpu->exit.reason) {
-	case EXIT_REASON_CPUID:
-		cpuid_exit(vcpu);
-		return true;
-	case EXIT_REASON_NMI_WINDOW:
-		return true;
-	default:
+	/* A single-step trap changes DR6, which may be in the CPU until interrupts are back on. */
+	if (vcpu->exit.reason != EXIT_REASON_CPUID || (vcpu->rflags & X86_EFLAGS_TF))
 		return false;
-	}
+	cpuid_exit(vcpu);
+	return true;
 }
 
 int exit_handle(struct vcpu *vcpu)
@@ -143,6 +139,8 @@ int exit_handle(struct vcpu *vcpu)
 		return exit_interrupt_window(vcpu);
 	case EXIT_REASON_TRIPLE_FAULT:
 		return exit_triple_fault(vcpu);
+	case EXIT_REASON_CPUID:
+		return cpuid_exit(vcpu);
 	case EXIT_REASON_HLT:
 		return exit_hlt(vcpu);
 	case EXIT_REASON_VMCALL:
@@ -161,6 +159,7 @@ int exit_handle(struct vcpu *vcpu)
 		return exit_ept_violation(vcpu);
 	case EXIT_REASON_XSETBV:
 		return exit_xsetbv(vcpu);
+	case EXIT_REASON_NMI_WINDOW:
 	case EXIT_REASON_PREEMPTION_TIMER:
 		return RESUME_GUEST;
 	case EXIT_REASON_INVD:
