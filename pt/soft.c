@@ -121,7 +121,7 @@ static bool in_finished_run(const struct soft_unit *soft, u64 ip)
  * An instruction that needs no packet. A FUP names the first visit of its address, so a loop
  * without any packet gets a seam in each round. Only a branch to itself cannot be counted.
  */
-static void follow(struct soft_unit *soft, const struct pt_insn *insn, u64 next)
+static void follow(struct soft_unit *soft, const struct flow_insn *insn, u64 next)
 {
 	bool branch = insn->kind != BRANCH_NONE;
 
@@ -144,7 +144,8 @@ static void follow(struct soft_unit *soft, const struct pt_insn *insn, u64 next)
 	soft->ip = next;
 }
 
-void soft_retire(struct soft_unit *soft, const struct pt_insn *insn, u64 next, enum code_mode mode)
+void soft_retire(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
+		 enum code_mode mode)
 {
 	u64 behind = insn->ip + insn->length;
 

@@ -21,7 +21,7 @@ enum branch_kind {
 	BRANCH_FAR,
 };
 
-struct pt_insn {
+struct flow_insn {
 	u64 ip;
 	s32 displacement; /* of BRANCH_JUMP, BRANCH_CALL and BRANCH_COND */
 	u8 length;
@@ -59,7 +59,8 @@ void soft_init(struct soft_unit *soft, struct phys_memory *memory, u8 phys_bits)
 void soft_seek(struct soft_unit *soft, u64 ip, enum code_mode mode);
 
 /* The instruction at the unit's position completed, and left the guest at next in this mode. */
-void soft_retire(struct soft_unit *soft, const struct pt_insn *insn, u64 next, enum code_mode mode);
+void soft_retire(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
+		 enum code_mode mode);
 
 /* An interrupt or exception took the guest from the unit's position to handler. */
 void soft_event(struct soft_unit *soft, u64 handler, enum code_mode mode);

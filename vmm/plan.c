@@ -28,7 +28,7 @@ struct planner {
 	/* The instruction in hand. */
 	u64 rip;
 	struct x86_insn insn;
-	struct pt_insn flow;
+	struct flow_insn flow;
 };
 
 static u64 linear(const struct planner *p, u64 rip)

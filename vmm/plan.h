@@ -24,7 +24,7 @@ enum plan_stop {
 struct plan {
 	enum plan_stop stop;
 	unsigned int count;
-	struct pt_insn insns[PLAN_MAX_INSNS];
+	struct flow_insn insns[PLAN_MAX_INSNS];
 
 	u64 end;
 	unsigned int slot; /* the debug register for end */

@@ -202,7 +202,7 @@ static void account_event(struct vcpu *vcpu, struct stepper *stepper, struct pos
 static int progress(const struct plan *plan, u64 ip, bool trapped)
 {
 	if (plan->stop == STOP_TRAP && trapped && !plan->blind) {
-		const struct pt_insn *last = &plan->insns[plan->count - 1];
+		const struct flow_insn *last = &plan->insns[plan->count - 1];
 
 		/* A repeated string instruction traps after each round. */
 		return (int)plan->count - (last->ip == ip && last->kind == BRANCH_NONE);

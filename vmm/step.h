@@ -14,7 +14,7 @@ struct stepper {
 	struct plan plan;
 
 	/* The instruction at RIP, if the last plan got as far as knowing it. */
-	struct pt_insn upcoming;
+	struct flow_insn upcoming;
 	bool knows_upcoming;
 
 	/* What this entry replaced. */
