@@ -10,11 +10,7 @@ as_root() {
 	fi
 }
 
-# Runs a command that reads apt's package lists. They may be absent or name versions that the
-# archive has dropped, so after a failure they are renewed and the command gets a second try.
-with_package_lists() {
-	"$@" && return
-	echo "Renewing the package lists" >&2
-	as_root apt-get update -qq
-	"$@"
+# One broken source need not matter. If it does, the step after this one says so.
+renew_package_lists() {
+	as_root apt-get update -qq || true
 }

@@ -10,6 +10,7 @@ static const char *const troubles[] = {
 	"------------[ cut here ]",
 	"BUG: ",
 	"INFO: task ",
+	"Initramfs unpacking failed",
 	"Kernel panic",
 	"Oops",
 	"WARNING: ",

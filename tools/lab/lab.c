@@ -95,6 +95,7 @@ static int write_image(struct boot_image *image, struct job *job, struct machine
 {
 	struct payload payload = { .file = image->file };
 	char vmlinux[PATH_MAX];
+	uint64_t room;
 	int error;
 
 	if (path_join(vmlinux, job->kernel, "vmlinux") || boot_load_kernel(image, vmlinux))
@@ -104,8 +105,9 @@ static int write_image(struct boot_image *image, struct job *job, struct machine
 	if (error)
 		return -1;
 
-	/* The files are there twice while they are unpacked, and tmpfs takes at most half. */
-	machine->memory = roundup(job->options->memory + 2 * payload.bytes, MIB);
+	/* While the files are unpacked, tmpfs takes at most half of what the archive leaves free. */
+	room = 3 * (payload.bytes + (uint64_t)payload.files * LAB_PAGE_SIZE);
+	machine->memory = roundup(job->options->memory + room, MIB);
 	machine->memory = MIN(machine->memory, BOCHS_MEMORY_MAX);
 	return boot_finish(image, machine->memory, kernel_line);
 }

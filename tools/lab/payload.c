@@ -14,7 +14,6 @@
 #include "common/message.h"
 #include "lab/path.h"
 
-#define LAB_PAGE_SIZE 4096
 #define ROUTE_LINKS_MAX 40
 #define LIMITS "the lab takes at most %llu MiB in %d files"
 #define LIMIT_VALUES PAYLOAD_BYTES_MAX >> 20, PAYLOAD_FILES_MAX

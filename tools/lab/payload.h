@@ -10,6 +10,7 @@
 
 #include "lab/strings.h"
 
+#define LAB_PAGE_SIZE 4096
 #define PAYLOAD_BYTES_MAX (512ULL << 20)
 #define PAYLOAD_FILES_MAX 50000
 
