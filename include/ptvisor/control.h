@@ -66,13 +66,33 @@ enum ptv_flow_state {
 	PTV_FLOW_DISABLED, /* no buffer */
 	PTV_FLOW_READY, /* a buffer, and a unit that is not yet programmed */
 	PTV_FLOW_TRACING,
-	PTV_FLOW_PAUSED, /* the vCPU waits for its buffer to be drained */
-	PTV_FLOW_STOPPED, /* the buffer holds the end of the trace */
-	PTV_FLOW_ERROR, /* the unit set IA32_RTIT_STATUS.Error */
+	PTV_FLOW_PAUSED, /* by request, and the guest runs on; or for a drain, and the vCPU waits */
+	PTV_FLOW_STOPPED, /* by request or by a stop range; the buffer holds the end of the trace */
+	PTV_FLOW_ERROR, /* the unit set IA32_RTIT_STATUS.Error, or the host took it away */
 };
 
 enum ptv_flow_unit {
-	PTV_UNIT_SOFTWARE = 1,
+	PTV_UNIT_BEST, /* the hardware unit if it is usable, else the software unit */
+	PTV_UNIT_SOFTWARE,
+	PTV_UNIT_HARDWARE,
+};
+
+enum ptv_flow_obstacle {
+	PTV_OBSTACLE_NONE,
+	PTV_OBSTACLE_NO_PT, /* CPUID does not offer it */
+	PTV_OBSTACLE_NOT_IN_VMX, /* IA32_VMX_MISC bit 14 is clear */
+	PTV_OBSTACLE_NO_TOPA, /* no ToPA with several entries */
+	PTV_OBSTACLE_BUSY, /* the host traces, as perf does */
+};
+
+struct ptv_flow_caps {
+	__u32 unit; /* in; PTV_UNIT_BEST comes back as the unit that it means */
+	__u32 obstacle; /* enum ptv_flow_obstacle */
+	__u64 features; /* PT_HAS_* of ptvisor/rtit.h */
+	__u32 ranges;
+	__u16 mtc_freqs, cyc_threshs, psb_freqs; /* bitmaps of the allowed values */
+	__u16 reserved0[3];
+	__u64 reserved[4];
 };
 
 /* The main buffer is 4 KiB times a power of two. An overflow page follows it. */
@@ -81,9 +101,78 @@ enum ptv_flow_unit {
 #define PTV_FLOW_MAX_BYTES (128U << 20)
 #define PTV_FLOW_OVERFLOW_BYTES (4U << 10)
 
+enum ptv_range_kind {
+	PTV_RANGE_UNUSED,
+	PTV_RANGE_FILTER, /* if there is any, only code in these is traced */
+	PTV_RANGE_STOP, /* reaching it stops the trace */
+};
+
+#define PTV_FLOW_RANGES 4
+
+struct ptv_flow_range {
+	__u64 first, last; /* linear, canonical, and both inside */
+	__u32 kind; /* enum ptv_range_kind */
+	__u32 reserved;
+};
+
+#define PTV_FILTER_NO_KERNEL (1U << 0) /* leave out CPL 0 */
+#define PTV_FILTER_NO_USER (1U << 1) /* leave out CPL 1 to 3 */
+#define PTV_FILTER_CR3 (1U << 2)
+
+/* All zero traces everything. */
+struct ptv_flow_filter {
+	__u32 flags; /* PTV_FILTER_* */
+	__u32 reserved;
+	__u64 cr3; /* bits 4:0 are 0, and the guest's are ignored */
+	struct ptv_flow_range ranges[PTV_FLOW_RANGES];
+};
+
+#define PTV_FLOW_KEEP_END (1U << 0) /* a flight recorder: overwrite the oldest, and never wait */
+#define PTV_FLOW_MANUAL (1U << 1) /* stay READY until PTV_ACTION_START */
+#define PTV_FLOW_START_AT (1U << 2) /* stay READY until the vCPU reaches start_address */
+#define PTV_FLOW_NO_BRANCH (1U << 3)
+#define PTV_FLOW_NO_RET_COMPRESSION (1U << 4)
+#define PTV_FLOW_TSC (1U << 5)
+#define PTV_FLOW_MTC (1U << 6)
+#define PTV_FLOW_CYC (1U << 7)
+/* The software unit captures code as the hardware unit does. Not with ranges. */
+#define PTV_FLOW_CODE_BY_EPT (1U << 8)
+
+#define PTV_OPTION_NAME_BYTES 32
+
 struct ptv_flow_config {
 	__u64 buffer_bytes;
-	__u64 reserved[31];
+	__u32 unit; /* enum ptv_flow_unit */
+	__u32 flags; /* PTV_FLOW_* */
+	__u8 mtc_freq, cyc_thresh, psb_freq; /* the fields of IA32_RTIT_CTL */
+	__u8 reserved0[5];
+	__u64 start_address;
+	struct ptv_flow_filter filter;
+	__u64 reserved[10];
+	char refused[PTV_OPTION_NAME_BYTES]; /* out, with EINVAL and EOPNOTSUPP: what is wrong */
+};
+
+enum ptv_flow_action {
+	PTV_ACTION_ALLOCATE, /* DISABLED to READY, with config; the unit cannot change */
+	PTV_ACTION_START, /* READY or STOPPED to TRACING; it appends to the buffer */
+	PTV_ACTION_PAUSE, /* TRACING to PAUSED */
+	PTV_ACTION_RESUME, /* PAUSED to TRACING */
+	PTV_ACTION_STOP, /* TRACING or PAUSED to STOPPED */
+	PTV_ACTION_FLUSH, /* TRACING to PAUSED until the next PTV_FLOW_READ, as if it were full */
+	PTV_ACTION_FILTER, /* takes config.filter, in all but DISABLED and ERROR */
+	PTV_ACTION_FREE, /* all but TRACING and DISABLED to DISABLED; unread packets are dropped */
+};
+
+struct ptv_flow_control {
+	__u32 stream;
+	__u32 action; /* enum ptv_flow_action */
+	struct ptv_flow_config config;
+};
+
+struct ptv_flow_map {
+	__u32 stream; /* in; the rest is out */
+	__u32 vcpu;
+	__u64 address, size; /* the main buffer, then the overflow page */
 };
 
 struct ptv_flow_status {
@@ -92,12 +181,15 @@ struct ptv_flow_status {
 	__u32 vcpu;
 	__u32 state; /* enum ptv_flow_state */
 	__u32 unit; /* enum ptv_flow_unit */
-	__u32 reserved0;
+	__u32 obstacle; /* PTV_OBSTACLE_BUSY if that caused PTV_FLOW_ERROR */
 	__u64 rtit_ctl; /* as it is while tracing */
 	__u64 fills; /* how often the main buffer filled */
-	__u64 gaps; /* how often the unit lost the guest; each is an OVF packet */
+	__u64 gaps; /* how often the unit lost the guest or overran; each is an OVF packet */
 	__u64 stops; /* exits that the tracer caused, which the event log leaves out */
-	__u64 reserved[9];
+	__u64 buffer_bytes;
+	__u64 buffered; /* what PTV_FLOW_READ would take now */
+	__u64 read_offset; /* where in the stream that starts; a flight recorder skips ahead */
+	__u64 reserved[6];
 };
 
 /*
@@ -108,17 +200,21 @@ struct ptv_flow_status {
 struct ptv_code_record {
 	__u64 trace_offset;
 	__u64 address;
-	__u32 size; /* 1 to PTV_CODE_MAX_BYTES; a record stays within one page */
+	__u32 size; /* up to PTV_CODE_MAX_BYTES, within one page; 0: the page is unknown again */
 	__u32 reserved;
 };
 
 #define PTV_CODE_MAX_BYTES 4096U
 
+/* Needs no started session. EINVAL: no such unit. */
+#define PTV_FLOW_CAPS _IOWR(PTV_IOCTL_TYPE, 0x14, struct ptv_flow_caps)
+
 /*
- * Asks for the flow of every vCPU of the session, from its first instruction. Comes before
- * PTV_SESSION_START. EINVAL: a bad size. EBUSY: the session has started.
+ * Asks for the flow of every vCPU of the session, and fills in the unit. Comes before
+ * PTV_SESSION_START. EINVAL: a bad value. EOPNOTSUPP: the unit lacks an option, or is not usable.
+ * EBUSY: the session has started.
  */
-#define PTV_FLOW_SETUP _IOW(PTV_IOCTL_TYPE, 0x10, struct ptv_flow_config)
+#define PTV_FLOW_SETUP _IOWR(PTV_IOCTL_TYPE, 0x10, struct ptv_flow_config)
 
 /*
  * EINVAL: a value out of range, or flow with PTV_SCOPE_MACHINE. EBUSY: started before, or the
@@ -141,13 +237,19 @@ struct ptv_code_record {
 #define PTV_FLOW_STATUS _IOWR(PTV_IOCTL_TYPE, 0x11, struct ptv_flow_status)
 
 /*
- * Takes all packets of a buffer that is full or stopped, and lets the vCPU go on; takes nothing
- * from any other. ENOSPC: they do not fit, and stay. buffer_bytes + PTV_FLOW_OVERFLOW_BYTES
- * always fit.
+ * Takes all packets of a buffer that is PAUSED, STOPPED or in ERROR, oldest first, and lets a vCPU
+ * that waits go on; takes nothing from any other. An address of 0 takes them without a copy.
+ * ENOSPC: they do not fit, and stay. buffer_bytes + PTV_FLOW_OVERFLOW_BYTES always fit.
  */
 #define PTV_FLOW_READ _IOWR(PTV_IOCTL_TYPE, 0x12, struct ptv_read)
 
 /* Takes as many bytes as fit from a stream's code records. Never waits. */
 #define PTV_CODE_READ _IOWR(PTV_IOCTL_TYPE, 0x13, struct ptv_read)
+
+/* EBADFD: not in this state, or the vCPU is gone. Errors in config are as for PTV_FLOW_SETUP. */
+#define PTV_FLOW_CONTROL _IOWR(PTV_IOCTL_TYPE, 0x15, struct ptv_flow_control)
+
+/* Maps a buffer read-only into the caller, until munmap(). EBADFD: it is DISABLED. */
+#define PTV_FLOW_MAP _IOWR(PTV_IOCTL_TYPE, 0x16, struct ptv_flow_map)
 
 #endif

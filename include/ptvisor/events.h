@@ -49,7 +49,8 @@
 	X(0x0003000A, INJ_NMI,       "") \
 	X(0x0003000B, MSR_REFUSED,   " [ MSR# = 0x%(1)08x, write = %(2)d ]") \
 	X(0x0003000C, CPUID_INDEX,   " [ index = 0x%(1)08x ]") \
-	X(0x0003000D, DR_HIGH,       " [ DR# = %(1)d, high = 0x%(2)08x ]")
+	X(0x0003000D, DR_HIGH,       " [ DR# = %(1)d, high = 0x%(2)08x ]") \
+	X(0x0003000E, FLOW_MARK,     " [ offset = 0x%(2)08x %(1)08x ]")
 
 /* clang-format on */
 
