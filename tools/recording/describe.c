@@ -3,8 +3,8 @@
 
 #include <cpuid.h>
 #include <inttypes.h>
-#include <string.h>
 
+#include "common/json_text.h"
 #include "lab/lab.h"
 #include "recording/manifest.h"
 
@@ -12,21 +12,6 @@
 static json_t *hex(uint64_t value)
 {
 	return json_sprintf("0x%" PRIx64, value);
-}
-
-/* A file's name need not be UTF-8, and JSON must be. */
-static json_t *any_text(const char *text)
-{
-	json_t *string = json_string(text);
-	char *ascii;
-
-	if (string)
-		return string;
-	ascii = strdupa(text);
-	for (char *at = ascii; *at; at++)
-		if (*at & 0x80)
-			*at = '?';
-	return json_string(ascii);
 }
 
 /* Drops the whole array if the item is missing, so that the failure reaches the caller. */
@@ -61,11 +46,11 @@ static json_t *describe_intercepts(uint32_t intercepts)
 
 json_t *describe_start(const struct recorder_options *options)
 {
-	return json_pack("{ss si sb so ss so so sb s[]}", "format", MANIFEST_FORMAT, "version",
-			 MANIFEST_VERSION, "complete", false, "guest", any_text(options->guest),
-			 "machine", lab_inside() ? "lab" : "native", "cpu", describe_cpu(),
-			 "intercepts", describe_intercepts(options->intercepts), "flow",
-			 options->flow, "final_state");
+	return json_pack(
+		"{ss si sb so ss so so sb s[]}", "format", MANIFEST_FORMAT, "version",
+		MANIFEST_VERSION, "complete", false, "guest", json_any_text(options->guest),
+		"machine", lab_inside() ? "lab" : "native", "cpu", describe_cpu(), "intercepts",
+		describe_intercepts(options->intercepts), "flow", options->flow, "final_state");
 }
 
 json_t *describe_outcome(enum guest_outcome outcome)
