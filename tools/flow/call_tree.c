@@ -234,6 +234,16 @@ int call_tree_add(struct call_tree *tree, const struct flow_step *step)
 	return 0;
 }
 
+size_t call_tree_open_calls(const struct call_tree *tree)
+{
+	return tree->depth - 1;
+}
+
+uint64_t call_tree_open_call(const struct call_tree *tree, size_t number)
+{
+	return tree->frames[number + 1].node->address;
+}
+
 const struct call_node *call_tree_finish(struct call_tree *tree)
 {
 	return pop_to(tree, 1) || call_node_close(tree->root) ? NULL : tree->root;

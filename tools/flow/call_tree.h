@@ -17,6 +17,10 @@ void call_tree_free(struct call_tree *tree);
 /* -1 after a message. */
 int call_tree_add(struct call_tree *tree, const struct flow_step *step);
 
+/* How many calls are open after the last step, and where one began. The outermost is number 0. */
+size_t call_tree_open_calls(const struct call_tree *tree);
+uint64_t call_tree_open_call(const struct call_tree *tree, size_t number);
+
 /* Ends the calls that are still open, and returns the root. NULL after a message. */
 const struct call_node *call_tree_finish(struct call_tree *tree);
 
