@@ -5,6 +5,9 @@
 /* ptvisor log */
 int cmd_log(int argc, char **argv);
 
+/* The program kvmtrace */
+int cmd_kvmtrace(int argc, char **argv);
+
 /* The program kvmtrace_format */
 int cmd_kvmtrace_format(int argc, char **argv);
 

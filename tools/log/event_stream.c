@@ -2,15 +2,16 @@
 #include "log/event_stream.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/message.h"
-#include "recording/layout.h"
 
 struct event_source {
 	struct log_file *file;
 	struct log_record record;
+	bool has_record;
 };
 
 static int make_room(struct event_stream *stream)
@@ -37,22 +38,28 @@ int event_stream_add(struct event_stream *stream, int fd, const char *name, bool
 	file = log_file_open(fd, name, needs_magic);
 	if (!file)
 		return -1;
-	stream->sources[stream->count++].file = file;
+	stream->sources[stream->count++] = (struct event_source){ .file = file };
 	return 0;
 }
 
-int event_stream_add_recording(struct event_stream *stream, const struct recording *recording)
+int event_stream_add_file(struct event_stream *stream, const struct folder *folder,
+			  const char *name)
 {
-	for (unsigned int i = 0; i < recording->logs.count; i++) {
-		struct file_name name = layout_name(FILE_LOG, recording->logs.numbers[i]);
-		int fd = folder_read(&recording->folder, name.text);
-		char path[PATH_MAX];
+	int fd = folder_read(folder, name);
+	char path[PATH_MAX];
 
-		snprintf(path, sizeof(path), "%s/%s", recording->folder.path, name.text);
-		if (fd < 0 || event_stream_add(stream, fd, path, true))
-			return -1;
-	}
-	return 0;
+	if (fd < 0)
+		return -1;
+	snprintf(path, sizeof(path), "%s/%s", folder->path, name);
+	return event_stream_add(stream, fd, path, true);
+}
+
+void event_stream_resume(struct event_stream *stream, bool growing)
+{
+	for (size_t i = 0; i < stream->count; i++)
+		log_file_resume(stream->sources[i].file);
+	stream->growing = growing;
+	stream->started = false;
 }
 
 /* An untimed record has the time of the record before it, and wins a tie to stay behind that. */
@@ -80,13 +87,15 @@ static void sift_down(struct event_stream *stream, size_t at)
 
 static bool advance(struct event_source *source)
 {
-	return log_file_next(source->file, &source->record);
+	source->has_record = log_file_next(source->file, &source->record);
+	return source->has_record;
 }
 
 static void start(struct event_stream *stream)
 {
+	stream->live = 0;
 	for (size_t i = 0; i < stream->count; i++)
-		if (advance(&stream->sources[i]))
+		if (stream->sources[i].has_record || advance(&stream->sources[i]))
 			stream->heap[stream->live++] = &stream->sources[i];
 	for (size_t at = stream->live / 2; at--;)
 		sift_down(stream, at);
@@ -97,12 +106,14 @@ const struct log_record *event_stream_next(struct event_stream *stream)
 {
 	if (!stream->started) {
 		start(stream);
-	} else if (stream->live) {
+	} else if (stream->first_taken) {
 		if (!advance(stream->heap[0]))
 			stream->heap[0] = stream->heap[--stream->live];
 		sift_down(stream, 0);
 	}
-	return stream->live ? &stream->heap[0]->record : NULL;
+	stream->first_taken =
+		stream->live && (!stream->growing || log_file_is_settled(stream->heap[0]->file));
+	return stream->first_taken ? &stream->heap[0]->record : NULL;
 }
 
 enum reader_status event_stream_close(struct event_stream *stream)

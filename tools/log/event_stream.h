@@ -8,24 +8,33 @@
 #define TOOLS_LOG_EVENT_STREAM_H
 
 #include "log/log_file.h"
-#include "recording/recording.h"
+#include "recording/folder.h"
 
 struct event_source;
 
-/* Zeroed, it has no files. They are all added before the first record is read. */
+/* Zeroed, it has no files. They are added before the first record is read, or before a resumption. */
 struct event_stream {
 	struct event_source *sources;
 	struct event_source **heap; /* those that have a record; the earliest is first */
 	size_t count;
 	size_t live;
 	bool started;
+	bool first_taken; /* the earliest record has been handed out */
+	bool growing;
 };
 
 /* The arguments are those of log_file_open(). -1 after a message. */
 int event_stream_add(struct event_stream *stream, int fd, const char *name, bool needs_magic);
 
-/* Adds all logs of a recording. -1 after a message. */
-int event_stream_add_recording(struct event_stream *stream, const struct recording *recording);
+/* Adds a log of a recording. -1 after a message. */
+int event_stream_add_file(struct event_stream *stream, const struct folder *folder,
+			  const char *name);
+
+/*
+ * Reads on after the end. While the files are growing, a record is held back until the resumption
+ * after the one that first saw it, because an earlier one may not have reached its own file yet.
+ */
+void event_stream_resume(struct event_stream *stream, bool growing);
 
 /* NULL at the end. The record is valid until the next call. */
 const struct log_record *event_stream_next(struct event_stream *stream);

@@ -7,6 +7,7 @@
 
 #include "common/message.h"
 #include "log/command.h"
+#include "log/event_stream.h"
 #include "log/printer.h"
 #include "log/table_builtin.h"
 #include "log/table_file.h"
@@ -106,6 +107,21 @@ static int add_logs(struct event_stream *stream, char **paths, bool needs_magic)
 		if (add_log(stream, *paths, needs_magic))
 			return -1;
 	return 0;
+}
+
+static int print_events(struct event_stream *stream, const struct print_options *options)
+{
+	const struct log_record *record;
+	struct printer printer;
+	int result = printer_open(&printer, options);
+
+	if (!result) {
+		while ((record = event_stream_next(stream)) && printer_add(&printer, record))
+			continue;
+		printer_flush(&printer);
+	}
+	printer_close(&printer);
+	return result;
 }
 
 static enum reader_status format_logs(struct format_options *options, struct ppc_summary *summary)

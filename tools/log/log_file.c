@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/message.h"
@@ -28,6 +29,9 @@ struct log_file {
 	uint64_t holes; /* runs of zeros with records after them */
 	uint64_t first_hole;
 	bool cut;
+
+	uint64_t size; /* at the last resumption */
+	uint64_t settled_size; /* at the one before */
 
 	uint64_t base; /* the file offset of buffer[0] */
 	size_t start; /* of the unread bytes */
@@ -182,6 +186,22 @@ bool log_file_next(struct log_file *file, struct log_record *record)
 	file->start += record_bytes(head);
 	file->records++;
 	return true;
+}
+
+void log_file_resume(struct log_file *file)
+{
+	struct stat info;
+
+	file->settled_size = file->size;
+	if (!fstat(file->fd, &info))
+		file->size = info.st_size;
+	file->at_end = file->error;
+	file->cut = false;
+}
+
+bool log_file_is_settled(const struct log_file *file)
+{
+	return file->base + file->start <= file->settled_size;
 }
 
 static enum reader_status report(const struct log_file *file)

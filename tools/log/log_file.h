@@ -19,6 +19,12 @@ struct log_record {
 	uint32_t data[PTV_RECORD_WORDS_MASK]; /* 0 from words on */
 };
 
+/* The 64-bit value that starts at a data word. */
+static inline uint64_t log_wide_word(const struct log_record *record, unsigned int index)
+{
+	return (uint64_t)record->data[index + 1] << 32 | record->data[index];
+}
+
 struct log_file;
 
 /* Whether a file that can seek begins with the magic, in either byte order. */
@@ -32,6 +38,12 @@ struct log_file *log_file_open(int fd, const char *name, bool needs_magic);
 
 /* False at the end of the whole records. */
 bool log_file_next(struct log_file *file, struct log_record *record);
+
+/* Reads on in a file that may have grown. */
+void log_file_resume(struct log_file *file);
+
+/* Whether the last record read was in the file already at the resumption before the last. */
+bool log_file_is_settled(const struct log_file *file);
 
 /* Only now says what was wrong with the file, so that it stands after the records. */
 enum reader_status log_file_close(struct log_file *file);

@@ -10,14 +10,8 @@
 
 #define BATCH_BYTES (64U << 10)
 
-struct printer {
-	const struct print_options *options;
-	struct line_template *ppc_template;
-	bool to_terminal;
-	uint64_t last_time;
-	char *batch; /* BATCH_BYTES, and room for one more line */
-	char *end;
-};
+/* For a line of names: a control character takes four bytes. */
+#define NAMES_ROOM (4 * sizeof(struct label) + sizeof("[  ]\n"))
 
 /* A table, or a guest through %c, can ask for any byte. */
 static void write_as_text(char *at, char *end, FILE *out)
@@ -35,10 +29,9 @@ static void write_as_text(char *at, char *end, FILE *out)
 	}
 }
 
-/* False if the output has failed. */
-static bool flush(struct printer *printer)
+bool printer_flush(struct printer *printer)
 {
-	FILE *out = printer->options->out;
+	FILE *out = printer->options.out;
 
 	if (printer->to_terminal)
 		write_as_text(printer->batch, printer->end, out);
@@ -48,15 +41,14 @@ static bool flush(struct printer *printer)
 	return !fflush(out) && !ferror(out);
 }
 
-static void collect_values(struct printer *printer, const struct log_record *record,
-			   struct template_values *values)
+static void collect_values(struct printer *printer, const struct log_record *record)
 {
 	uint64_t now = record->time, last = printer->last_time;
-	struct field_value *of = values->of;
+	struct field_value *of = printer->values.of;
 
-	of[KEY_TS].magnitude = record->timed || printer->options->inherit_time ? now : 0;
+	of[KEY_TS].magnitude = record->timed || printer->options.inherit_time ? now : 0;
 	of[KEY_RELTS] = (struct field_value){};
-	if (record->timed) {
+	if (record->timed || (printer->options.inherit_time && now > last)) {
 		if (last)
 			of[KEY_RELTS] =
 				(struct field_value){ MAX(now, last) - MIN(now, last), now < last };
@@ -69,57 +61,75 @@ static void collect_values(struct printer *printer, const struct log_record *rec
 		of[KEY_WORD_1 + i].magnitude = record->data[i];
 }
 
-static void print_ppc(struct printer *printer, uint32_t word, const struct template_values *values)
+static void print_ppc(struct printer *printer, uint32_t word)
 {
 	struct ppc_instruction instruction = ppc_decode(word);
-	char *newline = template_render(printer->ppc_template, values, printer->end) - 1;
+	char *newline = template_render(printer->ppc_template, &printer->values, printer->end) - 1;
 
 	printer->end = stpcpy(stpcpy(newline, instruction.text), "\n");
-	if (printer->options->summary)
-		ppc_summary_count(printer->options->summary, &instruction);
+	if (printer->options.summary)
+		ppc_summary_count(printer->options.summary, &instruction);
 }
 
-static void print_all(struct printer *printer, struct event_stream *stream)
+/* A symbol must not start a line of its own, even in a pipe. */
+static char *copy_text(char *out, const char *text)
 {
-	struct template_values values = {};
-	const struct log_record *record;
+	FILE *file = fmemopen(out, NAMES_ROOM, "w");
 
-	while ((record = event_stream_next(stream))) {
-		const struct line_template *template =
-			table_find(printer->options->table, record->event);
-
-		collect_values(printer, record, &values);
-		if (record->event == PPC_INSTR_EVENT)
-			print_ppc(printer, record->data[0], &values);
-		else if (template)
-			printer->end = template_render(template, &values, printer->end);
-		if ((printer->to_terminal || printer->end >= printer->batch + BATCH_BYTES) &&
-		    !flush(printer))
-			return;
-	}
-	flush(printer);
+	if (!file)
+		return out;
+	put_text(file, text);
+	out += ftell(file);
+	fclose(file);
+	return out;
 }
 
-int print_events(struct event_stream *stream, const struct print_options *options)
+/* Puts names in place of the details of the line that starts here. */
+static void rename_details(struct printer *printer, char *line, const struct log_record *record)
 {
-	struct printer printer = {
-		.options = options,
+	struct label names = named_details(printer->options.namer, record);
+	char *bracket = memchr(line, '[', printer->end - line);
+
+	if (*names.text && bracket)
+		printer->end = stpcpy(copy_text(stpcpy(bracket, "[ "), names.text), " ]\n");
+}
+
+bool printer_add(struct printer *printer, const struct log_record *record)
+{
+	const struct line_template *template = table_find(printer->options.table, record->event);
+	char *line = printer->end;
+
+	collect_values(printer, record);
+	if (record->event == PPC_INSTR_EVENT)
+		print_ppc(printer, record->data[0]);
+	else if (template)
+		printer->end = template_render(template, &printer->values, line);
+	if (printer->options.namer)
+		rename_details(printer, line, record);
+	if (printer->to_terminal || printer->end >= printer->batch + BATCH_BYTES)
+		return printer_flush(printer);
+	return true;
+}
+
+int printer_open(struct printer *printer, const struct print_options *options)
+{
+	size_t ppc_room;
+
+	*printer = (struct printer){
+		.options = *options,
 		.ppc_template = template_compile(PPC_INSTR_TEMPLATE, "PPC_INSTR"),
 		.to_terminal = isatty(fileno(options->out)),
 	};
-	size_t ppc_room;
-	int result = 0;
-
-	if (!printer.ppc_template)
+	if (!printer->ppc_template)
 		return -1;
-	ppc_room = template_room(printer.ppc_template) + sizeof(struct ppc_instruction);
-	printer.batch = malloc(BATCH_BYTES + MAX(options->table->room, ppc_room));
-	printer.end = printer.batch;
-	if (printer.batch)
-		print_all(&printer, stream);
-	else
-		result = fail("out of memory");
-	free(printer.batch);
-	template_free(printer.ppc_template);
-	return result;
+	ppc_room = template_room(printer->ppc_template) + sizeof(struct ppc_instruction);
+	printer->batch = malloc(BATCH_BYTES + MAX(options->table->room, ppc_room) + NAMES_ROOM);
+	printer->end = printer->batch;
+	return printer->batch ? 0 : fail("out of memory");
+}
+
+void printer_close(struct printer *printer)
+{
+	free(printer->batch);
+	template_free(printer->ppc_template);
 }

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "common/set.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/message.h"
+
+void *set_find(const struct set *set, const void *probe)
+{
+	void **node = tfind(probe, &set->tree, set->order);
+
+	return node ? *node : NULL;
+}
+
+/* The list is full whenever its count is a power of two. */
+static int make_room(struct set *set)
+{
+	void **items;
+
+	if (!powerof2(set->count))
+		return 0;
+	items = reallocarray(set->items, 2 * set->count ?: 1, sizeof(*items));
+	if (!items)
+		return -1;
+	set->items = items;
+	return 0;
+}
+
+void *set_add(struct set *set, const void *item)
+{
+	void *copy = make_room(set) ? NULL : malloc(set->item_size);
+
+	if (!copy || !tsearch(memcpy(copy, item, set->item_size), &set->tree, set->order)) {
+		message("out of memory");
+		free(copy);
+		return NULL;
+	}
+	set->items[set->count++] = copy;
+	return copy;
+}
+
+void set_free(struct set *set)
+{
+	tdestroy(set->tree, free);
+	free(set->items);
+}

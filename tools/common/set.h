@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Items that are found by a key within them. They never move. */
+#ifndef TOOLS_COMMON_SET_H
+#define TOOLS_COMMON_SET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int set_order(const void *left, const void *right);
+
+struct set {
+	size_t item_size;
+	set_order *order;
+	void *tree;
+	void **items; /* in the order of their coming, until the owner sorts them */
+	size_t count;
+};
+
+#define SET_OF(type, compare) ((struct set){ .item_size = sizeof(type), .order = (compare) })
+
+/* The item with the probe's key, or NULL. */
+void *set_find(const struct set *set, const void *probe);
+
+/* Adds a copy of an item whose key is new, and returns the copy. NULL after a message. */
+void *set_add(struct set *set, const void *item);
+
+void set_free(struct set *set);
+
+/* For a set_order. */
+static inline int compare_numbers(uint64_t left, uint64_t right)
+{
+	return (left > right) - (left < right);
+}
+
+#endif

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "log/command.h"
+
+int main(int argc, char **argv)
+{
+	return cmd_kvmtrace(argc, argv);
+}

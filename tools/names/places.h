@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Guest code by function and source line, from the symbols of a recording. */
+#ifndef TOOLS_NAMES_PLACES_H
+#define TOOLS_NAMES_PLACES_H
+
+#include <elfutils/libdw.h>
+
+#include "names/label.h"
+#include "recording/symbols.h"
+
+struct places {
+	struct symbols symbols;
+	Dwarf *dwarf; /* NULL without debug information */
+};
+
+void places_open(struct places *places, const struct folder *folder);
+void places_close(struct places *places);
+
+/* "name", or the address. */
+struct label function_label(const struct places *places, uint64_t address);
+
+/* "name+0x1c", or the address. */
+struct label instruction_label(const struct places *places, uint64_t address);
+
+/*
+ * "file.c:12", or empty. For inlined code it is the line of the function that it was inlined into,
+ * since every port access would otherwise be on the one line of outb().
+ */
+struct label line_label(const struct places *places, uint64_t address);
+
+#endif
