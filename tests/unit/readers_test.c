@@ -63,7 +63,8 @@ static void edit_manifest(const char *from, const char *to)
 static void test_log(void **state)
 {
 	(void)state;
-	assert_int_equal(log_of("rec"), 0);
+	assert_int_equal(log_of("rec"), 1);
+	assert_contains(captured.err, "rec lacks 4 records");
 	assert_string_equal(
 		captured.out,
 		"100 (+           0)  VMENTRY       vcpu = 0x00000000  pid = 0x00000007\n"
@@ -73,9 +74,9 @@ static void test_log(void **state)
 		"300 (+          50)  LOST          vcpu = 0x00000000  pid = 0x00000007"
 		" [ records = 4 ]\n");
 
-	edit_manifest("\"lost_records\": 0", "\"lost_records\": 4");
+	edit_manifest("\"lost_records\": 0", "\"lost_records\": 9");
 	assert_int_equal(log_of("rec"), 1);
-	assert_contains(captured.err, "rec lacks 4 records");
+	assert_contains(captured.err, "rec lacks 9 records");
 	assert_int_equal(flow("rec"), 0);
 }
 
