@@ -158,7 +158,7 @@ static const struct recorder_options with_flow = {
 	.guest = "guest\xff",
 	.intercepts = PTV_INTERCEPT_CR,
 	.flow = true,
-	.flow_bytes = FLOW_BYTES,
+	.flow_config.buffer_bytes = FLOW_BYTES,
 };
 
 /* Records nothing but what the device has already. */
@@ -269,7 +269,7 @@ static void test_buffer_sizes(void **state)
 	assert_int_equal(record(&options), -1);
 	assert_contains(captured.err, "log buffer must be");
 	options = with_flow;
-	options.flow_bytes = 3ULL * FLOW_BYTES;
+	options.flow_config.buffer_bytes = 3ULL * FLOW_BYTES;
 	assert_int_equal(record(&options), -1);
 	assert_contains(captured.err, "power of two");
 }
@@ -309,7 +309,7 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 
 	(void)state;
 	assert_int_equal(record(&with_flow), 0);
-	write_text("rec/symbols.elf", "symbols");
+	write_text("rec/symbols.elf", "\177ELF");
 	write_text("rec/vcpu05.pt", "mine");
 	write_text("rec/events.kvmtrace.0.gz", "mine");
 	write_text("elsewhere", "mine");
@@ -326,7 +326,7 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 	assert_true(mode_of("rec/vcpu05.pt") && mode_of("rec/events.kvmtrace.0.gz") &&
 		    mode_of("elsewhere"));
 	symbols = read_bytes("rec/symbols.elf", NULL);
-	assert_string_equal(symbols, "symbols");
+	assert_string_equal(symbols, "\177ELF");
 	free(symbols);
 }
 

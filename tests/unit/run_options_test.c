@@ -64,7 +64,7 @@ static void bad_options_are_refused_by_name(void **state)
 	expect_refusal("run --timeout nan k", "--timeout takes a time");
 	expect_refusal("run --timeout 5sec k", "--timeout takes a time");
 	expect_refusal("run --flow --flow-buffer 12K k", "power of two");
-	expect_refusal("run --flow-buffer 4K k", "needs --flow");
+	expect_refusal("run --flow-buffer 4K --no-flow k", "--no-flow goes with none");
 	expect_refusal("run --intercept cr, k", "not 'cr,'");
 	expect_refusal("run --escapes maybe k", "keep or filter");
 	expect_refusal("run --kvm --flow k", "no recording");
@@ -85,7 +85,7 @@ static void bad_files_are_refused_before_anything_starts(void **state)
 	expect_refusal("run .", "is a folder");
 	expect_refusal("run pipe", "not a regular file");
 	expect_refusal("run --initrd kernel kernel", "--initrd is for a Linux bzImage");
-	expect_refusal("run --symbols kernel kernel", "takes an ELF file");
+	expect_refusal("run --symbols kernel kernel", "neither an ELF file nor a symbol map");
 	expect_refusal("run -o . kernel", "choose another folder");
 }
 
@@ -120,15 +120,15 @@ static void every_option_reaches_the_lab(void **state)
 	assert_string_equal(passed.image, "-k");
 	assert_string_equal(passed.initrd, "i");
 	assert_string_equal(passed.append, "--");
-	assert_string_equal(passed.recording.folder, "-r");
-	assert_string_equal(passed.recording.symbols, "s");
+	assert_string_equal(passed.trace.recorder.folder, "-r");
+	assert_string_equal(passed.trace.recorder.symbols, "s");
 	assert_int_equal(passed.cpus, 3);
 	assert_int_equal(passed.memory, 5ULL << 30);
 	assert_int_equal(passed.timeout_ms, 1500);
-	assert_int_equal(passed.recording.flow_bytes, 4096);
-	assert_int_equal(passed.recording.log_bytes, 1 << 20);
-	assert_int_equal(passed.recording.intercepts, PTV_INTERCEPT_CR | PTV_INTERCEPT_DR);
-	assert_true(passed.recording.flow && passed.filter_escapes && passed.native &&
+	assert_int_equal(passed.trace.recorder.flow_config.buffer_bytes, 4096);
+	assert_int_equal(passed.trace.recorder.log_bytes, 1 << 20);
+	assert_int_equal(passed.trace.recorder.intercepts, PTV_INTERCEPT_CR | PTV_INTERCEPT_DR);
+	assert_true(passed.trace.recorder.flow && passed.filter_escapes && passed.native &&
 		    passed.quiet);
 }
 

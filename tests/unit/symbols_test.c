@@ -88,7 +88,7 @@ static void test_files_without_symbols(void **state)
 	assert_contains(captured.err, "elf has no symbol table");
 	assert_contains(captured.out, "0xfffff 0x100000 ");
 	assert_int_equal(print_names("source.s"), -1);
-	assert_contains(captured.err, "source.s is not an ELF file");
+	assert_contains(captured.err, "source.s is neither an ELF file nor");
 }
 
 static void test_damaged_files(void **state)

@@ -16,6 +16,12 @@ int control_open(void);
 int control_call(int fd, unsigned long request, const char *name, void *argument);
 #define CONTROL_CALL(fd, request, argument) control_call(fd, request, #request, argument)
 
+/* Why the hardware unit is not usable, or NULL if it is. It never gives a message. */
+const char *control_hardware_obstacle(int fd);
+
+/* PTV_FLOW_SETUP. The message names an option that is refused. */
+int control_set_up_flow(int fd, struct ptv_flow_config *config);
+
 /* One of the three kinds of read, and what it reads from. */
 struct control_source {
 	int fd;

@@ -8,6 +8,7 @@
 #define MANIFEST_FILE "manifest.json"
 #define MANIFEST_DRAFT_FILE "manifest.json.new"
 #define SYMBOLS_FILE "symbols.elf"
+#define SYMBOL_MAP_FILE "symbols.map"
 #define LOG_FILE_STEM "events"
 
 /* No host CPU or vCPU has a higher number. */

@@ -18,6 +18,7 @@
 #include "recording/destination.h"
 #include "recording/layout.h"
 #include "recording/manifest.h"
+#include "recording/symbols.h"
 
 #define DEFAULT_SUBBUF_COUNT 8U
 #define DEFAULT_LOG_BYTES (DEFAULT_SUBBUF_COUNT * (512U << 10))
@@ -39,16 +40,24 @@ struct recorder {
 	bool cut_short;
 };
 
-static int set_up_flow(struct recorder *recorder, uint64_t bytes)
+static int set_up_flow(struct recorder *recorder, const struct ptv_flow_config *wanted)
 {
-	struct ptv_flow_config config = { .buffer_bytes = bytes };
+	struct ptv_flow_config config = *wanted;
+	uint64_t bytes = wanted->buffer_bytes ?: PTV_FLOW_DEFAULT_BYTES;
 
 	if (bytes < PTV_FLOW_MIN_BYTES || bytes > PTV_FLOW_MAX_BYTES || !powerof2(bytes))
 		return fail("the flow buffer must be a power of two from %u KiB to %u MiB",
 			    PTV_FLOW_MIN_BYTES >> 10, PTV_FLOW_MAX_BYTES >> 20);
-	if (CONTROL_CALL(recorder->control, PTV_FLOW_SETUP, &config))
+	config.buffer_bytes = bytes;
+	if (control_set_up_flow(recorder->control, &config))
 		return -1;
 	return flow_drain_init(&recorder->flow, recorder->control, &recorder->folder, bytes);
+}
+
+static bool wants_flow(int control, const struct recorder_options *options)
+{
+	return options->flow ||
+	       (options->flow_with_hardware && !control_hardware_obstacle(control));
 }
 
 static int start_session(struct recorder *recorder, const struct recorder_options *options)
@@ -70,7 +79,7 @@ static int start_session(struct recorder *recorder, const struct recorder_option
 	recorder->control = control_open();
 	if (recorder->control < 0)
 		return -1;
-	if (options->flow && set_up_flow(recorder, options->flow_bytes ?: PTV_FLOW_DEFAULT_BYTES))
+	if (wants_flow(recorder->control, options) && set_up_flow(recorder, &options->flow_config))
 		return -1;
 	if (CONTROL_CALL(recorder->control, PTV_SESSION_START, &config))
 		return -1;
@@ -83,7 +92,8 @@ static int copy_symbols(const struct folder *folder, int source, const char *pat
 	struct folder_file file;
 	ssize_t size;
 
-	if (folder_file_create(&file, folder, SYMBOLS_FILE))
+	if (folder_file_create(&file, folder,
+			       symbols_are_elf(source) ? SYMBOLS_FILE : SYMBOL_MAP_FILE))
 		return -1;
 	do
 		size = read(source, buffer, sizeof(buffer));
@@ -95,6 +105,7 @@ static int copy_symbols(const struct folder *folder, int source, const char *pat
 
 static int start_folder(struct recorder *recorder, const struct recorder_options *options)
 {
+	struct recorder_options in_force = *options;
 	int symbols = -1;
 	int result;
 
@@ -104,7 +115,8 @@ static int start_folder(struct recorder *recorder, const struct recorder_options
 		if (symbols < 0)
 			return fail("cannot read %s: %m", options->symbols);
 	}
-	recorder->manifest = describe_start(options);
+	in_force.flow = recorder->flow.packets;
+	recorder->manifest = describe_start(&in_force);
 	result = destination_prepare(&recorder->folder, options->folder);
 	if (!result)
 		result = manifest_store(&recorder->folder, recorder->manifest);

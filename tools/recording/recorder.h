@@ -4,6 +4,7 @@
 #define TOOLS_RECORDING_RECORDER_H
 
 #include <linux/kvm.h>
+#include <ptvisor/control.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,11 +13,12 @@ struct recorder;
 struct recorder_options {
 	const char *folder; /* new, empty, or an earlier recording, which is replaced */
 	const char *guest; /* whose events these are: the image's name */
-	const char *symbols; /* an ELF file to copy in, or NULL */
+	const char *symbols; /* an ELF file or a map to copy in, or NULL */
 	uint32_t intercepts; /* PTV_INTERCEPT_* */
 	uint32_t log_bytes; /* per host CPU; 0 for the default */
 	bool flow;
-	uint64_t flow_bytes; /* the ToPA main buffer; 0 for the default */
+	bool flow_with_hardware; /* flow even without the above, if the hardware unit is usable */
+	struct ptv_flow_config flow_config; /* a buffer of 0 bytes is the default one */
 };
 
 enum guest_outcome {

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/symbols.h"
 
+#include <ctype.h>
+#include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/message.h"
 #include "recording/layout.h"
+#include "recording/symbol_map.h"
 
 /* Of several symbols at one address, the one with the highest sum names it. */
 enum {
@@ -18,11 +23,17 @@ enum {
 	RANK_SIZED = 8,
 };
 
-struct candidate {
+struct symbol_candidate {
 	struct symbol symbol;
 	unsigned int rank;
 	int index;
 };
+
+static unsigned int rank_of_name(const char *name, bool global)
+{
+	return (global ? RANK_GLOBAL : 0) |
+	       (name[0] == '_' && name[1] == '_' ? 0 : RANK_PLAIN_NAME);
+}
 
 static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
@@ -34,7 +45,8 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 }
 
 /* Whether the entry names code. */
-static bool read_candidate(Elf *elf, const GElf_Sym *entry, size_t names, struct candidate *found)
+static bool read_candidate(Elf *elf, const GElf_Sym *entry, size_t names,
+			   struct symbol_candidate *found)
 {
 	const char *name = elf_strptr(elf, names, entry->st_name);
 	bool function = GELF_ST_TYPE(entry->st_info) == STT_FUNC;
@@ -58,14 +70,13 @@ static bool read_candidate(Elf *elf, const GElf_Sym *entry, size_t names, struct
 		.name = name,
 	};
 	found->rank = (entry->st_size ? RANK_SIZED : 0) | (function ? RANK_FUNCTION : 0) |
-		      (GELF_ST_BIND(entry->st_info) == STB_GLOBAL ? RANK_GLOBAL : 0) |
-		      (name[0] == '_' && name[1] == '_' ? 0 : RANK_PLAIN_NAME);
+		      rank_of_name(name, GELF_ST_BIND(entry->st_info) == STB_GLOBAL);
 	return true;
 }
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *a = left, *b = right;
+	const struct symbol_candidate *a = left, *b = right;
 
 	if (a->symbol.address != b->symbol.address)
 		return a->symbol.address < b->symbol.address ? -1 : 1;
@@ -73,12 +84,14 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Leaves symbols that do not overlap. */
-static void choose(struct symbols *symbols, struct candidate *candidates, size_t count)
+static void choose(struct symbols *symbols)
 {
-	const struct candidate *last = NULL;
+	struct symbol_candidate *candidates = symbols->all;
+	size_t count = symbols->all_count;
+	const struct symbol_candidate *last = NULL;
 
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
-	for (const struct candidate *next = candidates; next < candidates + count; next++) {
+	for (const struct symbol_candidate *next = candidates; next < candidates + count; next++) {
 		if (last) {
 			uint64_t distance = next->symbol.address - last->symbol.address;
 			bool inner_label = (last->rank & RANK_SIZED) &&
@@ -94,27 +107,27 @@ static void choose(struct symbols *symbols, struct candidate *candidates, size_t
 	}
 }
 
+static int make_room(struct symbols *symbols, size_t room)
+{
+	symbols->all = calloc(room, sizeof(*symbols->all));
+	symbols->sorted = calloc(room, sizeof(*symbols->sorted));
+	return symbols->all && symbols->sorted ? 0 : fail("out of memory");
+}
+
 static int read_table(struct symbols *symbols, Elf_Data *table, size_t names)
 {
-	size_t room = table->d_size / sizeof(Elf32_Sym) + 1;
-	struct candidate *candidates = calloc(room, sizeof(*candidates));
-	size_t count = 0;
 	GElf_Sym entry;
 
-	symbols->sorted = calloc(room, sizeof(*symbols->sorted));
-	if (!candidates || !symbols->sorted) {
-		free(candidates);
-		return fail("out of memory");
-	}
+	if (make_room(symbols, table->d_size / sizeof(Elf32_Sym) + 1))
+		return -1;
 	for (int index = 0; gelf_getsym(table, index, &entry); index++)
-		if (read_candidate(symbols->elf, &entry, names, &candidates[count]))
-			candidates[count++].index = index;
-	choose(symbols, candidates, count);
-	free(candidates);
+		if (read_candidate(symbols->elf, &entry, names, &symbols->all[symbols->all_count]))
+			symbols->all[symbols->all_count++].index = index;
+	choose(symbols);
 	return 0;
 }
 
-static int read_elf(struct symbols *symbols, int fd, const char *name)
+static int read_elf(struct symbols *symbols, int fd, const char *name, bool may_be_stripped)
 {
 	Elf_Scn *section;
 	GElf_Shdr header;
@@ -130,37 +143,101 @@ static int read_elf(struct symbols *symbols, int fd, const char *name)
 	if (!section)
 		section = find_section(symbols->elf, SHT_DYNSYM, &header);
 	if (!section)
-		return fail("no symbols: %s has no symbol table", name);
+		return may_be_stripped ? 0 : fail("no symbols: %s has no symbol table", name);
 	table = elf_getdata(section, NULL);
 	if (!table)
 		return fail("no symbols: %s: %s", name, elf_errmsg(-1));
 	return read_table(symbols, table, header.sh_link);
 }
 
-int symbols_load(struct symbols *symbols, int fd, const char *name)
+/* A map has no sizes, so a symbol reaches to the next address, be that code or data. */
+static void take_lines(struct symbols *symbols, const struct symbol_map *map)
+{
+	const struct map_line *end = map->lines + map->count, *next = map->lines;
+
+	for (const struct map_line *line = map->lines; line < end; line++) {
+		while (next < end && next->address <= line->address)
+			next++;
+		if (!strchr("tTwW", line->type))
+			continue;
+		symbols->all[symbols->all_count++] = (struct symbol_candidate){
+			.symbol = { line->address, next < end ? next->address - line->address : 1,
+				    line->name },
+			.rank = rank_of_name(line->name, isupper(line->type)),
+			.index = (int)(line - map->lines),
+		};
+	}
+	choose(symbols);
+}
+
+static int read_map(struct symbols *symbols, int fd, const char *name)
+{
+	struct symbol_map map;
+	bool failed = symbol_map_read(&map, fd, name) || make_room(symbols, map.count);
+
+	symbols->text = map.text;
+	if (!failed)
+		take_lines(symbols, &map);
+	free(map.lines);
+	return failed ? -1 : 0;
+}
+
+bool symbols_are_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+static int load(struct symbols *symbols, int fd, const char *name, bool may_be_stripped)
 {
 	*symbols = (struct symbols){};
-	if (read_elf(symbols, fd, name)) {
+	if (symbols_are_elf(fd) ? read_elf(symbols, fd, name, may_be_stripped) :
+				  read_map(symbols, fd, name)) {
 		symbols_free(symbols);
 		return -1;
 	}
 	return 0;
 }
 
+int symbols_load(struct symbols *symbols, int fd, const char *name)
+{
+	return load(symbols, fd, name, false);
+}
+
+int symbols_open(struct symbols *symbols, const char *path)
+{
+	struct stat info;
+	int fd, result;
+
+	*symbols = (struct symbols){};
+	if (!stat(path, &info) && !S_ISREG(info.st_mode))
+		return fail("no symbols: %s is not a regular file", path);
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return fail("cannot read %s: %m", path);
+	result = load(symbols, fd, path, true);
+	close(fd);
+	return result;
+}
+
 void symbols_of_recording(struct symbols *symbols, const struct folder *folder)
 {
-	int fd = folder_has(folder, SYMBOLS_FILE) ? folder_read(folder, SYMBOLS_FILE) : -1;
+	const char *name = folder_has(folder, SYMBOLS_FILE) ? SYMBOLS_FILE : SYMBOL_MAP_FILE;
+	int fd = folder_has(folder, name) ? folder_read(folder, name) : -1;
 
 	*symbols = (struct symbols){};
 	if (fd < 0)
 		return;
-	symbols_load(symbols, fd, SYMBOLS_FILE);
+	symbols_load(symbols, fd, name);
 	close(fd);
 }
 
 void symbols_free(struct symbols *symbols)
 {
 	free(symbols->sorted);
+	free(symbols->all);
+	free(symbols->text);
 	elf_end(symbols->elf);
 	*symbols = (struct symbols){};
 }
@@ -181,6 +258,24 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 		return NULL;
 	return bsearch(&address, symbols->sorted, symbols->count, sizeof(*symbols->sorted),
 		       compare_address);
+}
+
+unsigned int symbols_named(const struct symbols *symbols, const char *name, struct symbol found[2])
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < symbols->all_count && count < 2; i++) {
+		struct symbol symbol = symbols->all[i].symbol;
+		const struct symbol *around;
+
+		if (strcmp(symbol.name, name) != 0 || (count && found->address == symbol.address))
+			continue;
+		around = symbols_find(symbols, symbol.address);
+		if (around && !(symbols->all[i].rank & RANK_SIZED))
+			symbol.size = around->address + around->size - symbol.address;
+		found[count++] = symbol;
+	}
+	return count;
 }
 
 void symbols_print(const struct symbols *symbols, uint64_t address, FILE *out)

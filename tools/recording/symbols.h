@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Names for code addresses: an ELF file's functions, and its assembly labels outside them. */
+/*
+ * Names for code addresses: an ELF file's functions and its assembly labels outside them, or the
+ * text symbols of a map.
+ */
 #ifndef TOOLS_RECORDING_SYMBOLS_H
 #define TOOLS_RECORDING_SYMBOLS_H
 
@@ -15,15 +18,26 @@ struct symbol {
 	const char *name; /* untrusted: print it with put_text() */
 };
 
+struct symbol_candidate;
+
 /* Zeroed, it is a valid empty table. */
 struct symbols {
-	Elf *elf; /* owns the names */
+	Elf *elf; /* owns the names; NULL for a map, whose text does */
+	char *text;
 	struct symbol *sorted;
 	size_t count;
+	struct symbol_candidate *all; /* aliases and inner labels too */
+	size_t all_count;
 };
 
 /* fd is not kept. On failure the table is empty, after a message that names it. */
 int symbols_load(struct symbols *symbols, int fd, const char *name);
+
+/* The same by path, but an ELF file without symbols gives an empty table in silence. */
+int symbols_open(struct symbols *symbols, const char *path);
+
+/* Whether the open file starts as an ELF file does. */
+bool symbols_are_elf(int fd);
 
 /* The symbols of a recording. If it has none, or bad ones, the table is empty. */
 void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
@@ -32,6 +46,9 @@ void symbols_free(struct symbols *symbols);
 
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* How many addresses have this name: 0, 1, or 2 for more. It takes linear time. */
+unsigned int symbols_named(const struct symbols *symbols, const char *name, struct symbol found[2]);
 
 /* Prints "name", "name+0x1c" or "0x10001c". */
 void symbols_print(const struct symbols *symbols, uint64_t address, FILE *out);

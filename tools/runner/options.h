@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "recording/recorder.h"
+#include "recording/trace_flags.h"
 
 struct run_options {
 	const char *image;
@@ -15,7 +15,7 @@ struct run_options {
 	unsigned int cpus;
 	uint64_t memory;
 	uint64_t timeout_ms; /* 0 for none */
-	struct recorder_options recording;
+	struct trace_flags trace;
 	bool filter_escapes;
 	bool native;
 	bool kvm; /* and so no recording */
@@ -26,7 +26,7 @@ struct run_options {
 /* -1 after a message. */
 int run_options_parse(struct run_options *options, int argc, char **argv);
 
-#define RUN_MAX_WORDS 32
+#define RUN_MAX_WORDS (20 + TRACE_MAX_WORDS)
 
 struct run_command {
 	char *argv[RUN_MAX_WORDS + 1];

@@ -29,15 +29,16 @@
 
 static uint64_t lab_memory(const struct run_options *options)
 {
-	const struct recorder_options *recording = &options->recording;
+	const struct recorder_options *recording = &options->trace.recorder;
 
 	/* The recorder has a copy of each flow buffer. */
-	return options->memory + recording->log_bytes + 2 * recording->flow_bytes * options->cpus;
+	return options->memory + recording->log_bytes +
+	       2 * recording->flow_config.buffer_bytes * options->cpus;
 }
 
 static int run_in_lab(const struct run_options *options, const char *folder)
 {
-	const char *files[] = { options->initrd, options->recording.symbols };
+	const char *files[] = { options->initrd, options->trace.recorder.symbols };
 	const char *with[4] = { options->image };
 	const char *outputs[] = { folder, NULL };
 	struct lab_options lab = {
@@ -58,7 +59,7 @@ static int run_in_lab(const struct run_options *options, const char *folder)
 	for (size_t i = 0, count = 1; i < sizeof(files) / sizeof(*files); i++)
 		if (files[i] && files[i] != options->image)
 			with[count++] = files[i];
-	inner.recording.folder = folder;
+	inner.trace.recorder.folder = folder;
 	inner.native = true;
 	inner.quiet = true;
 	run_options_spell(&inner, &command);
@@ -140,7 +141,7 @@ static int record_in_lab(const struct run_options *options, const char *staging,
 	if (folder_open(&from, staging))
 		return STATUS_ERROR;
 	if (folder_has(&from, MANIFEST_FILE)) {
-		*recorded = !copy_recording(&from, options->recording.folder);
+		*recorded = !copy_recording(&from, options->trace.recorder.folder);
 		if (!*recorded) {
 			message("the recording stays in %s", staging);
 			folder_close(&from);

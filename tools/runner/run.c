@@ -34,18 +34,6 @@ static const enum exit_status outcome_statuses[] = {
 	[OUTCOME_ERROR] = STATUS_ERROR,
 };
 
-static int check_symbols(const char *path)
-{
-	struct image image;
-	bool is_elf;
-
-	if (image_open(&image, path))
-		return -1;
-	is_elf = image_is_elf(&image);
-	image_close(&image);
-	return is_elf ? 0 : fail("--symbols takes an ELF file, and %s is not one", path);
-}
-
 static int load(struct guest *guest)
 {
 	struct run_options *options = &guest->options;
@@ -56,10 +44,10 @@ static int load(struct guest *guest)
 		result = image_open(&request.initrd, options->initrd);
 	if (!result)
 		result = load_guest(&guest->memory, &request, &guest->entry);
-	if (!result && options->recording.symbols)
-		result = check_symbols(options->recording.symbols);
-	else if (!result && image_is_elf(&request.kernel))
-		options->recording.symbols = options->image;
+	if (!result && !options->trace.recorder.symbols && image_is_elf(&request.kernel))
+		options->trace.recorder.symbols = options->image;
+	if (!result)
+		result = trace_flags_resolve(&options->trace);
 	image_close(&request.initrd);
 	image_close(&request.kernel);
 	return result;
@@ -140,7 +128,7 @@ static enum exit_status run_here(struct guest *guest, int device)
 	signal(SIGPIPE, SIG_IGN);
 
 	if (!guest->options.kvm) {
-		recorder = recorder_start(&guest->options.recording);
+		recorder = recorder_start(&guest->options.trace.recorder);
 		if (!recorder)
 			return STATUS_ERROR;
 	}
@@ -206,10 +194,10 @@ int cmd_run(int argc, char **argv)
 		return STATUS_OK;
 	if (memory_create(&guest.memory, options->memory))
 		return STATUS_ERROR;
-	if (!load(&guest) && (options->kvm || !destination_check(options->recording.folder)))
+	if (!load(&guest) && (options->kvm || !destination_check(options->trace.recorder.folder)))
 		status = run_loaded(&guest);
 	memory_destroy(&guest.memory);
 	if (guest.recorded && !options->quiet)
-		point_to_recording(&options->recording);
+		point_to_recording(&options->trace.recorder);
 	return status;
 }

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recording/symbol_map.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/message.h"
+
+#define FIRST_READ_BYTES (64U << 10)
+#define UTF8_BOM "\xef\xbb\xbf"
+#define BLANKS " \t\r"
+#define MAX_ADDRESS_DIGITS 16
+
+static int refuse(const char *name)
+{
+	return fail("no symbols: %s is neither an ELF file nor a symbol map", name);
+}
+
+/* A file in /proc has no size, so this reads until the end. */
+static int read_text(struct symbol_map *map, int fd, const char *name)
+{
+	size_t size = 0, room = 0;
+	ssize_t part;
+
+	do {
+		if (size == room) {
+			char *text;
+
+			if (room >= SYMBOL_MAP_MAX_BYTES)
+				return fail("no symbols: %s is a map of %u MiB or more", name,
+					    SYMBOL_MAP_MAX_BYTES >> 20);
+			room = room ? 2 * room : FIRST_READ_BYTES;
+			text = realloc(map->text, room + 1);
+			if (!text)
+				return fail("out of memory");
+			map->text = text;
+		}
+		part = read(fd, map->text + size, room - size);
+		if (part < 0)
+			return fail("cannot read %s: %m", name);
+		if (memchr(map->text + size, '\0', part))
+			return refuse(name);
+		size += part;
+	} while (part);
+	map->text[size] = '\0';
+	return 0;
+}
+
+/* Whether it is well-formed. A blank line and an undefined symbol leave the name NULL. */
+static bool parse_line(char *text, struct map_line *line)
+{
+	char *rest;
+	const char *address = strtok_r(text, BLANKS, &rest);
+	const char *type = strtok_r(NULL, BLANKS, &rest);
+	size_t digits = address ? strspn(address, "0123456789abcdefABCDEF") : 0;
+
+	line->name = strtok_r(NULL, BLANKS, &rest);
+	if (!line->name)
+		return !address || (type && !address[1] && strchr("Uvw", *address));
+	line->address = strtoull(address, NULL, 16);
+	line->type = *type;
+	return digits <= MAX_ADDRESS_DIGITS && !address[digits] && !type[1];
+}
+
+static int add_line(struct symbol_map *map, const struct map_line *line)
+{
+	if (!(map->count & (map->count + 1))) {
+		struct map_line *lines =
+			reallocarray(map->lines, 2 * map->count + 1, sizeof(*line));
+
+		if (!lines)
+			return fail("out of memory");
+		map->lines = lines;
+	}
+	map->lines[map->count++] = *line;
+	return 0;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct map_line *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return (a->name > b->name) - (a->name < b->name);
+}
+
+int symbol_map_read(struct symbol_map *map, int fd, const char *name)
+{
+	char *rest;
+
+	*map = (struct symbol_map){};
+	if (read_text(map, fd, name))
+		return -1;
+	rest = map->text + (strncmp(map->text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM));
+	for (size_t number = 1; rest; number++) {
+		struct map_line line;
+
+		if (!parse_line(strsep(&rest, "\n"), &line))
+			return map->count ? fail("no symbols: %s:%zu is not ADDRESS TYPE NAME",
+						 name, number) :
+					    refuse(name);
+		if (line.name && add_line(map, &line))
+			return -1;
+	}
+	if (!map->count)
+		return refuse(name);
+	qsort(map->lines, map->count, sizeof(*map->lines), compare_lines);
+	if (!map->lines[map->count - 1].address)
+		return fail(
+			"no symbols: every address in %s is 0; only root sees those of kallsyms",
+			name);
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Symbols as text, in the lines that nm, System.map and /proc/kallsyms share: ADDRESS TYPE NAME. */
+#ifndef TOOLS_RECORDING_SYMBOL_MAP_H
+#define TOOLS_RECORDING_SYMBOL_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SYMBOL_MAP_MAX_BYTES (256U << 20)
+
+struct map_line {
+	uint64_t address;
+	char type;
+	const char *name;
+};
+
+struct symbol_map {
+	char *text; /* owns the names */
+	struct map_line *lines; /* by address, and then as in the file */
+	size_t count;
+};
+
+/* Reads to the end of fd. -1 after a message; the caller frees text and lines even then. */
+int symbol_map_read(struct symbol_map *map, int fd, const char *name);
+
+#endif
