@@ -314,7 +314,7 @@ static int configure(struct vmx_config *config)
 	config->revision = __rdmsr(MSR_IA32_VMX_BASIC) & VMCS_REVISION_MASK;
 	config->cr0_fixed = __rdmsr(MSR_IA32_VMX_CR0_FIXED0) & ~(X86_CR0_PE | X86_CR0_PG);
 	config->run_limit = (u64)tsc_khz * RUN_LIMIT_MS >>
-			    (__rdmsr(MSR_IA32_VMX_MISC) & VMX_MISC_PREEMPTION_TIMER_RATE_MASK);
+			    vmx_misc_preemption_timer_rate(__rdmsr(MSR_IA32_VMX_MISC));
 	config->cr4_possible = __rdmsr(MSR_IA32_VMX_CR4_FIXED1);
 	return 0;
 }

@@ -48,10 +48,11 @@ static void make_program(size_t packet_rarity)
 								   loud[seeded_below(8)];
 
 		starts[start_count] = CODE_BASE + at;
-		memcpy(code + at, opcode, strlen(opcode));
+		code[at] = opcode[0];
+		code[at + 1] = opcode[1];
 		at += code[at + 1] == 0xe8 ? 6 : 2;
 	}
-	memcpy(code + at, "\xff\xe0", 2);
+	memcpy(code + at, (u8[]){ 0xff, 0xe0 }, 2);
 
 	for (size_t i = 0; i < start_count; i++) {
 		u8 *insn = code + (starts[i] - CODE_BASE);

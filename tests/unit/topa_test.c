@@ -94,8 +94,11 @@ static void bad_registers_set_the_error_bit(void **state)
 
 static u64 random_entry(void)
 {
-	return seeded_below(RAM_BYTES / PAGE_4K + 8) * PAGE_4K |
-	       (seeded_bits() & seeded_bits() & seeded_bits() & 0xd5);
+	u64 entry = seeded_below(RAM_BYTES / PAGE_4K + 8) * PAGE_4K;
+
+	for (unsigned int bit = 0; bit < 8; bit += 2)
+		entry |= seeded_below(8) ? 0 : BIT(bit);
+	return entry;
 }
 
 /* They may point at themselves and past the end of memory. ASan watches the writes. */
