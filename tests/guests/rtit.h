@@ -18,12 +18,4 @@ enum rtit_msr {
 
 #define CPUID_7_EBX_PT (1U << 25)
 
-/* The rtit guest reads each of these, and then writes RTIT_TRIED_VALUE to it. */
-#define RTIT_TRIED_MSRS                                                                         \
-	{                                                                                       \
-		RTIT_OUTPUT_BASE, RTIT_OUTPUT_MASK_PTRS, RTIT_CTL, RTIT_STATUS, RTIT_CR3_MATCH, \
-			RTIT_ADDR0_A, RTIT_ADDR0_B, RTIT_ADDR3_B                                \
-	}
-#define RTIT_TRIED_VALUE 0x2000 /* valid for all but the status register */
-
 #endif

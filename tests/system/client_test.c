@@ -297,23 +297,43 @@ static void run_step(struct fixture *fixture, const struct msr_step *step)
 	vcpu->regs = (struct kvm_regs){ .rcx = step->msr, .rax = (uint32_t)in, .rdx = in >> 32 };
 	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_HLT);
 	if (vcpu->regs.rip != (step->result == DONE ? CODE + sizeof(code) : GP_HANDLER + 1))
-		fail_msg("step %td ended at %#llx", step - pt_steps, vcpu->regs.rip);
+		fail_msg("the access to %#x with %#lx ended at %#llx", step->msr, step->value,
+			 vcpu->regs.rip);
 	if (step->result == DONE)
 		assert_int_equal(vcpu->regs.rdx << 32 | vcpu->regs.rax, step->value);
 	assert_step_logged(drain(fixture), step);
 }
 
-static void pt_registers_are_kept_per_vcpu(void **state)
+static void catch_refusals(struct fixture *fixture)
 {
 	const uint32_t handler = GP_HANDLER;
+
+	memcpy(fixture->vm.ram + VECTOR_GP * sizeof(handler), &handler, sizeof(handler));
+	fixture->vm.ram[GP_HANDLER] = HLT;
+}
+
+static void pt_registers_are_kept_per_vcpu(void **state)
+{
 	struct fixture *fixture = *state;
 
 	offer_pt(fixture->vcpu);
 	offer_pt(vm_add_vcpu(&fixture->vm));
-	memcpy(fixture->vm.ram + VECTOR_GP * sizeof(handler), &handler, sizeof(handler));
-	fixture->vm.ram[GP_HANDLER] = HLT;
+	catch_refusals(fixture);
 	for (size_t i = 0; i < ARRAY_SIZE(pt_steps); i++)
 		run_step(fixture, &pt_steps[i]);
+}
+
+static void pt_registers_fault_without_pt(void **state)
+{
+	static const enum rtit_msr msrs[] = { RTIT_OUTPUT_BASE, RTIT_OUTPUT_MASK_PTRS, RTIT_CTL,
+					      RTIT_STATUS,	RTIT_CR3_MATCH,	       RTIT_ADDR0_A,
+					      RTIT_ADDR0_B,	RTIT_ADDR3_B };
+
+	catch_refusals(*state);
+	for (size_t i = 0; i < ARRAY_SIZE(msrs); i++) {
+		run_step(*state, &(struct msr_step){ 0, READS, msrs[i], REFUSED, 0 });
+		run_step(*state, &(struct msr_step){ 0, WRITES, msrs[i], REFUSED, 0 });
+	}
 }
 
 #define BURST_CPUIDS 100
@@ -385,9 +405,13 @@ static void written_and_lost_add_up(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CLIENT_TEST(simplest_client_works),   CLIENT_TEST(bad_state_fails_the_entry),
-		CLIENT_TEST(mmio_encodings_16),	      CLIENT_TEST(mmio_encodings_32),
-		CLIENT_TEST(mmio_encodings_64),	      CLIENT_TEST(pt_registers_are_kept_per_vcpu),
+		CLIENT_TEST(simplest_client_works),
+		CLIENT_TEST(bad_state_fails_the_entry),
+		CLIENT_TEST(mmio_encodings_16),
+		CLIENT_TEST(mmio_encodings_32),
+		CLIENT_TEST(mmio_encodings_64),
+		CLIENT_TEST(pt_registers_are_kept_per_vcpu),
+		CLIENT_TEST(pt_registers_fault_without_pt),
 		CLIENT_TEST(written_and_lost_add_up),
 	};
 

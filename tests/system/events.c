@@ -80,7 +80,7 @@ static bool is_hosts(const struct event *event)
 		return event->words[0] == EXIT_REASON_EXTERNAL_INTERRUPT ||
 		       event->words[0] == EXIT_REASON_PREEMPTION_TIMER;
 	return event->id == PTV_EVENT_VMENTRY || event->id == PTV_EVENT_INTR ||
-	       event->id == PTV_EVENT_CONTINUED;
+	       event->id == PTV_EVENT_CONTINUED || event->id == PTV_EVENT_FLOW_MARK;
 }
 
 struct events events_of_guest(struct events all)

@@ -5,7 +5,6 @@
 #include "check.h"
 #include "event_tables.h"
 #include "guests/floods.h"
-#include "guests/rtit.h"
 #include "host_interrupts/plan.h"
 #include "results.h"
 #include "text.h"
@@ -150,30 +149,6 @@ static void host_still_gets_its_nmis(void **state)
 	assert_status(*state, 0);
 }
 
-static void pt_registers_fault_without_pt(void **state)
-{
-	static const enum rtit_msr msrs[] = RTIT_TRIED_MSRS;
-	struct events events = events_of_guest(result_events(*state));
-	size_t done = 0;
-
-	for_each_event(event, events)
-	{
-		const enum rtit_msr msr = msrs[done % ARRAY_SIZE(msrs)];
-		const struct pattern read[] = { REFUSED_READ(NULL, msr), {} };
-		const struct pattern write[] = { REFUSED_WRITE(NULL, msr, RTIT_TRIED_VALUE), {} };
-		struct events access = { event, ARRAY_SIZE(read) - 1 };
-
-		if (event_matches(event, &read[0], NULL))
-			assert_events(access, read, NULL);
-		if (event_matches(event, &write[0], NULL) && event[1].words[0] != MSR_EFER) {
-			assert_events(access, write, NULL);
-			done++;
-		}
-	}
-	assert_int_equal(done, ARRAY_SIZE(msrs));
-	assert_int_equal(events_with_id(events, PTV_EVENT_MSR_REFUSED).count, 2 * done);
-}
-
 static void flood_is_complete(void **state)
 {
 	struct events logged = events_with_id(result_events(*state), PTV_EVENT_CPUID);
@@ -252,7 +227,6 @@ int main(void)
 		NAMED_TEST(entries_and_exits_pair_up, "default"),
 		NAMED_TEST(entries_and_exits_pair_up, "no-faults"),
 		NAMED_TEST(entries_and_exits_pair_up, "no-faults-traced"),
-		NAMED_TEST(entries_and_exits_pair_up, "rtit"),
 		NAMED_TEST(entries_and_exits_pair_up, "flood"),
 		NAMED_TEST(entries_and_exits_pair_up, "interrupted"),
 		PART_TEST(PORTS),
@@ -276,7 +250,6 @@ int main(void)
 		NAMED_TEST(faults_are_logged_by_default, "default"),
 		NAMED_TEST(faults_are_left_alone, "no-faults"),
 		NAMED_TEST(faults_are_left_alone, "no-faults-traced"),
-		NAMED_TEST(pt_registers_fault_without_pt, "rtit"),
 		NAMED_TEST(flood_is_complete, "flood"),
 		NAMED_TEST(losses_are_marked_where_they_happen, "flood-small-buffer"),
 		NAMED_TEST(readers_print_every_record, "all"),
