@@ -18,6 +18,7 @@
 #include "recording/destination.h"
 #include "recording/layout.h"
 #include "recording/manifest.h"
+#include "recording/symbols_copy.h"
 #include "recording/symbols.h"
 
 #define DEFAULT_SUBBUF_COUNT 8U
@@ -86,23 +87,6 @@ static int start_session(struct recorder *recorder, const struct recorder_option
 	return log_drain_init(&recorder->logs, recorder->control, &recorder->folder, LOG_FILE_STEM);
 }
 
-static int copy_symbols(const struct folder *folder, int source, const char *path)
-{
-	uint8_t buffer[64 << 10];
-	struct folder_file file;
-	ssize_t size;
-
-	if (folder_file_create(&file, folder,
-			       symbols_are_elf(source) ? SYMBOLS_FILE : SYMBOL_MAP_FILE))
-		return -1;
-	do
-		size = read(source, buffer, sizeof(buffer));
-	while (size > 0 && !folder_file_append(&file, buffer, size));
-	if (size < 0)
-		message("cannot read %s: %m", path);
-	return folder_file_close(&file) || size ? -1 : 0;
-}
-
 static int start_folder(struct recorder *recorder, const struct recorder_options *options)
 {
 	struct recorder_options in_force = *options;
@@ -123,7 +107,7 @@ static int start_folder(struct recorder *recorder, const struct recorder_options
 	if (symbols < 0)
 		return result;
 	if (!result)
-		result = copy_symbols(&recorder->folder, symbols, options->symbols);
+		result = symbols_copy(&recorder->folder, symbols, options->symbols);
 	close(symbols);
 	return result;
 }
