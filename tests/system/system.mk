@@ -6,7 +6,7 @@ SYSTEM_DIR := $(BUILD)/system
 SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
 SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
 SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
-SYSTEM_GROUPS := $(SYSTEM_MAINS:tests/system/%_test.c=%)
+SYSTEM_GROUPS := $(filter-out profile,$(SYSTEM_MAINS:tests/system/%_test.c=%))
 SHORT_GROUPS := $(filter-out linux,$(SYSTEM_GROUPS))
 
 $(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests
@@ -26,7 +26,7 @@ $(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init /bin/busybox
 	install /bin/busybox $(basename $@)
 	cd $(basename $@) && ls | busybox cpio -o -H newc >../$(@F)
 
-events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko
+events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/profile_test
 flow_inputs := $(patsubst %,$(GUEST_DIR)/branches-%.qemu,16 32 64)
 linux_inputs := $(SYSTEM_DIR)/vmlinuz $(SYSTEM_DIR)/initrd.cpio
 group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_TESTS)) $($(group)_inputs))

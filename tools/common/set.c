@@ -42,6 +42,17 @@ void *set_add(struct set *set, const void *item)
 	return copy;
 }
 
+static int compare_listed(const void *left, const void *right, void *order)
+{
+	return (*(set_order **)order)(*(void *const *)left, *(void *const *)right);
+}
+
+void set_sort(const struct set *set, set_order *order)
+{
+	if (set->count)
+		qsort_r(set->items, set->count, sizeof(*set->items), compare_listed, &order);
+}
+
 void set_free(struct set *set)
 {
 	tdestroy(set->tree, free);

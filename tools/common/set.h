@@ -12,7 +12,7 @@ struct set {
 	size_t item_size;
 	set_order *order;
 	void *tree;
-	void **items; /* in the order of their coming, until the owner sorts them */
+	void **items; /* in the order of their coming, until they are sorted */
 	size_t count;
 };
 
@@ -23,6 +23,9 @@ void *set_find(const struct set *set, const void *probe);
 
 /* Adds a copy of an item whose key is new, and returns the copy. NULL after a message. */
 void *set_add(struct set *set, const void *item);
+
+/* Sorts the list. Finding is not affected. */
+void set_sort(const struct set *set, set_order *order);
 
 void set_free(struct set *set);
 

@@ -41,7 +41,7 @@ struct cause cause_of_record(const struct log_record *record)
 	case PTV_EVENT_APIC_VALUE:
 		return (struct cause){ CAUSE_APIC, record->data[1], first };
 	case PTV_EVENT_TDP_FAULT:
-		return (struct cause){ .kind = CAUSE_RAM };
+		return (struct cause){ .kind = CAUSE_PAGING };
 	case PTV_EVENT_CPUID:
 		return (struct cause){ .kind = CAUSE_CPUID, .number = first };
 	case PTV_EVENT_VMMCALL:
@@ -82,7 +82,7 @@ const char *cause_kind_name(enum cause_kind kind)
 {
 	static const char *const names[] = {
 		[CAUSE_NONE] = "other",
-		[CAUSE_RAM] = "ram",
+		[CAUSE_PAGING] = "paging",
 		[CAUSE_EXCEPTION] = "exception",
 		[CAUSE_INTERRUPT] = "interrupt",
 		[CAUSE_MMIO] = "mmio",
@@ -112,8 +112,8 @@ struct label cause_label(const struct cause *cause)
 	switch (cause->kind) {
 	case CAUSE_NONE:
 		break;
-	case CAUSE_RAM:
-		return label("RAM page mapped in");
+	case CAUSE_PAGING:
+		return label("nested page fault");
 	case CAUSE_EXCEPTION:
 		return named(label("exception %" PRIu64, number), vector_label(number));
 	case CAUSE_INTERRUPT:

@@ -9,7 +9,7 @@
 /* Where the records of one exit give several, the last in this list is the exit's. */
 enum cause_kind {
 	CAUSE_NONE,
-	CAUSE_RAM, /* an EPT violation that reached no device */
+	CAUSE_PAGING, /* an EPT violation that reached no device */
 	CAUSE_EXCEPTION,
 	CAUSE_INTERRUPT,
 	CAUSE_MMIO,

@@ -114,8 +114,7 @@ static bool is_wanted(const struct log_options *options, const struct log_reader
 		      const struct log_record *record)
 {
 	return (!options->event_count || is_listed(options, record->event)) &&
-	       scope_has_vcpu(&options->scope, record->pid, record->vcpu) &&
-	       scope_has_time(&options->scope, reader, record->time);
+	       scope_has(&options->scope, reader, record->pid, record->vcpu, record->time);
 }
 
 static void print_all(struct printer *printer, struct log_reader *reader,

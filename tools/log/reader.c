@@ -11,9 +11,6 @@
 
 #include "common/message.h"
 
-/* Longer than the recorder takes to come round to every CPU's log: see event_stream_resume(). */
-#define POLL_US 250000
-
 static int compare_vcpus(const void *left, const void *right)
 {
 	const struct log_vcpu *a = left, *b = right;
@@ -85,6 +82,10 @@ struct log_reader *log_reader_open(const char *path, bool follow)
 		log_reader_close(reader);
 		return NULL;
 	}
+
+	/* The first log shows that the recorder has finished copying the symbols. */
+	while (!reader->stream.count && log_reader_wait(reader))
+		continue;
 	return reader;
 }
 
@@ -145,7 +146,7 @@ bool log_reader_wait(struct log_reader *reader)
 {
 	if (!reader->growing || reader->failed)
 		return false;
-	usleep(POLL_US);
+	usleep(READER_POLL_MS * 1000);
 	reader->failed = catch_up(reader);
 	return !reader->failed;
 }

@@ -12,6 +12,9 @@
 /* Of all VMs together. The records of any more have no vCPU. */
 #define READER_MAX_VCPUS 4096
 
+/* Longer than the recorder takes to come round to every CPU's log: see event_stream_resume(). */
+#define READER_POLL_MS 250
+
 struct log_vcpu {
 	uint32_t pid;
 	uint32_t number;
@@ -42,7 +45,7 @@ struct log_reader {
 	bool failed;
 };
 
-/* path must outlive the reader. NULL after a message. */
+/* path must outlive the reader. To follow, it waits for the first log. NULL after a message. */
 struct log_reader *log_reader_open(const char *path, bool follow);
 
 /* NULL when there is no more for now. The event is valid until the next call. */

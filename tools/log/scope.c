@@ -71,19 +71,25 @@ int scope_take_option(struct scope *scope, int option, const char *command)
 	}
 }
 
-bool scope_has_vcpu(const struct scope *scope, uint32_t pid, uint32_t vcpu)
-{
-	return (!scope->pid.given || scope->pid.value == pid) &&
-	       (!scope->vcpu.given || scope->vcpu.value == vcpu);
-}
-
 static uint64_t time_of(const struct moment *moment, const struct log_reader *reader)
 {
 	return moment->ns + (moment->relative ? reader->first_time : 0);
 }
 
-bool scope_has_time(const struct scope *scope, const struct log_reader *reader, uint64_t time)
+uint64_t scope_start(const struct scope *scope, const struct log_reader *reader)
 {
-	return (!scope->from.given || time >= time_of(&scope->from, reader)) &&
-	       (!scope->to.given || time <= time_of(&scope->to, reader));
+	return time_of(&scope->from, reader);
+}
+
+uint64_t scope_end(const struct scope *scope, const struct log_reader *reader)
+{
+	return scope->to.given ? time_of(&scope->to, reader) : UINT64_MAX;
+}
+
+bool scope_has(const struct scope *scope, const struct log_reader *reader, uint32_t pid,
+	       uint32_t vcpu, uint64_t time)
+{
+	return (!scope->pid.given || scope->pid.value == pid) &&
+	       (!scope->vcpu.given || scope->vcpu.value == vcpu) &&
+	       time >= scope_start(scope, reader) && time <= scope_end(scope, reader);
 }

@@ -50,9 +50,11 @@ enum scope_option {
 /* Takes what getopt_long() returned, and refuses any other option. -1 after a message. */
 int scope_take_option(struct scope *scope, int option, const char *command);
 
-bool scope_has_vcpu(const struct scope *scope, uint32_t pid, uint32_t vcpu);
+/* Both ends are included. They are known once the reader has given a record. */
+uint64_t scope_start(const struct scope *scope, const struct log_reader *reader);
+uint64_t scope_end(const struct scope *scope, const struct log_reader *reader);
 
-/* Both ends are included. */
-bool scope_has_time(const struct scope *scope, const struct log_reader *reader, uint64_t time);
+bool scope_has(const struct scope *scope, const struct log_reader *reader, uint32_t pid,
+	       uint32_t vcpu, uint64_t time);
 
 #endif

@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "common/message.h"
+#include "export/command.h"
 #include "flow/command.h"
+#include "import/command.h"
 #include "lab/lab.h"
 #include "log/command.h"
 #include "runner/run.h"
+#include "stat/command.h"
 
 struct command {
 	const char *name;
@@ -18,6 +21,10 @@ struct command {
 static const struct command commands[] = {
 	{ "run", cmd_run, "run a kernel and record what it does" },
 	{ "log", cmd_log, "print a recording's events in time order" },
+	{ "stat", cmd_stat, "show where a recording's exits come from and what they cost" },
+	{ "diff", cmd_diff, "compare the exits of two recordings" },
+	{ "export", cmd_export, "print a timeline for Perfetto, or stacks for a flame graph" },
+	{ "import", cmd_import, "make a recording from trace-cmd's trace of KVM" },
 	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },

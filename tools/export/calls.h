@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Exports the exits and the calls of a vCPU that has flow. */
+#ifndef TOOLS_EXPORT_CALLS_H
+#define TOOLS_EXPORT_CALLS_H
+
+#include "common/reader_status.h"
+#include "export/format.h"
+
+/* exits is as for locator_new(). */
+enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, unsigned int vcpu);
+
+#endif

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "import/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/json_text.h"
+#include "common/message.h"
+#include "common/reader_status.h"
+#include "import/convert.h"
+#include "recording/destination.h"
+#include "recording/manifest.h"
+#include "recording/symbols.h"
+#include "recording/symbols_copy.h"
+
+/* The CPU time after which the library is taken to be stuck; a whole trace needs far less. */
+#define BASE_SECONDS 10
+#define BYTES_PER_SECOND (64U << 10)
+
+struct import_options {
+	const char *folder;
+	const char *symbols;
+	const char *trace;
+	bool help;
+};
+
+static const char help[] =
+	"Usage: ptvisor import -o REC [--symbols FILE] TRACE\n"
+	"Turns what trace-cmd recorded of KVM into a recording, for log, stat, diff and export.\n"
+	"\n"
+	"  -o, --output REC  the folder to write\n"
+	"  --symbols FILE    an ELF file or a System.map that names the guest's code\n"
+	"\n"
+	"Exit status: 0, or 1 if the trace had lost events, or 2 on an error.\n"
+	"\n"
+	"Example:\n"
+	"  trace-cmd record -e kvm sleep 1\n"
+	"  ptvisor import -o kvm.rec --symbols vmlinux trace.dat\n"
+	"  ptvisor stat kvm.rec\n";
+
+static int parse_options(struct import_options *options, int argc, char **argv)
+{
+	static const struct option names[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "symbols", required_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "o:h", names, NULL)) != -1) {
+		if (option == 'o')
+			options->folder = optarg;
+		else if (option == 's')
+			options->symbols = optarg;
+		else if (option == 'h')
+			options->help = true;
+		else
+			return fail("'ptvisor import --help' lists the options");
+	}
+	if (!options->help && (!options->folder || argc - optind != 1))
+		return fail(
+			"import takes -o REC and one trace; 'ptvisor import --help' has an example");
+	options->trace = argv[optind];
+	return 0;
+}
+
+static struct tracecmd_input *open_trace(const char *path)
+{
+	struct tracecmd_input *trace = tracecmd_open(path, TRACECMD_FL_LOAD_NO_PLUGINS);
+
+	if (!trace)
+		message("%s is not a file of trace-cmd's, or is cut short or damaged", path);
+	return trace;
+}
+
+static int find_vendor(const char *path, enum vendor *vendor)
+{
+	struct tracecmd_input *trace = open_trace(path);
+	bool found;
+
+	if (!trace)
+		return -1;
+	found = convert_find_vendor(trace, vendor);
+	tracecmd_close(trace);
+	return found ? 0 :
+		       fail("%s holds no kvm_exit event of x86; record a running guest with 'trace-cmd record -e kvm', and without -B",
+			    path);
+}
+
+static json_t *describe_import(const char *path, enum vendor vendor)
+{
+	return json_pack("{ss si sb so ss ss ss s{si si si} sb s[]}", "format", MANIFEST_FORMAT,
+			 "version", MANIFEST_VERSION, "complete", false, "guest",
+			 json_any_text(basename(path)), "hypervisor", "KVM", "vendor",
+			 vendor_name(vendor), "machine", "unknown", "cpu", "family", 0, "model", 0,
+			 "stepping", 0, "flow", false, "final_state");
+}
+
+static enum reader_status write_events(const struct folder *folder, const char *path,
+				       enum vendor vendor, json_t *manifest)
+{
+	struct tracecmd_input *trace = open_trace(path);
+	struct conversion_totals totals = {};
+	struct log_writer writer;
+	json_auto_t *logs = NULL;
+	int result;
+
+	if (!trace)
+		return READ_FAILED;
+	log_writer_init(&writer, folder);
+	result = convert_trace(trace, vendor, &writer, &totals);
+	logs = log_writer_finish(&writer);
+	tracecmd_close(trace);
+	if (result || !logs)
+		return READ_FAILED;
+	if (json_object_update_new(manifest,
+				   json_pack("{sb sI sO s[]}", "complete", true, "lost_records",
+					     (json_int_t)totals.lost, "logs", logs, "streams"))) {
+		message("out of memory");
+		return READ_FAILED;
+	}
+	if (manifest_store(folder, manifest))
+		return READ_FAILED;
+	message("imported %" PRIu64 " exits into %s", totals.exits, folder->path);
+	if (totals.lost)
+		message("the trace lost at least %" PRIu64 " events; give trace-cmd a larger -b",
+			totals.lost);
+	return totals.lost ? READ_WITH_HOLES : READ_WHOLE;
+}
+
+static enum reader_status write_recording(const struct import_options *options, enum vendor vendor,
+					  int symbols)
+{
+	json_auto_t *manifest = describe_import(options->trace, vendor);
+	enum reader_status status = READ_FAILED;
+	struct folder folder;
+
+	if (destination_prepare(&folder, options->folder))
+		return READ_FAILED;
+	if (!manifest_store(&folder, manifest) &&
+	    (symbols < 0 || !symbols_copy(&folder, symbols, options->symbols)))
+		status = write_events(&folder, options->trace, vendor, manifest);
+	folder_close(&folder);
+	return status;
+}
+
+/* Returns a descriptor, or -1 after a message. */
+static int open_symbols(const char *path)
+{
+	struct symbols symbols;
+	int fd;
+
+	if (symbols_open(&symbols, path))
+		return -1;
+	symbols_free(&symbols);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? fail("cannot read %s: %m", path) : fd;
+}
+
+/* Both inputs are tried first, so that a wrong one costs no earlier recording. */
+static enum reader_status import(const struct import_options *options)
+{
+	int symbols = options->symbols ? open_symbols(options->symbols) : -1;
+	enum reader_status status = READ_FAILED;
+	enum vendor vendor;
+
+	if (options->symbols && symbols < 0)
+		return READ_FAILED;
+	tep_set_loglevel(TEP_LOG_NONE);
+	tracecmd_set_loglevel(TEP_LOG_NONE);
+	if (!find_vendor(options->trace, &vendor))
+		status = write_recording(options, vendor, symbols);
+	if (symbols >= 0)
+		close(symbols);
+	return status;
+}
+
+static void confine(off_t trace_bytes)
+{
+	rlim_t seconds = BASE_SECONDS + trace_bytes / BYTES_PER_SECOND;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds + 1 });
+}
+
+/* libtracecmd trusts its file, and a damaged one can crash it. So it gets a process of its own. */
+static enum reader_status import_apart(const struct import_options *options, off_t trace_bytes)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		confine(trace_bytes);
+		_exit(import(options));
+	}
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+		message("cannot start the import: %m");
+		return READ_FAILED;
+	}
+	if (WIFEXITED(status) && WEXITSTATUS(status) <= READ_FAILED)
+		return WEXITSTATUS(status);
+	message("cannot import %s, which seems to be damaged: libtracecmd gave up (%s)",
+		options->trace, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+	return READ_FAILED;
+}
+
+static int size_of_trace(const char *path, off_t *size)
+{
+	struct stat info;
+
+	if (stat(path, &info) || access(path, R_OK))
+		return fail("cannot read %s: %m", path);
+	*size = info.st_size;
+	return S_ISREG(info.st_mode) ? 0 : fail("%s is not a regular file", path);
+}
+
+int cmd_import(int argc, char **argv)
+{
+	struct import_options options = {};
+	off_t size;
+
+	if (parse_options(&options, argc, argv))
+		return READ_FAILED;
+	if (options.help) {
+		fputs(help, stdout);
+		return reader_finish(READ_WHOLE);
+	}
+	if (size_of_trace(options.trace, &size) || destination_check(options.folder))
+		return READ_FAILED;
+	return import_apart(&options, size);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Counts a recording's exits. A guest can make up any number of addresses and leaves, so every
+ * table has a limit, and the memory is bounded whatever the log holds.
+ */
+#ifndef TOOLS_STAT_PROFILE_H
+#define TOOLS_STAT_PROFILE_H
+
+#include "log/exits.h"
+#include "log/scope.h"
+#include "stat/tally.h"
+
+enum table_id {
+	TABLE_CLASSES, /* by place, an enum exit_class */
+	TABLE_REASONS, /* this and the next three hold only EXIT_COST */
+	TABLE_CAUSES,
+	TABLE_SITES, /* by reason, cause and place, the RIP */
+	TABLE_VCPUS, /* by place, the index of the vCPU */
+	TABLE_HOST_INTERRUPTS,
+	TABLE_INJECTED, /* interrupts that the guest was given, which have no time */
+	TABLES,
+};
+
+/* What a table does not tell apart is 0. */
+struct profile_key {
+	uint64_t place;
+	uint32_t reason;
+	struct cause cause;
+};
+
+struct profile_row {
+	struct profile_key key;
+	struct tally tally;
+};
+
+struct profile_table {
+	struct set rows;
+	struct tally overflow; /* of the keys that found the table full */
+	struct cell_budget budget;
+};
+
+struct profile {
+	struct log_reader *reader;
+	const struct scope *scope;
+	struct profile_table tables[TABLES];
+	uint64_t guest_time;
+	uint64_t first_time;
+	uint64_t last_time;
+	bool has_vcpu[READER_MAX_VCPUS];
+	struct exit_tracker tracker;
+};
+
+/* The reader and the scope must outlive it. NULL after a message. */
+struct profile *profile_new(struct log_reader *reader, const struct scope *scope);
+void profile_free(struct profile *profile);
+
+/* Counts what the reader has now, and its last exits too if no more can come. -1 after a message. */
+int profile_read(struct profile *profile);
+
+#endif
