@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "pt/buffer.h"
 
-#include <linux/gfp.h>
-#include <linux/log2.h>
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/mman.h>
+#include <linux/module.h>
 #include <linux/uaccess.h>
 
 #define GFP_BUFFER (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -16,37 +18,51 @@ static u8 *map_host(struct phys_memory *memory, u64 address, bool write)
 
 struct phys_memory host_memory = { .map = map_host };
 
-bool buffer_size_valid(u64 bytes)
+static u64 region_bytes(const struct topa_layout *layout, u32 region)
 {
-	return bytes >= PTV_FLOW_MIN_BYTES && bytes <= PTV_FLOW_MAX_BYTES && is_power_of_2(bytes);
+	return region < layout->region_count ? PAGE_SIZE << layout->region_order : PAGE_SIZE;
 }
 
-static unsigned int order_of(const struct topa_layout *layout, u32 region)
+static u64 total_bytes(const struct topa_layout *layout)
 {
-	return region < layout->region_count ? layout->region_order : 0;
+	return layout->region_count * region_bytes(layout, 0) + PAGE_SIZE;
 }
 
-int buffer_alloc(struct pt_buffer *buffer, u64 bytes)
+static u8 *byte_at(const struct topa_layout *layout, u64 offset)
+{
+	return __va(layout->regions[offset / region_bytes(layout, 0)] +
+		    offset % region_bytes(layout, 0));
+}
+
+/* Single pages, which can be mapped, and yet aligned to their size. 0 without memory. */
+static u64 alloc_region(u64 bytes)
+{
+	u8 *region = alloc_pages_exact(bytes, GFP_BUFFER);
+
+	return region ? __pa(region) : 0;
+}
+
+int buffer_alloc(struct pt_buffer *buffer, u64 main_bytes)
 {
 	struct topa_layout *layout = &buffer->layout;
-	u64 region_bytes = min_t(u64, bytes, BUFFER_REGION_MAX_BYTES);
+	u64 bytes = min_t(u64, main_bytes, BUFFER_REGION_MAX_BYTES);
+	bool complete;
 
-	layout->regions = buffer->regions;
-	layout->region_order = get_order(region_bytes);
-	layout->region_count = bytes / region_bytes;
-	layout->table = (u64 *)__get_free_page(GFP_BUFFER);
-	if (!layout->table)
-		return -ENOMEM;
-	layout->table_address = __pa(layout->table);
-
-	for (u32 i = 0; i <= layout->region_count; i++) {
-		unsigned long region = __get_free_pages(GFP_BUFFER, order_of(layout, i));
-
-		if (!region)
-			return -ENOMEM;
-		buffer->regions[i] = __pa(region);
+	*layout = (struct topa_layout){
+		.memory = &host_memory,
+		.table = alloc_region(PAGE_SIZE),
+		.regions = buffer->regions,
+		.region_count = main_bytes / bytes,
+		.region_order = get_order(bytes),
+	};
+	complete = layout->table;
+	for (u32 i = 0; complete && i <= layout->region_count; i++) {
+		buffer->regions[i] = alloc_region(region_bytes(layout, i));
+		complete = buffer->regions[i];
 	}
-	return 0;
+	if (!complete)
+		buffer_free(buffer);
+	return complete ? 0 : -ENOMEM;
 }
 
 void buffer_free(struct pt_buffer *buffer)
@@ -54,21 +70,54 @@ void buffer_free(struct pt_buffer *buffer)
 	const struct topa_layout *layout = &buffer->layout;
 
 	for (u32 i = 0; i <= layout->region_count && buffer->regions[i]; i++)
-		free_pages((unsigned long)__va(buffer->regions[i]), order_of(layout, i));
-	free_page((unsigned long)layout->table);
+		free_pages_exact(__va(buffer->regions[i]), region_bytes(layout, i));
+	if (layout->table)
+		free_pages_exact(__va(layout->table), PAGE_SIZE);
+	memset(buffer, 0, sizeof(*buffer));
 }
 
-int buffer_copy(const struct pt_buffer *buffer, u8 __user *to, u64 bytes)
+int buffer_copy(const struct pt_buffer *buffer, u8 __user *to, struct pt_extent extent)
 {
 	const struct topa_layout *layout = &buffer->layout;
 
-	for (u32 i = 0; bytes && i <= layout->region_count; i++) {
-		u64 part = min_t(u64, bytes, PAGE_SIZE << order_of(layout, i));
+	for (u64 done = 0, part; done < extent.size; done += part) {
+		u64 offset = (extent.start + done) % total_bytes(layout);
 
-		if (copy_to_user(to, __va(buffer->regions[i]), part))
+		part = min_t(u64, extent.size - done, PAGE_SIZE - offset_in_page(offset));
+		if (copy_to_user(to + done, byte_at(layout, offset), part))
 			return -EFAULT;
-		to += part;
-		bytes -= part;
+		cond_resched();
 	}
 	return 0;
+}
+
+static int insert_pages(struct file *file, struct vm_area_struct *area)
+{
+	const struct topa_layout *layout = file->private_data;
+	int err = layout ? 0 : -ENODEV;
+
+	for (u64 offset = 0; !err && offset < total_bytes(layout); offset += PAGE_SIZE)
+		err = vm_insert_page(area, area->vm_start + offset,
+				     virt_to_page(byte_at(layout, offset)));
+	return err;
+}
+
+static const struct file_operations map_operations = {
+	.owner = THIS_MODULE,
+	.mmap = insert_pages,
+};
+
+/* A shared mapping of a read-only file can never be made writable. */
+int buffer_map(struct pt_buffer *buffer, struct ptv_flow_map *map)
+{
+	struct file *file =
+		anon_inode_getfile("ptvisor-flow", &map_operations, &buffer->layout, O_RDONLY);
+
+	if (IS_ERR(file))
+		return PTR_ERR_OR_ZERO(file);
+	map->size = total_bytes(&buffer->layout);
+	map->address = vm_mmap(file, 0, map->size, PROT_READ, MAP_SHARED, 0);
+	file->private_data = NULL;
+	fput(file);
+	return IS_ERR_VALUE((unsigned long)map->address) ? (int)map->address : 0;
 }

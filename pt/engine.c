@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "pt/engine.h"
 
-#define PSB_EVERY_4K 1ULL
-#define TRACE_EVERYTHING                                            \
-	(PT_CTL_OS | PT_CTL_USER | PT_CTL_BRANCH_EN | PT_CTL_TOPA | \
-	 PSB_EVERY_4K << PT_CTL_PSB_FREQ_SHIFT)
+#define PACKET_PAD 0x00
+static const u8 packet_ovf[] = { 0x02, 0xf3 };
 
 static u64 unit_read(const struct pt_engine *engine, enum pt_msr msr)
 {
@@ -17,120 +15,290 @@ static void unit_write(struct pt_engine *engine, enum pt_msr msr, u64 value)
 		engine->state = PTV_FLOW_ERROR;
 }
 
-static void move_to(struct pt_engine *engine, enum ptv_flow_state state)
+static void clear_status(struct pt_engine *engine, u64 bits)
 {
-	if (engine->state != PTV_FLOW_ERROR)
-		engine->state = state;
-	unit_write(engine, PT_MSR_CTL,
-		   engine->ctl | (engine->state == PTV_FLOW_TRACING ? PT_CTL_TRACE_EN : 0));
+	unit_write(engine, PT_MSR_STATUS, unit_read(engine, PT_MSR_STATUS) & ~bits);
 }
 
-/* The overflow page follows the main buffer's equal regions, so one formula covers it too. */
-static u64 buffered(const struct pt_engine *engine)
+static u64 region_bytes(const struct pt_engine *engine)
+{
+	return (u64)PAGE_4K << engine->layout.region_order;
+}
+
+static u64 total_bytes(const struct pt_engine *engine)
+{
+	return engine->config.buffer_bytes + PTV_FLOW_OVERFLOW_BYTES;
+}
+
+static bool keeps_end(const struct pt_engine *engine)
+{
+	return engine->config.flags & PTV_FLOW_KEEP_END;
+}
+
+/*
+ * The PMI is late and two can merge, so the pointers say how far the unit came. The PMI only tells
+ * of a whole round that the pointers do not show.
+ */
+u64 engine_sync(struct pt_engine *engine)
 {
 	u64 ptrs = unit_read(engine, PT_MSR_OUTPUT_MASK_PTRS);
+	u64 main_bytes = engine->config.buffer_bytes;
+	u64 position = PT_PTRS_INDEX(ptrs) * region_bytes(engine) + PT_PTRS_OFFSET(ptrs);
+	bool pmi = engine->unit->take_pmi(engine->unit);
+	bool filled, lapped;
 
-	return PT_PTRS_INDEX(ptrs) * engine->region_bytes + PT_PTRS_OFFSET(ptrs);
+	/* Only the END entry lies behind the overflow page. */
+	if (PT_PTRS_INDEX(ptrs) > engine->layout.region_count)
+		position = total_bytes(engine);
+	if (engine->overrun)
+		return engine->base + engine->position;
+
+	filled = engine->position < main_bytes && position >= main_bytes;
+	lapped = position < engine->position || (pmi && !filled);
+	engine->fills += filled || (lapped && engine->position < main_bytes);
+	if (lapped && !keeps_end(engine)) {
+		engine->overrun = true;
+		return engine->base + engine->position;
+	}
+	if (lapped) {
+		engine->base += total_bytes(engine);
+		engine->wrapped = true;
+	}
+	engine->position = position;
+	return engine->base + position;
 }
 
-/* With PacketByteCnt 0, the unit starts with a PSB. */
-static void ask_for_psb(struct pt_engine *engine)
+/* With PacketByteCnt 0, the unit goes on with a PSB. */
+static void move_pointers(struct pt_engine *engine, u64 position)
 {
-	unit_write(engine, PT_MSR_STATUS, unit_read(engine, PT_MSR_STATUS) & ~PT_STATUS_BYTE_COUNT);
+	engine->position = position;
+	unit_write(engine, PT_MSR_OUTPUT_BASE, engine->layout.table);
+	unit_write(engine, PT_MSR_OUTPUT_MASK_PTRS,
+		   PT_PTRS(position / region_bytes(engine), position % region_bytes(engine)));
+	clear_status(engine, PT_STATUS_BYTE_COUNT);
 }
 
-static void rewind_buffer(struct pt_engine *engine)
+/*
+ * Nobody knows how many rounds the unit went, so no byte can be trusted. They become an OVF and
+ * padding, as long as before, because code records and marks refer to those offsets.
+ */
+static void void_buffer(struct pt_engine *engine)
 {
-	unit_write(engine, PT_MSR_OUTPUT_BASE, engine->table_address);
-	unit_write(engine, PT_MSR_OUTPUT_MASK_PTRS, PT_PTRS(0, 0));
-	ask_for_psb(engine);
+	const struct topa_layout *layout = &engine->layout;
+	u64 size = engine->position < sizeof(packet_ovf) ? sizeof(packet_ovf) : engine->position;
+
+	for (u64 at = 0; at < size; at += PAGE_4K) {
+		u64 address =
+			layout->regions[at / region_bytes(engine)] + at % region_bytes(engine);
+		u8 *page = layout->memory->map(layout->memory, address, true);
+
+		memset(page, PACKET_PAD, PAGE_4K);
+		if (!at)
+			memcpy(page, packet_ovf, sizeof(packet_ovf));
+	}
+	move_pointers(engine, size);
+	engine->overrun = false;
+	engine->overruns++;
+	engine->full = true;
 }
 
-bool engine_attach(struct pt_engine *engine, struct pt_unit *unit, const struct topa_layout *layout)
+static void trace_off(struct pt_engine *engine)
 {
+	unit_write(engine, PT_MSR_CTL, config_ctl(&engine->config));
+	engine_sync(engine);
+	if (engine->overrun)
+		void_buffer(engine);
+	if (engine->position >= engine->config.buffer_bytes && !keeps_end(engine))
+		engine->full = true;
+}
+
+/* Follows trace_off(). A trace that is to run stays PAUSED while there is a reason. */
+static void settle(struct pt_engine *engine, enum ptv_flow_state state)
+{
+	if (engine->state == PTV_FLOW_ERROR)
+		return;
+	if (state == PTV_FLOW_TRACING || state == PTV_FLOW_PAUSED)
+		state = engine->held || engine->full ? PTV_FLOW_PAUSED : PTV_FLOW_TRACING;
+	engine->state = state;
+	if (state == PTV_FLOW_TRACING)
+		unit_write(engine, PT_MSR_CTL, config_ctl(&engine->config) | PT_CTL_TRACE_EN);
+}
+
+static void move_to(struct pt_engine *engine, enum ptv_flow_state state)
+{
+	trace_off(engine);
+	settle(engine, state);
+}
+
+static bool is_running(const struct pt_engine *engine)
+{
+	return engine->state == PTV_FLOW_TRACING || engine->state == PTV_FLOW_PAUSED;
+}
+
+static void write_table(const struct topa_layout *layout)
+{
+	u64 *table = (u64 *)layout->memory->map(layout->memory, layout->table, true);
 	u32 count = layout->region_count;
 
+	for (u32 i = 0; i < count; i++)
+		table[i] = layout->regions[i] | layout->region_order << PT_TOPA_SIZE_SHIFT;
+	table[count - 1] |= PT_TOPA_INT;
+	table[count] = layout->regions[count];
+	table[count + 1] = layout->table | PT_TOPA_END;
+}
+
+static void write_filter(struct pt_engine *engine)
+{
+	const struct ptv_flow_filter *filter = &engine->config.filter;
+
+	if (filter->flags & PTV_FILTER_CR3)
+		unit_write(engine, PT_MSR_CR3_MATCH, filter->cr3);
+	for (unsigned int i = 0; i < PTV_FLOW_RANGES; i++) {
+		if (!filter->ranges[i].kind)
+			continue;
+		unit_write(engine, PT_MSR_ADDR_FIRST + 2 * i, filter->ranges[i].first);
+		unit_write(engine, PT_MSR_ADDR_FIRST + 2 * i + 1, filter->ranges[i].last);
+	}
+}
+
+bool engine_allocate(struct pt_engine *engine, const struct topa_layout *layout,
+		     const struct ptv_flow_config *config)
+{
 	if (engine->state != PTV_FLOW_DISABLED)
 		return false;
-
-	for (u32 i = 0; i < count; i++)
-		layout->table[i] = layout->regions[i] | layout->region_order << PT_TOPA_SIZE_SHIFT;
-	layout->table[count - 1] |= PT_TOPA_INT;
-	layout->table[count] = layout->regions[count];
-	layout->table[count + 1] = layout->table_address | PT_TOPA_END;
-
-	*engine = (struct pt_engine){
-		.state = PTV_FLOW_READY,
-		.unit = unit,
-		.table_address = layout->table_address,
-		.region_bytes = (u64)PAGE_4K << layout->region_order,
-		.ctl = TRACE_EVERYTHING,
-	};
+	engine->state = PTV_FLOW_READY;
+	engine->layout = *layout;
+	engine->config = *config;
+	engine->held = engine->full = engine->wrapped = false;
+	write_table(layout);
+	move_pointers(engine, 0);
 	return true;
 }
 
 bool engine_start(struct pt_engine *engine)
 {
-	if (engine->state != PTV_FLOW_READY)
+	if (engine->state != PTV_FLOW_READY && engine->state != PTV_FLOW_STOPPED)
 		return false;
-	rewind_buffer(engine);
-	move_to(engine, PTV_FLOW_TRACING);
+	engine->held = false;
+	write_filter(engine);
+	clear_status(engine, ~0ULL);
+	settle(engine, PTV_FLOW_TRACING);
 	return true;
 }
 
-enum ptv_flow_state engine_check(struct pt_engine *engine)
+bool engine_pause(struct pt_engine *engine)
 {
-	if (engine->state != PTV_FLOW_TRACING)
-		return engine->state;
+	if (!is_running(engine) || engine->held)
+		return false;
+	engine->held = true;
+	move_to(engine, PTV_FLOW_PAUSED);
+	return true;
+}
 
-	if (unit_read(engine, PT_MSR_STATUS) & PT_STATUS_ERROR) {
-		move_to(engine, PTV_FLOW_ERROR);
-	} else if (engine->unit->take_pmi(engine->unit)) {
-		engine->fills++;
-		move_to(engine, PTV_FLOW_PAUSED);
-	}
-	return engine->state;
+bool engine_resume(struct pt_engine *engine)
+{
+	if (engine->state != PTV_FLOW_PAUSED || !engine->held)
+		return false;
+	engine->held = false;
+	clear_status(engine, PT_STATUS_BYTE_COUNT);
+	settle(engine, PTV_FLOW_TRACING);
+	return true;
 }
 
 bool engine_stop(struct pt_engine *engine)
 {
-	if (engine->state != PTV_FLOW_TRACING && engine->state != PTV_FLOW_PAUSED)
+	if (!is_running(engine))
 		return false;
 	move_to(engine, PTV_FLOW_STOPPED);
 	return true;
 }
 
+bool engine_flush(struct pt_engine *engine)
+{
+	if (engine->state != PTV_FLOW_TRACING)
+		return false;
+	engine->full = true;
+	move_to(engine, PTV_FLOW_PAUSED);
+	return true;
+}
+
+bool engine_filter(struct pt_engine *engine, const struct ptv_flow_filter *filter)
+{
+	if (engine->state == PTV_FLOW_DISABLED || engine->state == PTV_FLOW_ERROR)
+		return false;
+	trace_off(engine);
+	engine->config.filter = *filter;
+	write_filter(engine);
+	settle(engine, engine->state);
+	return true;
+}
+
+bool engine_free(struct pt_engine *engine)
+{
+	if (engine->state == PTV_FLOW_DISABLED || engine->state == PTV_FLOW_TRACING)
+		return false;
+	engine->base += engine->position;
+	engine->position = 0;
+	engine->state = PTV_FLOW_DISABLED;
+	return true;
+}
+
+void engine_fail(struct pt_engine *engine)
+{
+	move_to(engine, PTV_FLOW_ERROR);
+}
+
+enum ptv_flow_state engine_check(struct pt_engine *engine)
+{
+	u64 status;
+
+	if (engine->state != PTV_FLOW_TRACING)
+		return engine->state;
+
+	engine_sync(engine);
+	status = unit_read(engine, PT_MSR_STATUS);
+	if (status & PT_STATUS_ERROR)
+		move_to(engine, PTV_FLOW_ERROR);
+	else if (status & PT_STATUS_STOPPED)
+		move_to(engine, PTV_FLOW_STOPPED);
+	else if (engine->overrun ||
+		 (engine->position >= engine->config.buffer_bytes && !keeps_end(engine)))
+		move_to(engine, PTV_FLOW_PAUSED);
+	return engine->state;
+}
+
+/* It does not pause for a full buffer: a guest run may be half planned. The overflow page holds. */
 u64 engine_cut(struct pt_engine *engine)
 {
+	u64 ctl = config_ctl(&engine->config);
 	u64 offset;
 
-	unit_write(engine, PT_MSR_CTL, engine->ctl);
-	ask_for_psb(engine);
-	offset = engine->drained + buffered(engine);
-	move_to(engine, engine->state);
+	unit_write(engine, PT_MSR_CTL, ctl);
+	offset = engine_sync(engine);
+	clear_status(engine, PT_STATUS_BYTE_COUNT);
+	if (engine->state == PTV_FLOW_TRACING)
+		unit_write(engine, PT_MSR_CTL, ctl | PT_CTL_TRACE_EN);
 	return offset;
 }
 
-u64 engine_drainable(struct pt_engine *engine)
+struct pt_extent engine_readable(const struct pt_engine *engine)
 {
-	switch (engine->state) {
-	case PTV_FLOW_PAUSED:
-	case PTV_FLOW_STOPPED:
-	case PTV_FLOW_ERROR:
-		return buffered(engine);
-	default:
-		return 0;
-	}
+	u64 total = total_bytes(engine);
+
+	if (engine->state < PTV_FLOW_PAUSED)
+		return (struct pt_extent){ .stream_offset = engine->base };
+	if (!engine->wrapped)
+		return (struct pt_extent){ 0, engine->position, engine->base };
+	return (struct pt_extent){ engine->position % total, total,
+				   engine->base + engine->position - total };
 }
 
 void engine_drained(struct pt_engine *engine)
 {
-	u64 bytes = engine_drainable(engine);
-
-	if (!bytes)
+	if (engine->state < PTV_FLOW_PAUSED)
 		return;
-	engine->drained += bytes;
-	rewind_buffer(engine);
-	if (engine->state == PTV_FLOW_PAUSED)
-		move_to(engine, PTV_FLOW_TRACING);
+	engine->base += engine->position;
+	engine->full = engine->wrapped = false;
+	move_pointers(engine, 0);
+	settle(engine, engine->state);
 }

@@ -3,10 +3,11 @@
 #include "pt/packet.h"
 
 #define OPCODE_EXTENDED 0x02
-#define OPCODE_TIP_PGD 0x01
+#define OPCODE_TSC 0x19
 #define OPCODE_MODE 0x99
 #define EXTENDED_PSB 0x82
 #define EXTENDED_PSB_END 0x23
+#define EXTENDED_TRACE_STOP 0x83
 #define EXTENDED_OVF 0xf3
 
 #define PSB_BYTES 16
@@ -21,11 +22,19 @@ enum ip_bytes {
 
 static void put(struct packet_writer *writer, const u8 *bytes, u32 count)
 {
+	struct packet_stage *stage = writer->stage;
 	u64 *status = &writer->out.regs->status;
 	u64 counted = *status + ((u64)count << PT_STATUS_BYTE_COUNT_SHIFT);
 
 	*status = (*status & ~PT_STATUS_BYTE_COUNT) | (counted & PT_STATUS_BYTE_COUNT);
-	topa_write(&writer->out, bytes, count);
+	if (!stage) {
+		topa_write(&writer->out, bytes, count);
+	} else if (count <= sizeof(stage->bytes) - stage->size) {
+		memcpy(stage->bytes + stage->size, bytes, count);
+		stage->size += count;
+	} else {
+		*status |= PT_STATUS_ERROR;
+	}
 }
 
 static void flush_tnt(struct packet_writer *writer)
@@ -78,7 +87,7 @@ void packet_ip(struct packet_writer *writer, enum ip_packet packet, u64 ip)
 
 void packet_disable(struct packet_writer *writer)
 {
-	const u8 packet = OPCODE_TIP_PGD;
+	const u8 packet = PACKET_TIP_PGD;
 
 	emit(writer, &packet, 1);
 }
@@ -106,4 +115,16 @@ void packet_overflow(struct packet_writer *writer)
 {
 	emit_pair(writer, OPCODE_EXTENDED, EXTENDED_OVF);
 	writer->last_ip = 0;
+}
+
+void packet_trace_stop(struct packet_writer *writer)
+{
+	emit_pair(writer, OPCODE_EXTENDED, EXTENDED_TRACE_STOP);
+}
+
+void packet_tsc(struct packet_writer *writer, u64 tsc)
+{
+	u64 packet = tsc << 8 | OPCODE_TSC;
+
+	emit(writer, (const u8 *)&packet, sizeof(packet));
 }

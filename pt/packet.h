@@ -14,13 +14,21 @@ enum code_mode {
 
 /* The values are the packets' opcodes. */
 enum ip_packet {
+	PACKET_TIP_PGD = 0x01,
 	PACKET_TIP = 0x0d,
 	PACKET_TIP_PGE = 0x11,
 	PACKET_FUP = 0x1d,
 };
 
+/* Packets that have yet to be output. Whoever uses one must empty it before it is full. */
+struct packet_stage {
+	u32 size;
+	u8 bytes[PAGE_4K];
+};
+
 struct packet_writer {
 	struct topa_output out;
+	struct packet_stage *stage; /* NULL to output at once */
 	u64 last_ip;
 	u8 tnt; /* waiting bits behind a stop bit, or 0; any other packet sends them first */
 };
@@ -32,5 +40,7 @@ void packet_mode(struct packet_writer *writer, enum code_mode mode);
 void packet_psb(struct packet_writer *writer);
 void packet_psb_end(struct packet_writer *writer);
 void packet_overflow(struct packet_writer *writer);
+void packet_trace_stop(struct packet_writer *writer);
+void packet_tsc(struct packet_writer *writer, u64 tsc);
 
 #endif

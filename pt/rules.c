@@ -3,8 +3,21 @@
 #include "pt/rules.h"
 
 #define STATUS_READ_ONLY (PT_STATUS_FILTER_EN | PT_STATUS_CONTEXT_EN | PT_STATUS_TRIGGER_EN)
-#define CR3_MATCH_RESERVED 0x1fULL
 #define OUTPUT_BASE_LOW 0x7fULL
+
+struct rtit_caps rtit_caps_from_cpuid(u32 ebx, u32 ecx, u32 limits_eax, u32 limits_ebx,
+				      u8 phys_bits)
+{
+	return (struct rtit_caps){
+		.present = true,
+		.features = (u64)ecx << 32 | ebx,
+		.ranges = limits_eax & 7,
+		.mtc_freqs = limits_eax >> 16,
+		.cyc_threshs = limits_ebx,
+		.psb_freqs = limits_ebx >> 16,
+		.phys_bits = phys_bits,
+	};
+}
 
 bool rtit_is_msr(u32 msr)
 {
@@ -13,7 +26,7 @@ bool rtit_is_msr(u32 msr)
 	       (msr >= PT_MSR_ADDR_FIRST && msr <= PT_MSR_ADDR_LAST);
 }
 
-static unsigned int range_count(const struct rtit_caps *caps)
+unsigned int rtit_range_count(const struct rtit_caps *caps)
 {
 	if (!(caps->features & PT_HAS_IP_FILTER))
 		return 0;
@@ -35,7 +48,7 @@ static bool msr_exists(const struct rtit_caps *caps, u32 msr)
 	case PT_MSR_OUTPUT_MASK_PTRS:
 		return caps->features & (PT_HAS_TOPA | PT_HAS_SINGLE_RANGE);
 	default:
-		return msr - PT_MSR_ADDR_FIRST < 2 * range_count(caps);
+		return msr - PT_MSR_ADDR_FIRST < 2 * rtit_range_count(caps);
 	}
 }
 
@@ -86,7 +99,7 @@ static u64 ctl_allowed(const struct rtit_caps *caps)
 		allowed |= PT_CTL_TOPA;
 	if (caps->features & PT_HAS_TRANSPORT)
 		allowed |= PT_CTL_FABRIC_EN;
-	for (unsigned int range = 0; range < range_count(caps); range++)
+	for (unsigned int range = 0; range < rtit_range_count(caps); range++)
 		allowed |= PT_CTL_FIELD_MASK << PT_CTL_ADDR_CFG_SHIFT(range);
 	return allowed;
 }
@@ -143,7 +156,7 @@ bool rtit_write(struct rtit_regs *regs, const struct rtit_caps *caps, u32 msr, u
 		return store_if(status_valid(caps, value), &regs->status,
 				value & ~STATUS_READ_ONLY);
 	case PT_MSR_CR3_MATCH:
-		return store_if(!(value & CR3_MATCH_RESERVED), &regs->cr3_match, value);
+		return store_if(!(value & PT_CR3_MATCH_RESERVED), &regs->cr3_match, value);
 	case PT_MSR_OUTPUT_BASE:
 		return store_if(!(value & OUTPUT_BASE_LOW) && !(value >> caps->phys_bits),
 				&regs->output_base, value);

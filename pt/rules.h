@@ -25,6 +25,11 @@ struct rtit_regs {
 	u64 addr[2 * PT_MAX_RANGES];
 };
 
+/* From leaf 0x14: EBX and ECX of sub-leaf 0, and EAX and EBX of sub-leaf 1. */
+struct rtit_caps rtit_caps_from_cpuid(u32 ebx, u32 ecx, u32 limits_eax, u32 limits_ebx,
+				      u8 phys_bits);
+unsigned int rtit_range_count(const struct rtit_caps *caps);
+
 bool rtit_is_msr(u32 msr);
 
 /* The manual's TriggerEn: tracing is on and has neither stopped nor failed. */

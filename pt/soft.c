@@ -8,12 +8,43 @@
 
 #define PSB_MIN_BYTES 2048ULL /* the distance for a PSBFreq of 0 */
 
-static const struct rtit_caps soft_caps = {
+const struct rtit_caps soft_caps = {
 	.present = true,
 	.phys_bits = 52,
-	.features = PT_HAS_PSB_CYC | PT_HAS_TOPA | PT_HAS_TOPA_MULTI | PT_HAS_LIP,
+	.features = PT_HAS_CR3_FILTER | PT_HAS_PSB_CYC | PT_HAS_IP_FILTER | PT_HAS_TOPA |
+		    PT_HAS_TOPA_MULTI | PT_HAS_SINGLE_RANGE | PT_HAS_LIP,
+	.ranges = PT_MAX_RANGES,
 	.psb_freqs = 0x3f,
 };
+
+/* SDM, "Filtering": what the filters make of a place. */
+enum verdict {
+	TRACED,
+	OTHER_CONTEXT, /* privilege or CR3; such addresses stay out of the trace */
+	OUT_OF_RANGE,
+	STOP_RANGE,
+};
+
+static enum verdict judge(const struct rtit_regs *regs, const struct guest_place *place)
+{
+	bool filtered = false, inside = false;
+
+	if (!(regs->ctl & (place->user ? PT_CTL_USER : PT_CTL_OS)) ||
+	    ((regs->ctl & PT_CTL_CR3_FILTER) &&
+	     (place->cr3 & ~PT_CR3_MATCH_RESERVED) != regs->cr3_match))
+		return OTHER_CONTEXT;
+
+	for (size_t i = 0; regs->ctl >> PT_CTL_ADDR_CFG_SHIFT(i); i++) {
+		u64 kind = PT_CTL_FIELD(regs->ctl, PT_CTL_ADDR_CFG_SHIFT(i));
+		bool hit = place->ip >= regs->addr[2 * i] && place->ip <= regs->addr[2 * i + 1];
+
+		if (kind == PT_ADDR_CFG_STOP && hit)
+			return STOP_RANGE;
+		filtered |= kind == PT_ADDR_CFG_FILTER;
+		inside |= kind == PT_ADDR_CFG_FILTER && hit;
+	}
+	return (filtered && !inside) || !(regs->ctl & PT_CTL_BRANCH_EN) ? OUT_OF_RANGE : TRACED;
+}
 
 static void forget_runs(struct soft_unit *soft)
 {
@@ -21,14 +52,30 @@ static void forget_runs(struct soft_unit *soft)
 	soft->run_start = soft->ip;
 }
 
-static void disable(struct soft_unit *soft)
+/* TIP.PGD. It names the destination, if that is given. */
+static void disable(struct soft_unit *soft, const struct guest_place *destination)
 {
-	if (!soft->enabled)
-		return;
-	packet_ip(&soft->packets, PACKET_FUP, soft->ip);
-	packet_disable(&soft->packets);
+	if (destination)
+		packet_ip(&soft->packets, PACKET_TIP_PGD, destination->ip);
+	else
+		packet_disable(&soft->packets);
 	soft->enabled = false;
 	soft->return_count = 0;
+}
+
+bool soft_leave(struct soft_unit *soft)
+{
+	if (!soft->enabled)
+		return false;
+	packet_ip(&soft->packets, PACKET_FUP, soft->ip);
+	disable(soft, NULL);
+	return true;
+}
+
+static void stamp(struct soft_unit *soft)
+{
+	if (soft->regs.ctl & PT_CTL_TSC_EN)
+		packet_tsc(&soft->packets, soft->tsc);
 }
 
 static void sync_if_due(struct soft_unit *soft)
@@ -38,6 +85,7 @@ static void sync_if_due(struct soft_unit *soft)
 	if (count && count < PSB_MIN_BYTES << PT_CTL_FIELD(soft->regs.ctl, PT_CTL_PSB_FREQ_SHIFT))
 		return;
 	packet_psb(&soft->packets);
+	stamp(soft);
 	if (soft->enabled) {
 		packet_mode(&soft->packets, soft->mode);
 		packet_ip(&soft->packets, PACKET_FUP, soft->ip);
@@ -48,8 +96,9 @@ static void sync_if_due(struct soft_unit *soft)
 
 static void seam(struct soft_unit *soft, u64 ip, enum code_mode mode)
 {
-	disable(soft);
+	soft_leave(soft);
 	sync_if_due(soft);
+	stamp(soft);
 	packet_mode(&soft->packets, mode);
 	packet_ip(&soft->packets, PACKET_TIP_PGE, ip);
 	soft->enabled = true;
@@ -58,10 +107,26 @@ static void seam(struct soft_unit *soft, u64 ip, enum code_mode mode)
 	forget_runs(soft);
 }
 
-void soft_seek(struct soft_unit *soft, u64 ip, enum code_mode mode)
+static void settle(struct soft_unit *soft, const struct guest_place *place, enum verdict verdict)
 {
-	if ((!soft->enabled || soft->ip != ip || soft->mode != mode) && rtit_triggered(&soft->regs))
-		seam(soft, ip, mode);
+	if (verdict == TRACED) {
+		if (!soft->enabled || soft->ip != place->ip || soft->mode != place->mode)
+			seam(soft, place->ip, place->mode);
+		return;
+	}
+	soft_leave(soft);
+	sync_if_due(soft);
+	if (verdict == STOP_RANGE) {
+		packet_trace_stop(&soft->packets);
+		soft->hit_stop_range = true;
+		soft->regs.status |= PT_STATUS_STOPPED;
+	}
+}
+
+void soft_seek(struct soft_unit *soft, const struct guest_place *place)
+{
+	if (rtit_triggered(&soft->regs))
+		settle(soft, place, judge(&soft->regs, place));
 }
 
 /* A packet has just told the decoder to go to ip. */
@@ -144,13 +209,10 @@ static void follow(struct soft_unit *soft, const struct flow_insn *insn, u64 nex
 	soft->ip = next;
 }
 
-void soft_retire(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
-		 enum code_mode mode)
+static void trace_insn(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
+		       enum code_mode mode)
 {
 	u64 behind = insn->ip + insn->length;
-
-	if (!soft->enabled)
-		return;
 
 	switch (insn->kind) {
 	case BRANCH_NONE:
@@ -180,24 +242,77 @@ void soft_retire(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
 		tip(soft, next, mode);
 		break;
 	}
-	soft_seek(soft, next, mode);
 }
 
-void soft_event(struct soft_unit *soft, u64 handler, enum code_mode mode)
+/* Whether a TIP.PGD can stand for this branch. Decoders match a direct one by its target. */
+static bool carries_disable(const struct flow_insn *insn, u64 next)
 {
-	if (!soft->enabled)
+	if (insn->kind == BRANCH_JUMP || insn->kind == BRANCH_CALL)
+		return next == insn->ip + insn->length + insn->displacement;
+	return insn->kind != BRANCH_NONE;
+}
+
+void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
+		 const struct guest_place *next)
+{
+	enum verdict verdict;
+
+	if (!rtit_triggered(&soft->regs))
 		return;
-	packet_ip(&soft->packets, PACKET_FUP, soft->ip);
-	tip(soft, handler, mode);
+	verdict = judge(&soft->regs, next);
+
+	if (soft->enabled && verdict == OTHER_CONTEXT && insn->kind == BRANCH_FAR) {
+		/* Without an address, decoders would take it for that of an earlier write to CR3. */
+		if (soft->regs.ctl & PT_CTL_OS)
+			seam(soft, soft->ip, soft->mode);
+		disable(soft, NULL);
+	} else if (soft->enabled && verdict > OTHER_CONTEXT && carries_disable(insn, next->ip)) {
+		disable(soft, next);
+	} else if (soft->enabled) {
+		trace_insn(soft, insn, next->ip, next->mode);
+	}
+	settle(soft, next, verdict);
+}
+
+void soft_event(struct soft_unit *soft, const struct guest_place *handler)
+{
+	enum verdict verdict;
+
+	if (!rtit_triggered(&soft->regs))
+		return;
+	verdict = judge(&soft->regs, handler);
+
+	if (soft->enabled) {
+		packet_ip(&soft->packets, PACKET_FUP, soft->ip);
+		if (verdict == TRACED)
+			tip(soft, handler->ip, handler->mode);
+		else
+			disable(soft, verdict == OTHER_CONTEXT ? NULL : handler);
+	}
+	settle(soft, handler, verdict);
 }
 
 void soft_lose(struct soft_unit *soft)
 {
-	if (!soft->enabled)
+	if (!soft_leave(soft))
 		return;
-	disable(soft);
+	soft->gaps++;
 	packet_overflow(&soft->packets);
 	soft->regs.status &= ~PT_STATUS_BYTE_COUNT;
+}
+
+void soft_flush_stage(struct soft_unit *soft)
+{
+	struct packet_stage *stage = soft->packets.stage;
+	u64 stopped = soft->hit_stop_range ? PT_STATUS_STOPPED : 0;
+
+	/* A stop range comes after these packets, so it must not drop them. */
+	soft->regs.status &= ~stopped;
+	topa_reload(&soft->packets.out);
+	topa_write(&soft->packets.out, stage->bytes, stage->size);
+	soft->regs.status |= stopped;
+	soft->hit_stop_range = false;
+	stage->size = 0;
 }
 
 static struct soft_unit *to_soft(struct pt_unit *unit)
@@ -209,21 +324,22 @@ static u64 soft_read(struct pt_unit *unit, enum pt_msr msr)
 {
 	u64 value = 0;
 
-	rtit_read(&to_soft(unit)->regs, &soft_caps, msr, &value);
+	rtit_read(&to_soft(unit)->regs, to_soft(unit)->packets.out.caps, msr, &value);
 	return value;
 }
 
 static bool soft_write(struct pt_unit *unit, enum pt_msr msr, u64 value)
 {
 	struct soft_unit *soft = to_soft(unit);
+	struct rtit_regs regs = soft->regs;
 
-	if (!rtit_write(&soft->regs, &soft_caps, msr, value))
+	if (!rtit_write(&regs, soft->packets.out.caps, msr, value))
 		return false;
-	if (!(soft->regs.ctl & PT_CTL_TRACE_EN)) {
-		disable(soft);
-		topa_reload(&soft->packets.out);
-	}
-	return true;
+	/* The last packets still go where the old value says. */
+	if (msr == PT_MSR_CTL && !(value & PT_CTL_TRACE_EN))
+		soft_leave(soft);
+	topa_reload(&soft->packets.out);
+	return rtit_write(&soft->regs, soft->packets.out.caps, msr, value);
 }
 
 static bool soft_take_pmi(struct pt_unit *unit)
@@ -235,10 +351,10 @@ static bool soft_take_pmi(struct pt_unit *unit)
 	return raised;
 }
 
-void soft_init(struct soft_unit *soft, struct phys_memory *memory, u8 phys_bits)
+void soft_init(struct soft_unit *soft, const struct rtit_caps *caps, struct phys_memory *memory)
 {
 	*soft = (struct soft_unit){
 		.unit = { .read = soft_read, .write = soft_write, .take_pmi = soft_take_pmi },
-		.packets.out = { .regs = &soft->regs, .memory = memory, .phys_bits = phys_bits },
+		.packets.out = { .regs = &soft->regs, .memory = memory, .caps = caps },
 	};
 }

@@ -28,6 +28,16 @@ struct flow_insn {
 	enum branch_kind kind;
 };
 
+/* Where a guest is, and all that the filters look at. */
+struct guest_place {
+	u64 ip, cr3;
+	enum code_mode mode;
+	bool user;
+};
+
+/* For the host's traces. It has no clock for MTC and CYC packets. */
+extern const struct rtit_caps soft_caps;
+
 #define SOFT_RETURN_DEPTH 64 /* the CPU's, which decoders rely on */
 #define SOFT_RUNS 8
 
@@ -35,6 +45,9 @@ struct soft_unit {
 	struct pt_unit unit;
 	struct rtit_regs regs;
 	struct packet_writer packets;
+	u64 tsc; /* the time, which the caller keeps current while TSCEn is set */
+	u64 gaps;
+	bool hit_stop_range; /* since the stage was last output */
 
 	/* Where a decoder stands after the packets so far, if enabled (the manual's PacketEn). */
 	bool enabled;
@@ -53,17 +66,23 @@ struct soft_unit {
 	u64 run_start;
 };
 
-void soft_init(struct soft_unit *soft, struct phys_memory *memory, u8 phys_bits);
+void soft_init(struct soft_unit *soft, const struct rtit_caps *caps, struct phys_memory *memory);
 
-/* The guest is about to run at ip. Must come first after TraceEn is set, and after soft_lose(). */
-void soft_seek(struct soft_unit *soft, u64 ip, enum code_mode mode);
+/* Outputs the packets of the stage. */
+void soft_flush_stage(struct soft_unit *soft);
 
-/* The instruction at the unit's position completed, and left the guest at next in this mode. */
-void soft_retire(struct soft_unit *soft, const struct flow_insn *insn, u64 next,
-		 enum code_mode mode);
+/* The guest is about to run there. This comes first, each time that it starts to run. */
+void soft_seek(struct soft_unit *soft, const struct guest_place *place);
 
-/* An interrupt or exception took the guest from the unit's position to handler. */
-void soft_event(struct soft_unit *soft, u64 handler, enum code_mode mode);
+/* The instruction at the guest's place completed. */
+void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
+		 const struct guest_place *next);
+
+/* An interrupt or exception was delivered. */
+void soft_event(struct soft_unit *soft, const struct guest_place *handler);
+
+/* The guest stops running: FUP and TIP.PGD. Returns whether it was being traced. */
+bool soft_leave(struct soft_unit *soft);
 
 /* Nobody knows what the guest did after the unit's position. */
 void soft_lose(struct soft_unit *soft);

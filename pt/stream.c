@@ -4,33 +4,50 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <asm/processor.h>
 
 #define CODE_FIFO_BYTES SZ_256K
+#define PAGE_RECORD_BYTES (sizeof(struct ptv_code_record) + PTV_CODE_MAX_BYTES)
 
 /* More than one guest run can add before its first instructions are known. */
-#define CODE_RESERVE (8 * (sizeof(struct ptv_code_record) + PTV_CODE_MAX_BYTES))
+#define CODE_RESERVE (16 * PAGE_RECORD_BYTES)
 
-struct pt_stream *stream_create(u64 buffer_bytes, u32 pid, u32 vcpu, wait_queue_head_t *reader)
+static int allocate(struct pt_stream *stream, const struct ptv_flow_config *config)
+{
+	int err = buffer_alloc(&stream->buffer, config->buffer_bytes);
+
+	if (!err)
+		engine_allocate(&stream->engine, &stream->buffer.layout, config);
+	stream->obstacle = PTV_OBSTACLE_NONE;
+	return err;
+}
+
+struct pt_stream *stream_create(const struct ptv_flow_config *config, const struct rtit_caps *caps,
+				struct stream_writer *writer, wait_queue_head_t *reader_wait)
 {
 	struct pt_stream *stream = kzalloc(sizeof(*stream), GFP_KERNEL_ACCOUNT);
 
 	if (!stream)
 		return NULL;
-	if (buffer_alloc(&stream->buffer, buffer_bytes) ||
+	mutex_init(&stream->lock);
+	spin_lock_init(&stream->writer_lock);
+	init_waitqueue_head(&stream->writer_wait);
+	stream->reader_wait = reader_wait;
+	stream->writer = writer;
+	stream->pid = writer->pid;
+	stream->vcpu = writer->vcpu;
+	stream->caps = caps;
+	stream->hardware = config->unit == PTV_UNIT_HARDWARE;
+	soft_init(&stream->soft, &soft_caps, &host_memory);
+	hard_init(&stream->hard, caps);
+	stream->engine.unit = stream->hardware ? &stream->hard.unit : &stream->soft.unit;
+
+	if (allocate(stream, config) ||
 	    kfifo_alloc(&stream->code, CODE_FIFO_BYTES, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)) {
 		stream_free(stream);
 		return NULL;
 	}
-
-	raw_spin_lock_init(&stream->lock);
-	init_waitqueue_head(&stream->writer);
-	stream->reader = reader;
-	stream->pid = pid;
-	stream->vcpu = vcpu;
-	soft_init(&stream->soft, &host_memory, boot_cpu_data.x86_phys_bits);
-	engine_attach(&stream->engine, &stream->soft.unit, &stream->buffer.layout);
-	engine_start(&stream->engine);
+	if (!(config->flags & (PTV_FLOW_MANUAL | PTV_FLOW_START_AT)))
+		engine_start(&stream->engine);
 	return stream;
 }
 
@@ -41,91 +58,203 @@ void stream_free(struct pt_stream *stream)
 	kfree(stream);
 }
 
-void stream_stop(struct pt_stream *stream)
+static void seize(struct pt_stream *stream)
 {
-	raw_spin_lock_irq(&stream->lock);
+	WRITE_ONCE(stream->wanted, true);
+	spin_lock(&stream->writer_lock);
+	if (stream->writer)
+		stream->writer->kick(stream->writer);
+	spin_unlock(&stream->writer_lock);
+	mutex_lock(&stream->lock);
+}
+
+static void release(struct pt_stream *stream)
+{
+	WRITE_ONCE(stream->wanted, false);
+	mutex_unlock(&stream->lock);
+	wake_up(&stream->writer_wait);
+}
+
+void stream_close(struct pt_stream *stream)
+{
+	seize(stream);
 	engine_stop(&stream->engine);
-	raw_spin_unlock_irq(&stream->lock);
-	wake_up(&stream->writer);
-}
-
-static bool code_full(struct pt_stream *stream)
-{
-	return kfifo_avail(&stream->code) < CODE_RESERVE;
-}
-
-bool stream_has_room(struct pt_stream *stream)
-{
-	return engine_check(&stream->engine) == PTV_FLOW_TRACING && !code_full(stream);
-}
-
-bool stream_add_code(struct pt_stream *stream, u64 address, const u8 *bytes, u32 size)
-{
-	struct ptv_code_record record = { .address = address, .size = size };
-
-	if (kfifo_avail(&stream->code) < sizeof(record) + size)
-		return false;
-	record.trace_offset = engine_cut(&stream->engine);
-	kfifo_in(&stream->code, &record, sizeof(record));
-	kfifo_in(&stream->code, bytes, size);
-	return true;
+	stream->closed = true;
+	spin_lock(&stream->writer_lock);
+	stream->writer = NULL;
+	spin_unlock(&stream->writer_lock);
+	release(stream);
 }
 
 bool stream_needs_drain(struct pt_stream *stream)
 {
 	enum ptv_flow_state state = READ_ONCE(stream->engine.state);
 
-	return state == PTV_FLOW_PAUSED || (state == PTV_FLOW_TRACING && code_full(stream));
+	if (state == PTV_FLOW_PAUSED)
+		return READ_ONCE(stream->engine.full) && !READ_ONCE(stream->engine.held);
+	return state == PTV_FLOW_TRACING && kfifo_avail(&stream->code) < CODE_RESERVE;
 }
 
-bool stream_wait(struct pt_stream *stream)
+bool stream_is_full(struct pt_stream *stream)
 {
-	if (stream_needs_drain(stream)) {
-		wake_up(stream->reader);
-		if (wait_event_interruptible(stream->writer, !stream_needs_drain(stream)))
-			return true;
-	}
-	return READ_ONCE(stream->engine.state) == PTV_FLOW_TRACING;
+	engine_check(&stream->engine);
+	return stream_needs_drain(stream);
 }
 
+static bool may_run(struct pt_stream *stream)
+{
+	return !READ_ONCE(stream->wanted) && !stream_needs_drain(stream);
+}
+
+int stream_lock_for_run(struct pt_stream *stream)
+{
+	for (;;) {
+		if (wait_event_interruptible(stream->writer_wait, may_run(stream)) ||
+		    mutex_lock_interruptible(&stream->lock))
+			return -EINTR;
+		if (!stream_is_full(stream))
+			return 0;
+		mutex_unlock(&stream->lock);
+		wake_up(stream->reader_wait);
+	}
+}
+
+void stream_cut(struct pt_stream *stream)
+{
+	stream->last_cut = engine_cut(&stream->engine);
+}
+
+bool stream_has_room_for_page(struct pt_stream *stream)
+{
+	return kfifo_avail(&stream->code) >= PAGE_RECORD_BYTES;
+}
+
+void stream_add_code(struct pt_stream *stream, u64 address, const u8 *bytes, u32 size)
+{
+	const struct ptv_code_record record = { stream->last_cut, address, size };
+
+	kfifo_in(&stream->code, &record, sizeof(record));
+	kfifo_in(&stream->code, bytes, size);
+	if (kfifo_avail(&stream->code) < CODE_RESERVE)
+		wake_up(stream->reader_wait);
+}
+
+/* Without the lock, so that asking never disturbs a guest. While it runs, the numbers may lag. */
 void stream_status(struct pt_stream *stream, struct ptv_flow_status *status)
 {
-	raw_spin_lock_irq(&stream->lock);
+	const struct pt_engine *engine = &stream->engine;
+	struct pt_extent extent = engine_readable(engine);
+
 	*status = (struct ptv_flow_status){
 		.stream = status->stream,
 		.pid = stream->pid,
 		.vcpu = stream->vcpu,
-		.state = stream->engine.state,
-		.unit = PTV_UNIT_SOFTWARE,
-		.rtit_ctl = stream->engine.ctl | PT_CTL_TRACE_EN,
-		.fills = stream->engine.fills,
-		.gaps = stream->gaps,
+		.state = engine->state,
+		.unit = engine->config.unit,
+		.obstacle = stream->obstacle,
+		.rtit_ctl = config_ctl(&engine->config) | PT_CTL_TRACE_EN,
+		.fills = engine->fills,
+		.gaps = stream->soft.gaps + engine->overruns,
 		.stops = stream->stops,
+		.buffer_bytes = engine->state ? engine->config.buffer_bytes : 0,
+		.buffered = extent.size,
+		.read_offset = extent.stream_offset,
 	};
-	raw_spin_unlock_irq(&stream->lock);
 }
 
+static int change_filter(struct pt_stream *stream, struct ptv_flow_config *request)
+{
+	struct ptv_flow_config config = stream->engine.config;
+	int err;
+
+	config.filter = request->filter;
+	err = config_check(&config, stream->caps);
+	if (err)
+		return config_refuse(request, config.refused, err);
+	return engine_filter(&stream->engine, &config.filter) ? 0 : -EBADFD;
+}
+
+static int reallocate(struct pt_stream *stream, struct ptv_flow_config *config)
+{
+	if (stream->engine.state != PTV_FLOW_DISABLED)
+		return -EBADFD;
+	if (config->unit != PTV_UNIT_BEST && config->unit != stream->engine.config.unit)
+		return config_refuse(config, "another unit", -EOPNOTSUPP);
+	config->unit = stream->engine.config.unit;
+	return config_check(config, stream->caps) ?: allocate(stream, config);
+}
+
+static int act(struct pt_stream *stream, struct ptv_flow_control *control)
+{
+	struct pt_engine *engine = &stream->engine;
+
+	switch (control->action) {
+	case PTV_ACTION_ALLOCATE:
+		return reallocate(stream, &control->config);
+	case PTV_ACTION_START:
+		return engine_start(engine) ? 0 : -EBADFD;
+	case PTV_ACTION_PAUSE:
+		return engine_pause(engine) ? 0 : -EBADFD;
+	case PTV_ACTION_RESUME:
+		return engine_resume(engine) ? 0 : -EBADFD;
+	case PTV_ACTION_STOP:
+		return engine_stop(engine) ? 0 : -EBADFD;
+	case PTV_ACTION_FLUSH:
+		return engine_flush(engine) ? 0 : -EBADFD;
+	case PTV_ACTION_FILTER:
+		return change_filter(stream, &control->config);
+	case PTV_ACTION_FREE:
+		if (!engine_free(engine))
+			return -EBADFD;
+		buffer_free(&stream->buffer);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+int stream_control(struct pt_stream *stream, struct ptv_flow_control *control)
+{
+	int err;
+
+	seize(stream);
+	err = stream->closed ? -EBADFD : act(stream, control);
+	stream->generation += !err;
+	release(stream);
+	return err;
+}
+
+/* Only the reader frees the buffer, so this needs no lock. */
+int stream_map(struct pt_stream *stream, struct ptv_flow_map *map)
+{
+	if (READ_ONCE(stream->engine.state) == PTV_FLOW_DISABLED)
+		return -EBADFD;
+	map->vcpu = stream->vcpu;
+	return buffer_map(&stream->buffer, map);
+}
+
+/* Only the reader makes the unit write again, so the copy needs no lock either. */
 ssize_t stream_read_trace(struct pt_stream *stream, u8 __user *to, size_t room)
 {
-	u64 bytes;
+	const struct pt_engine *engine = &stream->engine;
+	struct pt_extent extent;
 
-	raw_spin_lock_irq(&stream->lock);
-	bytes = engine_drainable(&stream->engine);
-	raw_spin_unlock_irq(&stream->lock);
-	if (!bytes)
+	if (READ_ONCE(engine->state) < PTV_FLOW_PAUSED ||
+	    !(READ_ONCE(engine->full) || READ_ONCE(engine->position) || READ_ONCE(engine->wrapped)))
 		return 0;
-	if (bytes > room)
-		return -ENOSPC;
+	seize(stream);
+	extent = engine_readable(engine);
+	release(stream);
 
-	/* No lock is needed: only this reader can make the unit write again. */
-	if (buffer_copy(&stream->buffer, to, bytes))
+	if (to && extent.size > room)
+		return -ENOSPC;
+	if (to && buffer_copy(&stream->buffer, to, extent))
 		return -EFAULT;
 
-	raw_spin_lock_irq(&stream->lock);
+	seize(stream);
 	engine_drained(&stream->engine);
-	raw_spin_unlock_irq(&stream->lock);
-	wake_up(&stream->writer);
-	return bytes;
+	release(stream);
+	return to ? (ssize_t)extent.size : 0;
 }
 
 ssize_t stream_read_code(struct pt_stream *stream, u8 __user *to, size_t room)
@@ -133,6 +262,6 @@ ssize_t stream_read_code(struct pt_stream *stream, u8 __user *to, size_t room)
 	unsigned int copied = 0;
 	int err = kfifo_to_user(&stream->code, to, min_t(size_t, room, CODE_FIFO_BYTES), &copied);
 
-	wake_up(&stream->writer);
+	wake_up(&stream->writer_wait);
 	return copied ? (ssize_t)copied : err;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* SDM, "Table of Physical Addresses (ToPA)" and "ToPA Errors". */
+/* SDM, "Table of Physical Addresses (ToPA)", "ToPA Errors" and "Single Range Output". */
 #include "pt/topa.h"
 
 #define ENTRY_FLAGS (PT_TOPA_END | PT_TOPA_INT | PT_TOPA_STOP | PT_TOPA_SIZE)
@@ -27,7 +27,7 @@ static bool load_entry(struct topa_output *out)
 		return false;
 	out->entry = READ_ONCE(*(const u64 *)slot);
 
-	if ((out->entry & ~ENTRY_FLAGS) % PAGE_4K || out->entry >> out->phys_bits)
+	if ((out->entry & ~ENTRY_FLAGS) % PAGE_4K || out->entry >> out->caps->phys_bits)
 		return false;
 	if (out->entry & PT_TOPA_END)
 		return index && !(out->entry & (PT_TOPA_INT | PT_TOPA_STOP));
@@ -59,6 +59,22 @@ static bool open_page(struct topa_output *out)
 	return true;
 }
 
+static bool open_range(struct topa_output *out)
+{
+	const struct rtit_regs *regs = out->regs;
+	u64 mask = (u32)regs->output_ptrs | PT_PTRS_ONES;
+	u64 offset = PT_PTRS_OFFSET(regs->output_ptrs);
+	u64 address = regs->output_base + offset;
+
+	if ((mask & (mask + 1)) || (regs->output_base & mask) || offset > mask)
+		return false;
+	out->cursor = out->memory->map(out->memory, address, true);
+	if (!out->cursor)
+		return false;
+	out->room = min_t(u64, mask + 1 - offset, PAGE_4K - address % PAGE_4K);
+	return true;
+}
+
 static void close_region(struct topa_output *out)
 {
 	struct rtit_regs *regs = out->regs;
@@ -74,11 +90,12 @@ static void close_region(struct topa_output *out)
 void topa_write(struct topa_output *out, const u8 *bytes, u32 count)
 {
 	struct rtit_regs *regs = out->regs;
+	bool tables = regs->ctl & PT_CTL_TOPA;
 
 	while (count && !(regs->status & (PT_STATUS_ERROR | PT_STATUS_STOPPED))) {
 		u32 part;
 
-		if (!out->room && !open_page(out)) {
+		if (!out->room && !(tables ? open_page(out) : open_range(out))) {
 			regs->status |= PT_STATUS_ERROR;
 			return;
 		}
@@ -90,7 +107,9 @@ void topa_write(struct topa_output *out, const u8 *bytes, u32 count)
 		count -= part;
 
 		regs->output_ptrs += (u64)part << 32;
-		if (PT_PTRS_OFFSET(regs->output_ptrs) == region_size(out->entry))
+		if (!tables)
+			regs->output_ptrs &= (regs->output_ptrs | PT_PTRS_ONES) << 32 | 0xffffffff;
+		else if (PT_PTRS_OFFSET(regs->output_ptrs) == region_size(out->entry))
 			close_region(out);
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Output through a Table of Physical Addresses, as the CPU does it. */
+/* Output through a Table of Physical Addresses, or to a single range, as the CPU does it. */
 #ifndef PT_TOPA_H
 #define PT_TOPA_H
 
@@ -8,7 +8,7 @@
 struct topa_output {
 	struct rtit_regs *regs;
 	struct phys_memory *memory;
-	u8 phys_bits;
+	const struct rtit_caps *caps;
 	bool pmi; /* a region with INT has filled; whoever handles that clears it */
 
 	/* The entry that the registers point at, and the rest of its current page. */

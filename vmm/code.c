@@ -19,7 +19,7 @@ bool code_open(struct code_reader *reader, u64 ip)
 			   &reader->where))
 		return false;
 	reader->live = memory->map(memory, reader->where.address, false);
-	reader->copy = &reader->pages[PHYS_PFN(linear) % CODE_PAGES];
+	reader->copy = code_slot(reader->pages, linear);
 	reader->linear = linear;
 	return reader->live;
 }
@@ -29,25 +29,34 @@ static bool copy_is_of_this_page(const struct code_reader *reader)
 	return reader->copy->valid && reader->copy->linear == reader->linear;
 }
 
-/* Records the open page from its first to its last changed byte. */
-static bool refresh(struct code_reader *reader)
+bool code_record(struct code_page *copy, u64 linear, const u8 *live, struct pt_stream *stream)
 {
-	struct code_page *copy = reader->copy;
 	unsigned int start = 0, end = PAGE_4K;
+	const u64 *words = (const u64 *)live;
 
-	if (copy_is_of_this_page(reader)) {
-		while (start < end - 1 && copy->bytes[start] == READ_ONCE(reader->live[start]))
-			start++;
-		while (end - 1 > start && copy->bytes[end - 1] == READ_ONCE(reader->live[end - 1]))
-			end--;
+	if (stream && !stream_has_room_for_page(stream))
+		return false;
+	if (copy->valid && copy->linear == linear) {
+		while (start < end && copy->words[start / 8] == READ_ONCE(words[start / 8]))
+			start += 8;
+		while (end > start && copy->words[end / 8 - 1] == READ_ONCE(words[end / 8 - 1]))
+			end -= 8;
 	} else {
-		copy->linear = reader->linear;
+		copy->linear = linear;
 		copy->rewrites_itself = false;
 	}
-	memcpy(copy->bytes + start, reader->live + start, end - start);
-	copy->valid = stream_add_code(reader->stream, copy->linear + start, copy->bytes + start,
-				      end - start);
-	return copy->valid;
+	memcpy(copy->bytes + start, live + start, end - start);
+	copy->valid = true;
+	if (stream && end > start)
+		stream_add_code(stream, linear + start, copy->bytes + start, end - start);
+	return true;
+}
+
+static bool refresh(struct code_reader *reader)
+{
+	if (reader->stream)
+		stream_cut(reader->stream);
+	return code_record(reader->copy, reader->linear, reader->live, reader->stream);
 }
 
 static bool up_to_date(const struct code_reader *reader, unsigned int offset, unsigned int size)

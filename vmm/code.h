@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The guest's code as the recording knows it. The stepper decodes only from these copies, and a
- * copy goes into the stream before anything runs that differs from it. So the stepper and a later
- * decoder always see the same bytes. All of this runs with interrupts off and the stream locked.
+ * Copies of the guest's code, as a stream knows it. The stepper decodes only from such copies, and
+ * updates one before anything runs that differs from it. So the stepper and a later decoder always
+ * see the same bytes. The stream's lock must be held.
  */
 #ifndef VMM_CODE_H
 #define VMM_CODE_H
@@ -11,19 +11,32 @@
 #include "vmm/decode.h"
 #include "vmm/walk.h"
 
-#define CODE_PAGES 512
+/* A prime, so that the aliases of a page, which are far apart, get slots of their own. */
+#define CODE_PAGES 1021
 
 struct code_page {
 	u64 linear;
+	u64 address; /* physical, for the watch */
 	bool valid;
 	bool rewrites_itself;
-	u8 bytes[PAGE_4K];
+	union {
+		u8 bytes[PAGE_4K];
+		u64 words[PAGE_4K / sizeof(u64)];
+	};
 };
 
-/* Lasts from one exit to the next entry. */
+static inline struct code_page *code_slot(struct code_page *pages, u64 linear)
+{
+	return &pages[linear / PAGE_4K % CODE_PAGES];
+}
+
+/* Updates a copy, and adds what changed to the stream, if there is one. False without room. */
+bool code_record(struct code_page *copy, u64 linear, const u8 *live, struct pt_stream *stream);
+
+/* Lasts from one exit to the next entry, with interrupts off. */
 struct code_reader {
 	struct code_page *pages; /* CODE_PAGES of them, by linear address */
-	struct pt_stream *stream;
+	struct pt_stream *stream; /* or NULL */
 	struct paging paging;
 	u32 privilege; /* WALK_USER or 0 */
 	enum code_mode mode;

@@ -5,6 +5,7 @@
 #include <linux/nospec.h>
 #include <linux/poll.h>
 
+#include "pt/machine.h"
 #include "vmm/devices.h"
 #include "vmm/session.h"
 
@@ -13,17 +14,48 @@ union control_argument {
 	struct ptv_session_status status;
 	struct ptv_flow_config flow;
 	struct ptv_flow_status flow_status;
+	struct ptv_flow_caps caps;
+	struct ptv_flow_control control;
+	struct ptv_flow_map map;
 	struct ptv_read read;
 };
 
-static int flow_setup(struct session *session, const struct ptv_flow_config *config)
+static int flow_caps(struct ptv_flow_caps *answer)
 {
+	u32 unit = answer->unit, obstacle;
+	const struct rtit_caps *caps = machine_unit(&unit, &obstacle);
+
+	if (!caps)
+		return -EINVAL;
+	*answer = (struct ptv_flow_caps){
+		.unit = unit,
+		.obstacle = obstacle,
+		.features = caps->features,
+		.ranges = rtit_range_count(caps),
+		.mtc_freqs = caps->mtc_freqs,
+		.cyc_threshs = caps->cyc_threshs,
+		.psb_freqs = caps->psb_freqs,
+	};
+	return 0;
+}
+
+static int flow_setup(struct session *session, struct ptv_flow_config *config)
+{
+	u32 obstacle;
+	const struct rtit_caps *caps = machine_unit(&config->unit, &obstacle);
+	int err;
+
 	if (session->log)
 		return -EBUSY;
-	if (!buffer_size_valid(config->buffer_bytes) ||
-	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
-		return -EINVAL;
-	session->flow_bytes = config->buffer_bytes;
+	if (!caps)
+		return config_refuse(config, "unit", -EINVAL);
+	if (obstacle)
+		return config_refuse(config, "the hardware unit", -EOPNOTSUPP);
+	err = config_check(config, caps);
+	if (err)
+		return err;
+	session->flow = *config;
+	session->flow_caps = caps;
 	return 0;
 }
 
@@ -38,7 +70,7 @@ static int read_source(struct session *session, unsigned int command, struct ptv
 {
 	struct pt_stream *stream = find_stream(session, read->source);
 	struct ptv_output *output = &read->output;
-	u8 __user *to = u64_to_user_ptr(output->address + output->offset);
+	u8 __user *to = output->address ? u64_to_user_ptr(output->address + output->offset) : NULL;
 	size_t room = min_t(u64, output->length - output->offset, MAX_RW_COUNT);
 	ssize_t count;
 
@@ -59,10 +91,23 @@ static int read_source(struct session *session, unsigned int command, struct ptv
 	return 0;
 }
 
+/* The three arguments all start with the stream. */
+static int stream_ioctl(struct session *session, unsigned int command, union control_argument *arg)
+{
+	struct pt_stream *stream = find_stream(session, arg->flow_status.stream);
+
+	if (!stream)
+		return -ENOENT;
+	if (command == PTV_FLOW_CONTROL)
+		return stream_control(stream, &arg->control);
+	if (command == PTV_FLOW_MAP)
+		return stream_map(stream, &arg->map);
+	stream_status(stream, &arg->flow_status);
+	return 0;
+}
+
 static int started_ioctl(struct session *session, unsigned int command, union control_argument *arg)
 {
-	struct pt_stream *stream;
-
 	switch (command) {
 	case PTV_SESSION_STOP:
 		session_stop(session);
@@ -73,11 +118,9 @@ static int started_ioctl(struct session *session, unsigned int command, union co
 		arg->status.streams = session->stream_count;
 		return 0;
 	case PTV_FLOW_STATUS:
-		stream = find_stream(session, arg->flow_status.stream);
-		if (!stream)
-			return -ENOENT;
-		stream_status(stream, &arg->flow_status);
-		return 0;
+	case PTV_FLOW_CONTROL:
+	case PTV_FLOW_MAP:
+		return stream_ioctl(session, command, arg);
 	case PTV_LOG_READ:
 	case PTV_FLOW_READ:
 	case PTV_CODE_READ:
@@ -102,7 +145,9 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 
 	if (mutex_lock_killable(&session->lock))
 		return -EINTR;
-	if (command == PTV_FLOW_SETUP)
+	if (command == PTV_FLOW_CAPS)
+		err = flow_caps(&arg.caps);
+	else if (command == PTV_FLOW_SETUP)
 		err = flow_setup(session, &arg.flow);
 	else if (command == PTV_SESSION_START)
 		err = session_start(session, &arg.config);
@@ -110,7 +155,10 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 		err = session->log ? started_ioctl(session, command, &arg) : -EINVAL;
 	mutex_unlock(&session->lock);
 
-	return err ? err : argument_out(user, command, &arg);
+	/* A refusal says in the argument what was refused. */
+	if (err && err != -EINVAL && err != -EOPNOTSUPP)
+		return err;
+	return argument_out(user, command, &arg) ?: err;
 }
 
 static __poll_t control_poll(struct file *file, poll_table *wait)

@@ -111,7 +111,7 @@ static void filter(struct kvm_cpuid_entry2 *e)
 
 	switch (e->function) {
 	case 0:
-		e->eax = min(e->eax, LAST_BASIC);
+		e->eax = LAST_BASIC;
 		break;
 	case 1:
 		keep(e, e->eax, (u16)e->ebx,
@@ -126,8 +126,11 @@ static void filter(struct kvm_cpuid_entry2 *e)
 		keep(e, ALWAYS_RUNNING_APIC_TIMER, 0, 0, 0);
 		break;
 	case LEAF_FEATURES:
-		keep(e, 0, host_word(CPUID_7_0_EBX, LEAF_7_EBX & ~invpcid),
+		keep(e, 0, host_word(CPUID_7_0_EBX, LEAF_7_EBX & ~invpcid) | F(INTEL_PT),
 		     host_word(CPUID_7_ECX, LEAF_7_ECX), 0);
+		break;
+	case PT_CPUID_LEAF:
+		guest_pt_describe(e);
 		break;
 	case LEAF_XSAVE:
 		filter_xsave(e);
@@ -154,7 +157,8 @@ static bool subleaf_offered(u32 leaf, u32 index)
 {
 	if (leaf == LEAF_CACHES)
 		return true;
-	return !index || (leaf == LEAF_XSAVE && (cpuid_supported_xcr0() & BIT(index)));
+	return !index || (leaf == PT_CPUID_LEAF && index == 1) ||
+	       (leaf == LEAF_XSAVE && (cpuid_supported_xcr0() & BIT(index)));
 }
 
 /* Appends a leaf's entries to the caller's table. Returns the new count, or a negative errno. */
@@ -184,7 +188,7 @@ int cpuid_get_supported(struct kvm_cpuid2 __user *user)
 
 	if (get_user(room, &user->nent))
 		return -EFAULT;
-	for (u32 leaf = 0; leaf <= min_t(u32, boot_cpu_data.cpuid_level, LAST_BASIC); leaf++)
+	for (u32 leaf = 0; leaf <= LAST_BASIC; leaf++)
 		count = put_leaf(user, room, count, leaf);
 	for (u32 leaf = EXTENDED; leaf <= LAST_EXTENDED; leaf++)
 		count = put_leaf(user, room, count, leaf);
@@ -209,15 +213,9 @@ static void derive_pt(struct guest_cpuid *cpuid)
 	const struct kvm_cpuid_entry2 *limits = find(cpuid, PT_CPUID_LEAF, 1);
 	u8 phys_bits = find(cpuid, LAST_EXTENDED, 0)->eax;
 
-	cpuid->pt = (struct rtit_caps){
-		.present = find(cpuid, LEAF_FEATURES, 0)->ebx & F(INTEL_PT),
-		.features = (u64)features->ecx << 32 | features->ebx,
-		.ranges = limits->eax & 7,
-		.mtc_freqs = limits->eax >> 16,
-		.cyc_threshs = limits->ebx,
-		.psb_freqs = limits->ebx >> 16,
-		.phys_bits = clamp_t(u8, phys_bits, 36, 52),
-	};
+	cpuid->pt = rtit_caps_from_cpuid(features->ebx, features->ecx, limits->eax, limits->ebx,
+					 clamp_t(u8, phys_bits, 36, 52));
+	cpuid->pt.present = find(cpuid, LEAF_FEATURES, 0)->ebx & F(INTEL_PT);
 }
 
 static void derive(struct guest_cpuid *cpuid)

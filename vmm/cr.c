@@ -51,11 +51,12 @@ void cr_get(const struct vcpu *vcpu, struct control_regs *regs)
 void cr_apply_intercepts(const struct vcpu *vcpu)
 {
 	bool all = vcpu->intercepts & PTV_INTERCEPT_CR;
+	u64 flushes = vcpu->tracer.watch.purpose ? X86_CR4_PGE : 0;
 
 	vmwrite(CR0_READ_SHADOW, guest_cr0());
 	vmwrite(CR4_READ_SHADOW, guest_cr4());
 	vmwrite(CR0_GUEST_HOST_MASK, all ? ~0ULL : ~CR0_GUEST_OWNED);
-	vmwrite(CR4_GUEST_HOST_MASK, all ? ~0ULL : ~CR4_GUEST_OWNED);
+	vmwrite(CR4_GUEST_HOST_MASK, all ? ~0ULL : ~CR4_GUEST_OWNED | flushes);
 }
 
 static bool uses_pdptes(u64 cr0, u64 cr4, u64 efer)
@@ -113,6 +114,12 @@ static bool load_pdptes(struct guest_memory *memory, u64 cr3)
 	return true;
 }
 
+void cr_flush_tlb(struct vcpu *vcpu)
+{
+	vmcs_flush_guest_tlb(vcpu);
+	vcpu->tracer.watch.paging_changed = true;
+}
+
 static bool commit(struct vcpu *vcpu, const struct control_regs *regs, bool reload_pdptes)
 {
 	u64 cr0 = (regs->cr0 & CR0_DEFINED) | X86_CR0_ET;
@@ -134,7 +141,7 @@ static bool commit(struct vcpu *vcpu, const struct control_regs *regs, bool relo
 	vmwrite(GUEST_IA32_EFER, regs->efer);
 	vmwrite(VM_ENTRY_CONTROLS,
 		vmx_config.entry | (regs->efer & EFER_LMA ? VM_ENTRY_IA32E_MODE : 0));
-	vmcs_flush_guest_tlb(vcpu);
+	cr_flush_tlb(vcpu);
 	return true;
 }
 
@@ -197,6 +204,18 @@ static bool move_to_cr(struct vcpu *vcpu, unsigned int number, u64 value)
 			apic_set_cr8(&vcpu->apic, value);
 		return value <= CR8_MAX;
 	}
+}
+
+bool cr_exit_is_for_watch(const struct vcpu *vcpu)
+{
+	u64 qualification = vcpu->exit.qualification;
+	u64 value = vcpu->gprs[(qualification & CONTROL_REG_ACCESS_REG) >> 8];
+
+	if ((vcpu->intercepts & PTV_INTERCEPT_CR) || (qualification & CONTROL_REG_ACCESS_TYPE))
+		return false;
+	if ((qualification & QUALIFICATION_NUMBER) == 4)
+		return !((value ^ guest_cr4()) & mode_mask(guest_mode(vcpu)) & ~CR4_GUEST_OWNED);
+	return (qualification & QUALIFICATION_NUMBER) == 3;
 }
 
 int cr_exit(struct vcpu *vcpu)

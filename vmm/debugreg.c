@@ -7,7 +7,6 @@
 #include <asm/trapnr.h>
 
 #include "vmm/cr.h"
-#include "vmm/step.h"
 #include "vmm/vcpu.h"
 
 #define DR6_DETECTED BIT(13)
@@ -68,7 +67,7 @@ int debug_exit(struct vcpu *vcpu)
 	u64 *gpr = &vcpu->gprs[DEBUG_REG_ACCESS_REG(qualification)];
 	u64 mask = mode_mask(guest_mode(vcpu));
 
-	if (!(vcpu->intercepts & PTV_INTERCEPT_DR) && !step_active(vcpu)) {
+	if (!(vcpu->intercepts & PTV_INTERCEPT_DR) && !vcpu->tracer.engaged) {
 		vcpu->debug.direct = true;
 		return RESUME_GUEST;
 	}

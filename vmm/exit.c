@@ -6,7 +6,6 @@
 
 #include "vmm/cr.h"
 #include "vmm/io.h"
-#include "vmm/step.h"
 #include "vmm/vcpu.h"
 
 int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
@@ -17,8 +16,7 @@ int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
 	vcpu->rflags &= ~X86_EFLAGS_RF;
 	vcpu->blocking &= ~SHADOWS;
 
-	if (step_active(vcpu))
-		step_emulated(vcpu);
+	tracer_emulated(vcpu);
 	if (vcpu->rflags & X86_EFLAGS_TF)
 		return debug_raise(vcpu, DR_STEP);
 	return RESUME_GUEST;
@@ -71,6 +69,7 @@ static int exit_triple_fault(struct vcpu *vcpu)
 static int exit_hlt(struct vcpu *vcpu)
 {
 	vcpu_log(vcpu, HLT);
+	pace_reset(&vcpu->tracer.pace);
 	vcpu_skip(vcpu);
 	if (vcpu->vm->has_apics) {
 		vcpu->mp_state = KVM_MP_STATE_HALTED;
@@ -96,6 +95,13 @@ static int exit_xsetbv(struct vcpu *vcpu)
 	    !cpuid_xcr0_valid(&vcpu->cpuid, vcpu_edx_eax(vcpu)))
 		return inject_gp(vcpu);
 	vcpu->xcr0 = vcpu_edx_eax(vcpu);
+	return vcpu_skip(vcpu);
+}
+
+/* These exit only while code is captured. Flushing more than was asked for is allowed. */
+static int exit_invalidate(struct vcpu *vcpu)
+{
+	cr_flush_tlb(vcpu);
 	return vcpu_skip(vcpu);
 }
 
@@ -157,6 +163,9 @@ int exit_handle(struct vcpu *vcpu)
 		return msr_write_exit(vcpu);
 	case EXIT_REASON_EPT_VIOLATION:
 		return exit_ept_violation(vcpu);
+	case EXIT_REASON_INVLPG:
+	case EXIT_REASON_INVPCID:
+		return exit_invalidate(vcpu);
 	case EXIT_REASON_XSETBV:
 		return exit_xsetbv(vcpu);
 	case EXIT_REASON_NMI_WINDOW:

@@ -12,6 +12,7 @@
 #include <asm/tlbflush.h>
 
 #include "vmm/compat.h"
+#include "vmm/ept.h"
 #include "vmm/vcpu.h"
 
 static const u32 swapped_numbers[SWAPPED_MSRS] = {
@@ -60,7 +61,7 @@ static void arrive_on_cpu(struct vcpu *vcpu, int cpu)
 	vmwrite(HOST_IA32_SYSENTER_EIP, __rdmsr(MSR_IA32_SYSENTER_EIP));
 
 	/* The translations here may be old ones of ours, or those of an earlier owner of the tags. */
-	vmx_flush_ept(memory_ept_pointer(&vcpu->vm->memory));
+	vmx_flush_ept(ept_pointer(vcpu->vm->memory.root));
 	vmcs_flush_guest_tlb(vcpu);
 }
 

@@ -25,9 +25,9 @@ struct host_state {
 	u64 xcr0, debugctl;
 	u64 cr3, cr4; /* as in the VMCS */
 
-	/* What perf needs switched by the CPU itself, such as PEBS. */
+	/* What perf needs switched by the CPU itself, such as PEBS. One more is for RTIT_CTL. */
 	int perf_count;
-	struct vmx_msr_entry perf_guest[HOST_PERF_MSRS], perf_host[HOST_PERF_MSRS];
+	struct vmx_msr_entry perf_guest[HOST_PERF_MSRS + 1], perf_host[HOST_PERF_MSRS + 1];
 };
 
 void host_setup(struct vcpu *vcpu);

@@ -144,10 +144,20 @@ bool inject_would_wake(struct vcpu *vcpu)
 	       (takes_interrupts(vcpu) && inject_waiting_vector(vcpu) >= 0);
 }
 
+/* An IPI comes at a moment of the guest's choosing, so it is never paced. */
+static int next_vector(struct vcpu *vcpu)
+{
+	int vector = inject_waiting_vector(vcpu);
+
+	if (vector >= 0 && vector != (u8)vcpu->apic.icr && pace_holds(&vcpu->tracer.pace, vector))
+		return -1;
+	return vector;
+}
+
 void inject_choose(struct vcpu *vcpu)
 {
 	struct guest_events *events = &vcpu->events;
-	int vector = inject_waiting_vector(vcpu);
+	int vector = next_vector(vcpu);
 
 	vcpu->quiet = false;
 	if (READ_ONCE(events->nmi) && takes_nmi(vcpu)) {
@@ -162,7 +172,9 @@ void inject_choose(struct vcpu *vcpu)
 			apic_acknowledge(&vcpu->apic, vector);
 		events->info = INTR_INFO_VALID_MASK | INTR_TYPE_EXT_INTR | vector;
 		vcpu_log(vcpu, INJ_VIRQ, vector);
-		vector = inject_waiting_vector(vcpu);
+		if (vcpu->tracer.engaged)
+			pace_injected(&vcpu->tracer.pace, vector);
+		vector = next_vector(vcpu);
 	}
 
 	vmcs_set_primary(vcpu, CPU_BASED_NMI_WINDOW_EXITING, READ_ONCE(events->nmi));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 
+#include "pt/machine.h"
 #include "trace/log.h"
 #include "vmm/devices.h"
 #include "vmm/vmx.h"
@@ -14,9 +15,12 @@ static int __init ptvisor_init(void)
 	preempt_notifier_inc();
 	log_module_init();
 
-	err = misc_register(&control_device);
+	err = machine_init();
 	if (err)
 		goto undo_core;
+	err = misc_register(&control_device);
+	if (err)
+		goto undo_machine;
 	err = misc_register(&vm_device);
 	if (err)
 		goto undo_control;
@@ -24,6 +28,8 @@ static int __init ptvisor_init(void)
 
 undo_control:
 	misc_deregister(&control_device);
+undo_machine:
+	machine_exit();
 undo_core:
 	log_module_exit();
 	preempt_notifier_dec();
@@ -35,6 +41,7 @@ static void __exit ptvisor_exit(void)
 {
 	misc_deregister(&vm_device);
 	misc_deregister(&control_device);
+	machine_exit();
 	log_module_exit();
 	preempt_notifier_dec();
 	vmx_exit();

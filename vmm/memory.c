@@ -6,44 +6,18 @@
 #include <linux/sched/mm.h>
 #include <linux/uaccess.h>
 
-#include "vmm/vmx.h"
+#include "vmm/ept.h"
+#include "vmm/view.h"
 
-#define EPT_ENTRIES 512
-#define EPT_LEVEL_BITS 9
-#define EPT_ROOT_SHIFT 39
-#define EPT_ADDRESS GENMASK_ULL(51, 12)
 #define EPT_WRITE_BACK (VMX_EPTP_MT_WB << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT)
-
-/*
- * Pages are always 4 KiB, since executable huge pages let a guest crash some CPUs (iTLB multihit).
- * Absent entries are 0, since some CPUs speculate through their address (L1TF).
- */
-
-static u64 *entry_in(u64 *table, u64 address, unsigned int shift)
-{
-	return &table[(address >> shift) % EPT_ENTRIES];
-}
-
-static u64 *target_of(u64 entry)
-{
-	return __va(entry & EPT_ADDRESS);
-}
 
 static u8 *map_resident(struct phys_memory *view, u64 address, bool write)
 {
-	u64 *table = container_of(view, struct guest_memory, resident)->root;
-	u64 needed = write ? VMX_EPT_WRITABLE_MASK : VMX_EPT_READABLE_MASK;
+	u64 entry = ept_read(container_of(view, struct guest_memory, resident)->root, address);
 
-	if (address >> MEMORY_ADDRESS_BITS)
+	if (!(entry & (write ? VMX_EPT_WRITABLE_MASK : VMX_EPT_READABLE_MASK)))
 		return NULL;
-	for (unsigned int shift = EPT_ROOT_SHIFT; shift >= PAGE_SHIFT; shift -= EPT_LEVEL_BITS) {
-		u64 entry = READ_ONCE(*entry_in(table, address, shift));
-
-		if (!(entry & needed))
-			return NULL;
-		table = target_of(entry);
-	}
-	return (u8 *)table + offset_in_page(address);
+	return (u8 *)ept_target(entry) + offset_in_page(address);
 }
 
 static u8 *map_pinning(struct phys_memory *view, u64 address, bool write)
@@ -64,31 +38,12 @@ static const struct kvm_userspace_memory_region *find_slot(const struct guest_me
 	return NULL;
 }
 
-static u64 *make_leaf(struct guest_memory *memory, u64 address)
-{
-	u64 *table = memory->root;
-
-	for (unsigned int shift = EPT_ROOT_SHIFT; shift > PAGE_SHIFT; shift -= EPT_LEVEL_BITS) {
-		u64 *entry = entry_in(table, address, shift);
-
-		if (!*entry) {
-			unsigned long page = get_zeroed_page(GFP_KERNEL_ACCOUNT);
-
-			if (!page)
-				return NULL;
-			smp_store_release(entry, __pa(page) | VMX_EPT_RWX_MASK);
-		}
-		table = target_of(*entry);
-	}
-	return entry_in(table, address, PAGE_SHIFT);
-}
-
 static int pin(struct guest_memory *memory, const struct kvm_userspace_memory_region *slot,
 	       u64 address)
 {
 	u64 user = (slot->userspace_addr + address - slot->guest_phys_addr) & PAGE_MASK;
 	bool writable = !(slot->flags & KVM_MEM_READONLY);
-	u64 *leaf = make_leaf(memory, address);
+	u64 *leaf = ept_make(memory->root, address);
 	struct page *page;
 	int ret;
 
@@ -114,7 +69,8 @@ int memory_fill(struct guest_memory *memory, u64 address, bool write)
 	const struct kvm_userspace_memory_region *slot;
 	int err;
 
-	if (map_resident(&memory->resident, address, write))
+	if (map_resident(&memory->resident, address, write) &&
+	    (!write || list_empty(&memory->views)))
 		return 0;
 	slot = find_slot(memory, address);
 	if (!slot || (write && (slot->flags & KVM_MEM_READONLY)))
@@ -123,24 +79,21 @@ int memory_fill(struct guest_memory *memory, u64 address, bool write)
 	if (mutex_lock_killable(&memory->fill_lock))
 		return -EINTR;
 	err = pin(memory, slot, address);
+	/* The module's own writes change code as the guest's do. */
+	if (write)
+		views_revoke(memory, NULL, address, VMX_EPT_EXECUTABLE_MASK);
 	mutex_unlock(&memory->fill_lock);
 	return err;
 }
 
-u64 memory_ept_pointer(const struct guest_memory *memory)
+static void flush_here(void *root)
 {
-	return __pa(memory->root) | VMX_EPTP_PWL_4 | VMX_EPTP_MT_WB;
-}
-
-static void flush_here(void *memory)
-{
-	vmx_flush_ept(memory_ept_pointer(memory));
+	vmx_flush_ept(ept_pointer(root));
 }
 
 /* Entries that are out of the tables, and whose pages some CPU may still reach. */
 struct removal {
 	struct guest_memory *memory;
-	u64 start, end;
 	unsigned int count;
 	u64 entries[64];
 };
@@ -150,7 +103,7 @@ static void release_batch(struct removal *removal)
 {
 	if (!removal->count)
 		return;
-	on_each_cpu(flush_here, removal->memory, true);
+	on_each_cpu(flush_here, removal->memory->root, true);
 	for (unsigned int i = 0; i < removal->count; i++) {
 		struct page *page = pfn_to_page(PHYS_PFN(removal->entries[i] & EPT_ADDRESS));
 
@@ -161,33 +114,27 @@ static void release_batch(struct removal *removal)
 	cond_resched();
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): four levels at most */
-static void remove_pages(struct removal *removal, u64 *table, u64 base, unsigned int shift)
-{
-	for (unsigned int i = 0; i < EPT_ENTRIES; i++, base += BIT_ULL(shift)) {
-		if (!table[i] || base >= removal->end || base + BIT_ULL(shift) <= removal->start)
-			continue;
-		if (shift > PAGE_SHIFT) {
-			remove_pages(removal, target_of(table[i]), base, shift - EPT_LEVEL_BITS);
-			continue;
-		}
-		removal->entries[removal->count++] = xchg(&table[i], 0);
-		if (removal->count == ARRAY_SIZE(removal->entries))
-			release_batch(removal);
-	}
-}
-
 static void unpin_range(struct guest_memory *memory, u64 start, u64 size)
 {
-	struct removal removal = { .memory = memory, .start = start, .end = start + size };
+	struct removal removal = { .memory = memory };
+	struct ept_view *view;
+	u64 *leaf;
 
-	remove_pages(&removal, memory->root, 0, EPT_ROOT_SHIFT);
+	/* The first batch's IPI makes their vCPUs flush. */
+	list_for_each_entry(view, &memory->views, link)
+		view_revoke_all(view, size ? VMX_EPT_RWX_MASK : 0);
+
+	for (u64 address = start; (leaf = ept_next(memory->root, &address, start + size));) {
+		removal.entries[removal.count++] = xchg(leaf, 0);
+		if (removal.count == ARRAY_SIZE(removal.entries))
+			release_batch(&removal);
+	}
 	release_batch(&removal);
 }
 
 static bool slot_valid(const struct kvm_userspace_memory_region *slot)
 {
-	u64 limit = BIT_ULL(min_t(int, MEMORY_ADDRESS_BITS, boot_cpu_data.x86_phys_bits));
+	u64 limit = BIT_ULL(min_t(int, EPT_ADDRESS_BITS, boot_cpu_data.x86_phys_bits));
 
 	return slot->slot < MEMORY_SLOTS &&
 	       !(slot->flags & ~(KVM_MEM_READONLY | KVM_MEM_LOG_DIRTY_PAGES)) &&
@@ -235,28 +182,20 @@ int memory_init(struct guest_memory *memory)
 {
 	memory->resident.map = map_resident;
 	memory->pinning.map = map_pinning;
+	INIT_LIST_HEAD(&memory->views);
 	init_rwsem(&memory->lock);
 	mutex_init(&memory->fill_lock);
 	memory->mm = current->mm;
 	mmgrab(memory->mm);
-	memory->root = (u64 *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
+	memory->root = ept_create();
 	return memory->root ? 0 : -ENOMEM;
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): four levels at most */
-static void free_tables(u64 *table, unsigned int shift)
-{
-	for (unsigned int i = 0; shift > PAGE_SHIFT && i < EPT_ENTRIES; i++)
-		if (table[i])
-			free_tables(target_of(table[i]), shift - EPT_LEVEL_BITS);
-	free_page((unsigned long)table);
 }
 
 void memory_destroy(struct guest_memory *memory)
 {
 	if (memory->root) {
-		unpin_range(memory, 0, BIT_ULL(MEMORY_ADDRESS_BITS));
-		free_tables(memory->root, EPT_ROOT_SHIFT);
+		unpin_range(memory, 0, BIT_ULL(EPT_ADDRESS_BITS));
+		ept_free(memory->root);
 	}
 	mmdrop(memory->mm);
 }

@@ -13,7 +13,6 @@
 #include "plain.h"
 
 #define MEMORY_SLOTS 64
-#define MEMORY_ADDRESS_BITS 48 /* four levels of EPT */
 
 struct guest_memory {
 	/* Pages that are pinned already. Results are good while interrupts stay off. */
@@ -22,16 +21,16 @@ struct guest_memory {
 	struct phys_memory pinning;
 
 	struct rw_semaphore lock; /* over the slots */
-	struct mutex fill_lock; /* over new entries, with lock held for reading */
+	struct mutex fill_lock; /* over new entries and the views, with lock held for reading */
 	struct mm_struct *mm;
 	u64 *root;
+	struct list_head views;
 	struct kvm_userspace_memory_region slots[MEMORY_SLOTS];
 };
 
 /* memory_destroy() is needed even if this fails. */
 int memory_init(struct guest_memory *memory);
 void memory_destroy(struct guest_memory *memory);
-u64 memory_ept_pointer(const struct guest_memory *memory);
 
 int memory_set_slot(struct guest_memory *memory, const struct kvm_userspace_memory_region *region);
 

@@ -209,12 +209,12 @@ static bool msr_read(struct vcpu *vcpu, u32 msr, u64 *value)
 		*value = msr == MSR_EFER ? vcpu->efer : guest_tsc();
 		return true;
 	}
-	if (rtit_is_msr(msr))
-		return rtit_read(&vcpu->msrs.pt, &vcpu->cpuid.pt, msr, value);
+	if (guest_pt_has_msr(msr))
+		return guest_pt_read(vcpu, msr, value);
 	return apic_msr_read(&vcpu->apic, msr, value);
 }
 
-static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value)
+static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 {
 	struct home home = home_of(&vcpu->msrs, msr);
 
@@ -244,15 +244,15 @@ static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value)
 	}
 	if (msr == MSR_EFER)
 		return cr_write_efer(vcpu, value);
-	if (rtit_is_msr(msr))
-		return rtit_write(&vcpu->msrs.pt, &vcpu->cpuid.pt, msr, value);
+	if (guest_pt_has_msr(msr))
+		return guest_pt_write(vcpu, msr, value, from_user);
 	return apic_msr_write(&vcpu->apic, msr, value);
 }
 
 void msr_power_on(struct vcpu *vcpu)
 {
-	msr_write(vcpu, MSR_IA32_CR_PAT, PAT_AT_RESET);
-	msr_write(vcpu, MSR_IA32_MISC_ENABLE, MISC_ENABLE_AT_RESET);
+	msr_write(vcpu, MSR_IA32_CR_PAT, PAT_AT_RESET, true);
+	msr_write(vcpu, MSR_IA32_MISC_ENABLE, MISC_ENABLE_AT_RESET, true);
 }
 
 static int refuse(struct vcpu *vcpu, u32 msr, bool write)
@@ -281,7 +281,7 @@ int msr_write_exit(struct vcpu *vcpu)
 	u64 value = vcpu_edx_eax(vcpu);
 
 	vcpu_log(vcpu, MSR_WRITE, msr, LOG_64(value));
-	return msr_write(vcpu, msr, value) ? vcpu_skip(vcpu) : refuse(vcpu, msr, true);
+	return msr_write(vcpu, msr, value, false) ? vcpu_skip(vcpu) : refuse(vcpu, msr, true);
 }
 
 int msr_get_list(struct kvm_msr_list __user *user)
@@ -310,7 +310,7 @@ int msr_transfer(struct vcpu *vcpu, struct kvm_msrs __user *user, bool write)
 
 		if (copy_from_user(&entry, &user->entries[done], sizeof(entry)))
 			return -EFAULT;
-		if (write ? !msr_write(vcpu, entry.index, entry.data) :
+		if (write ? !msr_write(vcpu, entry.index, entry.data, true) :
 			    !msr_read(vcpu, entry.index, &entry.data))
 			break;
 		if (!write && put_user(entry.data, &user->entries[done].data))

@@ -5,8 +5,6 @@
 
 #include <linux/kvm.h>
 
-#include "pt/rules.h"
-
 #define MTRR_RANGES 8
 #define MTRR_FIXED 11
 #define MACHINE_CHECK_BANKS 10
@@ -25,7 +23,6 @@ enum swapped_msr {
 
 struct guest_msrs {
 	u64 swapped[SWAPPED_MSRS];
-	struct rtit_regs pt; /* never reaches the hardware */
 
 	/* These are only stored. */
 	u64 cstar, misc_enable;

@@ -207,8 +207,8 @@ static bool take_branch(struct planner *p)
 	vcpu->rip = target;
 	vcpu->rflags &= ~X86_EFLAGS_RF;
 	vcpu->blocking &= ~SHADOWS;
-	soft_seek(&p->reader->stream->soft, p->flow.ip, p->mode);
-	soft_retire(&p->reader->stream->soft, &p->flow, linear(p, target), p->mode);
+	p->plan->emulated = true;
+	p->plan->branch = p->flow;
 	return true;
 }
 
@@ -317,7 +317,8 @@ static void plan_step(struct planner *p)
 	if (plan->blind)
 		return;
 	plan->insns[plan->count++] = p->flow;
-	plan->loads_flags = p->insn.opcode == OP_POPF || p->insn.opcode == OP_IRET;
+	plan->returns = p->insn.opcode == OP_IRET;
+	plan->loads_flags = plan->returns || p->insn.opcode == OP_POPF;
 
 	if (p->insn.opcode == OP_INT) {
 		plan->stop = STOP_INT;
@@ -329,7 +330,8 @@ static void plan_step(struct planner *p)
 	}
 }
 
-void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader)
+void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader,
+	       const struct step_orders *orders)
 {
 	struct planner p = {
 		.plan = plan,
@@ -343,10 +345,11 @@ void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader)
 	plan->count = 0;
 	plan->slot = free_slot(&vcpu->debug);
 	plan->home = NULL;
-	plan->borrowed = plan->blind = plan->loads_flags = false;
+	plan->emulated = plan->returns = plan->borrowed = plan->blind = plan->loads_flags = false;
 
-	if (plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF) && fetch(&p, vcpu->rip) &&
-	    (!take_branch(&p) || fetch(&p, vcpu->rip)))
+	if (!orders->one_insn && plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF) &&
+	    fetch(&p, vcpu->rip) &&
+	    (!orders->may_emulate || !take_branch(&p) || fetch(&p, vcpu->rip)))
 		plan_run(&p);
 	if (!plan->count)
 		plan_step(&p);

@@ -21,7 +21,19 @@ enum plan_stop {
 	STOP_TIMER, /* a preemption timer of 0: nothing runs but the delivery of an event */
 };
 
+/* What the stepper is to do in an entry. */
+struct step_orders {
+	struct soft_unit *units[2]; /* the host's and the guest's */
+	unsigned int unit_count;
+	struct pt_stream *code_stream; /* gets the code that is planned, or NULL */
+	bool one_insn, may_emulate;
+};
+
 struct plan {
+	/* A conditional branch before the plan that was executed on the spot. */
+	bool emulated;
+	struct flow_insn branch;
+
 	enum plan_stop stop;
 	unsigned int count;
 	struct flow_insn insns[PLAN_MAX_INSNS];
@@ -31,7 +43,8 @@ struct plan {
 	bool borrowed; /* from the guest */
 
 	bool blind; /* the trap's last instruction is at end, and could not be fetched */
-	bool loads_flags; /* the trap's last instruction sets TF itself */
+	bool returns; /* it is IRET */
+	bool loads_flags; /* it sets TF itself */
 
 	/* The page of all instructions but the first, if there are any. */
 	struct code_page *home;
@@ -39,7 +52,8 @@ struct plan {
 };
 
 /* Plans from RIP. A conditional branch there is executed on the spot, if the guest cannot tell. */
-void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader);
+void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader,
+	       const struct step_orders *orders);
 
 /* After an exit: whether the first count instructions are still what they were. */
 bool plan_intact(const struct plan *plan, unsigned int count, struct phys_memory *memory);

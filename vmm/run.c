@@ -8,7 +8,6 @@
 #include "vmm/compat.h"
 #include "vmm/session.h"
 #include "vmm/state.h"
-#include "vmm/step.h"
 #include "vmm/vcpu.h"
 
 /* Stands in exit.reason when VMLAUNCH or VMRESUME itself failed. */
@@ -78,6 +77,9 @@ static void log_exit(struct vcpu *vcpu)
 	vcpu_log_timed(vcpu, VMEXIT, vcpu->exit.reason, LOG_64(vcpu->rip));
 	if (vcpu->exit.qualification)
 		vcpu_log(vcpu, EXIT_QUAL, LOG_64(vcpu->exit.qualification));
+	if (vcpu->tracer.marked)
+		vcpu_log(vcpu, FLOW_MARK, LOG_64(vcpu->tracer.offset));
+	vcpu->tracer.marked = false;
 	vcpu->entry_logged = vcpu->quiet;
 }
 
@@ -91,23 +93,23 @@ enum round {
 
 static enum round run_once(struct vcpu *vcpu)
 {
-	enum step_verdict verdict = STEP_GUEST_EXIT;
-	bool stepped = step_active(vcpu);
+	enum exit_owner owner = OWNER_GUEST;
+	bool traced = vcpu->tracer.engaged;
 	bool entered;
 
-	if (stepped && !step_enter(vcpu))
+	if (traced && !tracer_enter(vcpu))
 		return ROUND_HOST_WORK;
 	log_entry(vcpu);
 	entered = enter_and_exit(vcpu);
-	if (stepped)
-		verdict = step_exit(vcpu, entered);
+	if (traced)
+		owner = tracer_exit(vcpu, entered);
 	if (!entered)
 		return ROUND_FAILED;
 
-	vcpu->quiet = verdict != STEP_GUEST_EXIT;
+	vcpu->quiet = owner != OWNER_GUEST;
 	log_exit(vcpu);
 	inject_exit(vcpu);
-	if (verdict == STEP_OWN_EXIT)
+	if (owner == OWNER_TRACER)
 		return ROUND_AGAIN;
 	if (vcpu->exit.reason == EXIT_REASON_EXTERNAL_INTERRUPT) {
 		vcpu_log(vcpu, INTR, host_pending_vector());
@@ -172,7 +174,6 @@ static int entry_failed(struct vcpu *vcpu)
 static void follow_sessions(struct vcpu *vcpu)
 {
 	const struct session *session = vcpu->vm->session;
-	bool flow_ended = step_active(vcpu) && !step_wait(vcpu);
 	u32 intercepts;
 
 	rcu_read_lock_sched();
@@ -181,7 +182,7 @@ static void follow_sessions(struct vcpu *vcpu)
 	intercepts = session ? READ_ONCE(session->intercepts) : 0;
 	rcu_read_unlock_sched();
 
-	if (flow_ended || intercepts != vcpu->intercepts) {
+	if (intercepts != vcpu->intercepts) {
 		vcpu->intercepts = intercepts;
 		vmcs_apply_intercepts(vcpu);
 	}
@@ -205,6 +206,7 @@ static int run_step(struct vcpu *vcpu)
 {
 	struct kvm_run *run = vcpu->run;
 	enum round round;
+	int err;
 
 	cond_resched();
 	follow_sessions(vcpu);
@@ -226,11 +228,17 @@ static int run_step(struct vcpu *vcpu)
 		run->exit_reason = KVM_EXIT_SHUTDOWN;
 		return EXIT_TO_USER;
 	}
-	if (vcpu->mp_state != KVM_MP_STATE_RUNNABLE)
+	if (vcpu->mp_state != KVM_MP_STATE_RUNNABLE) {
+		tracer_settle(vcpu);
 		return wait_event_interruptible(vcpu->wait, READ_ONCE(vcpu->kicked)) ? -EINTR :
 										       RESUME_GUEST;
+	}
 
+	err = tracer_begin(vcpu);
+	if (err)
+		return err;
 	round = run_guest(vcpu);
+	tracer_end(vcpu);
 	if (round == ROUND_FAILED)
 		return entry_failed(vcpu);
 	return round == ROUND_EXIT ? exit_handle(vcpu) : RESUME_GUEST;
@@ -270,6 +278,7 @@ int vcpu_run(struct vcpu *vcpu)
 	run->exit_reason = KVM_EXIT_UNKNOWN;
 
 	ret = run_until_user_is_needed(vcpu);
+	tracer_settle(vcpu);
 
 	if (ret == -EINTR)
 		run->exit_reason = KVM_EXIT_INTR;

@@ -53,7 +53,7 @@ static struct session *find_started(const struct pid *owner)
 static bool config_valid(const struct session *session, const struct ptv_session_config *config)
 {
 	return (config->scope == PTV_SCOPE_FAMILY ||
-		(config->scope == PTV_SCOPE_MACHINE && !session->flow_bytes)) &&
+		(config->scope == PTV_SCOPE_MACHINE && !session->flow_caps)) &&
 	       !(config->intercepts & ~ALL_INTERCEPTS) &&
 	       config->subbuf_bytes >= PTV_SUBBUF_MIN_BYTES &&
 	       config->subbuf_bytes <= PTV_SUBBUF_MAX_BYTES &&
@@ -107,7 +107,7 @@ void session_stop(struct session *session)
 	session->stopped = true;
 	WRITE_ONCE(session->intercepts, 0);
 	for (u32 i = 0; i < session->stream_count; i++)
-		stream_stop(session->streams[i]);
+		stream_close(session->streams[i]);
 	/* This also waits for those who have seen machine_session. */
 	log_stop(session->log);
 }
@@ -128,18 +128,19 @@ struct session *session_of_caller(void)
 	return session;
 }
 
-struct pt_stream *session_add_stream(struct session *session, u32 pid, u32 vcpu)
+struct pt_stream *session_add_stream(struct session *session, struct stream_writer *writer)
 {
 	struct pt_stream *stream = NULL;
 
-	if (!session || !session->flow_bytes)
+	if (!session || !session->flow_caps)
 		return NULL;
 
 	mutex_lock(&session->lock);
 	if (session->stream_count == SESSION_MAX_STREAMS) {
 		stream = ERR_PTR(-ENOSPC);
 	} else if (!session->stopped) {
-		stream = stream_create(session->flow_bytes, pid, vcpu, &session->reader);
+		stream =
+			stream_create(&session->flow, session->flow_caps, writer, &session->reader);
 		if (stream)
 			session->streams[session->stream_count++] = stream;
 		else

@@ -19,7 +19,8 @@ struct session {
 	struct event_log *log; /* NULL until it starts */
 	bool stopped;
 	u32 intercepts;
-	u64 flow_bytes; /* 0 for no flow */
+	struct ptv_flow_config flow;
+	const struct rtit_caps *flow_caps; /* NULL for no flow */
 	u32 stream_count;
 	struct pt_stream *streams[SESSION_MAX_STREAMS];
 
@@ -41,6 +42,6 @@ void session_stop(struct session *session);
 struct session *session_of_caller(void);
 
 /* A new vCPU's stream, NULL if the session wants none, or an error pointer. */
-struct pt_stream *session_add_stream(struct session *session, u32 pid, u32 vcpu);
+struct pt_stream *session_add_stream(struct session *session, struct stream_writer *writer);
 
 #endif

@@ -1,51 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/step.h"
 
-#include <linux/slab.h>
 #include <linux/sched.h>
 #include <asm/debugreg.h>
 #include <asm/trapnr.h>
 
 #include "vmm/cr.h"
+#include "vmm/vcpu.h"
 
 #define DR7_CONDITION_BITS(slot) (0xfUL << (DR_CONTROL_SHIFT + DR_CONTROL_SIZE * (slot)))
 
-struct position {
-	u64 ip;
-	enum code_mode mode;
-};
+#define for_each_unit(unit, orders) \
+	for (unsigned int n = 0; n < (orders)->unit_count && ((unit) = (orders)->units[n]); n++)
 
-static struct position position_of(const struct vcpu *vcpu)
+struct guest_place step_place(const struct vcpu *vcpu)
 {
 	enum code_mode mode = guest_mode(vcpu);
 
-	return (struct position){ linear_address(SEG_CS, vcpu->rip, mode), mode };
+	return (struct guest_place){
+		.ip = linear_address(SEG_CS, vcpu->rip, mode),
+		.cr3 = vmread(GUEST_CR3),
+		.mode = mode,
+		.user = guest_cpl(),
+	};
 }
 
-int step_create(struct vcpu *vcpu, struct pt_stream *stream)
+void step_forget_code(struct stepper *stepper)
 {
-	vcpu->stepper = kvzalloc(sizeof(*vcpu->stepper), GFP_KERNEL_ACCOUNT);
-	if (!vcpu->stepper) {
-		stream_stop(stream);
-		return -ENOMEM;
-	}
-	vcpu->stepper->stream = stream;
-	return 0;
-}
-
-void step_free(struct vcpu *vcpu)
-{
-	if (vcpu->stepper)
-		stream_stop(vcpu->stepper->stream);
-	kvfree(vcpu->stepper);
-	vcpu->stepper = NULL;
-}
-
-bool step_wait(struct vcpu *vcpu)
-{
-	if (!stream_wait(vcpu->stepper->stream))
-		step_free(vcpu);
-	return step_active(vcpu);
+	for (unsigned int i = 0; i < CODE_PAGES; i++)
+		stepper->pages[i].valid = false;
 }
 
 static void arm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
@@ -90,6 +73,7 @@ static void disarm_trap(struct vcpu *vcpu, const struct stepper *stepper, bool t
 
 static void arm(struct vcpu *vcpu, struct stepper *stepper)
 {
+	vmwrite(EXCEPTION_BITMAP, U32_MAX);
 	switch (stepper->plan.stop) {
 	case STOP_BREAKPOINT:
 		arm_breakpoint(vcpu, &stepper->plan);
@@ -109,6 +93,7 @@ static void arm(struct vcpu *vcpu, struct stepper *stepper)
 
 static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trapped, bool moved)
 {
+	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
 	switch (stepper->plan.stop) {
 	case STOP_BREAKPOINT:
 		disarm_breakpoint(vcpu, &stepper->plan);
@@ -125,76 +110,106 @@ static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trappe
 	}
 }
 
-bool step_enter(struct vcpu *vcpu)
+static void seek(struct stepper *stepper)
 {
-	struct stepper *stepper = vcpu->stepper;
-	struct pt_stream *stream = stepper->stream;
-	struct code_reader reader;
+	struct soft_unit *unit;
 
-	raw_spin_lock(&stream->lock);
-	if (!stream_has_room(stream)) {
-		raw_spin_unlock(&stream->lock);
-		return false;
+	for_each_unit(unit, &stepper->orders) {
+		if (unit->regs.ctl & PT_CTL_TSC_EN)
+			unit->tsc = guest_tsc();
+		soft_seek(unit, &stepper->place);
 	}
+}
 
-	reader.mode = guest_mode(vcpu);
-	if (vcpu->events.info) {
-		stepper->plan.stop = STOP_TIMER;
-	} else {
-		reader.pages = stepper->pages;
-		reader.stream = stream;
-		reader.privilege = guest_cpl() == 3 ? WALK_USER : 0;
-		reader.live = NULL;
-		cr_get_paging(vcpu, &vcpu->vm->memory.resident, &reader.paging);
-		plan_make(&stepper->plan, vcpu, &reader);
-	}
-	stepper->start = linear_address(SEG_CS, vcpu->rip, reader.mode);
-	soft_seek(&stream->soft, stepper->start, reader.mode);
-	raw_spin_unlock(&stream->lock);
+static void retire(struct stepper *stepper, const struct flow_insn *insn,
+		   const struct guest_place *next)
+{
+	struct soft_unit *unit;
 
-	arm(vcpu, stepper);
-	return true;
+	for_each_unit(unit, &stepper->orders)
+		soft_retire(unit, insn, next);
+}
+
+/* Within a plan, nothing but the address changes. */
+static void retire_within(struct stepper *stepper, const struct flow_insn *insn, u64 next)
+{
+	stepper->place.ip = next;
+	retire(stepper, insn, &stepper->place);
 }
 
 static void lose(struct stepper *stepper)
 {
+	struct soft_unit *unit;
+
 	stepper->knows_upcoming = false;
-	if (stepper->stream->soft.enabled)
-		stepper->stream->gaps++;
-	soft_lose(&stepper->stream->soft);
+	for_each_unit(unit, &stepper->orders)
+		soft_lose(unit);
 }
 
-static void retire_upcoming(struct stepper *stepper, struct position now)
+void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place)
 {
-	struct soft_unit *soft = &stepper->stream->soft;
+	struct plan *plan = &stepper->plan;
+	struct code_reader reader;
 
-	if (!stepper->knows_upcoming || stepper->upcoming.ip != soft->ip) {
-		lose(stepper);
-		return;
+	stepper->place = *place;
+	if (vcpu->events.info) {
+		plan->stop = STOP_TIMER;
+		plan->emulated = false;
+	} else {
+		reader.pages = stepper->pages;
+		reader.stream = stepper->orders.code_stream;
+		reader.mode = place->mode;
+		reader.privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;
+		reader.live = NULL;
+		cr_get_paging(vcpu, &vcpu->vm->memory.resident, &reader.paging);
+		plan_make(plan, vcpu, &reader, &stepper->orders);
 	}
-	soft_retire(soft, &stepper->upcoming, now.ip, now.mode);
+	seek(stepper);
+	if (plan->emulated)
+		retire_within(stepper, &plan->branch,
+			      linear_address(SEG_CS, vcpu->rip, place->mode));
+	arm(vcpu, stepper);
+}
+
+static void retire_upcoming(struct stepper *stepper, const struct guest_place *next)
+{
+	if (stepper->knows_upcoming && stepper->upcoming.ip == stepper->place.ip)
+		retire(stepper, &stepper->upcoming, next);
+	else
+		lose(stepper);
 	stepper->knows_upcoming = false;
 }
 
-void step_emulated(struct vcpu *vcpu)
+void step_emulated(struct stepper *stepper, const struct vcpu *vcpu)
 {
-	struct stepper *stepper = vcpu->stepper;
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&stepper->stream->lock, flags);
-	retire_upcoming(stepper, position_of(vcpu));
-	raw_spin_unlock_irqrestore(&stepper->stream->lock, flags);
+	stepper->emulated = true;
+	stepper->after_emulation = step_place(vcpu);
 }
 
-static void account_event(struct vcpu *vcpu, struct stepper *stepper, struct position now)
+void step_settle(struct stepper *stepper)
 {
+	if (!stepper->emulated)
+		return;
+	stepper->emulated = false;
+	seek(stepper);
+	retire_upcoming(stepper, &stepper->after_emulation);
+}
+
+static void account_event(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now)
+{
+	struct soft_unit *unit;
+
 	if ((vcpu->exit.cut_short & VECTORING_INFO_VALID_MASK) ||
 	    vcpu->exit.reason == EXIT_REASON_TRIPLE_FAULT)
 		return;
-	if (event_is_instruction(vcpu->events.info))
+	/* An INT that ran unstepped is not known, and is outside every trace. */
+	if (event_is_instruction(vcpu->events.info) && stepper->knows_upcoming &&
+	    stepper->upcoming.ip == stepper->place.ip) {
 		retire_upcoming(stepper, now);
-	else
-		soft_event(&stepper->stream->soft, now.ip, now.mode);
+		return;
+	}
+	for_each_unit(unit, &stepper->orders)
+		soft_event(unit, now);
 	stepper->knows_upcoming = false;
 }
 
@@ -215,12 +230,11 @@ static int progress(const struct plan *plan, u64 ip, bool trapped)
 	return -1;
 }
 
-static void account_plan(struct vcpu *vcpu, struct stepper *stepper, struct position now,
+static void account_plan(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now,
 			 bool trapped)
 {
-	struct soft_unit *soft = &stepper->stream->soft;
 	const struct plan *plan = &stepper->plan;
-	int done = progress(plan, now.ip, trapped);
+	int done = progress(plan, now->ip, trapped);
 	unsigned int known = done < 0 ? plan->count : min(done + 1U, plan->count);
 	bool intact = plan_intact(plan, known, &vcpu->vm->memory.resident);
 
@@ -232,12 +246,14 @@ static void account_plan(struct vcpu *vcpu, struct stepper *stepper, struct posi
 	}
 
 	for (int i = 0; i + 1 < done; i++)
-		soft_retire(soft, &plan->insns[i], plan->insns[i + 1].ip, soft->mode);
+		retire_within(stepper, &plan->insns[i], plan->insns[i + 1].ip);
 	if (done)
-		soft_retire(soft, &plan->insns[done - 1], now.ip, now.mode);
+		retire(stepper, &plan->insns[done - 1], now);
 	stepper->knows_upcoming = (unsigned int)done < plan->count;
 	if (stepper->knows_upcoming)
 		stepper->upcoming = plan->insns[done];
+	if (pace_advance(&vcpu->tracer.pace, done + plan->emulated, trapped && plan->returns))
+		vcpu_kick(vcpu);
 }
 
 /* Takes the stepper's part out of a #DB. Returns whether anything is left for the guest. */
@@ -257,50 +273,35 @@ static bool debug_is_guests(struct vcpu *vcpu, const struct stepper *stepper)
 	return *conditions & (DR_TRAP_BITS | DR_STEP);
 }
 
-static enum step_verdict judge(struct vcpu *vcpu, const struct stepper *stepper)
+static bool is_own_exit(struct vcpu *vcpu, const struct stepper *stepper)
 {
 	const struct exit_info *exit = &vcpu->exit;
-	u8 vector = exit->interruption & INTR_INFO_VECTOR_MASK;
-
-	if (exit->reason == EXIT_REASON_PREEMPTION_TIMER && stepper->plan.stop == STOP_TIMER)
-		return STEP_OWN_EXIT;
-	if (exit->reason == EXIT_REASON_DR_ACCESS && !(vcpu->intercepts & PTV_INTERCEPT_DR))
-		return STEP_QUIET_EXIT;
-	if (!exit->interruption || event_type(exit->interruption) == INTR_TYPE_NMI_INTR)
-		return STEP_GUEST_EXIT;
 
 	if (exit_is_exception(exit, X86_TRAP_DB))
-		return debug_is_guests(vcpu, stepper) ? STEP_GUEST_EXIT : STEP_OWN_EXIT;
+		return !debug_is_guests(vcpu, stepper);
 	/* The INT is delivered again as an event that was cut short. Our fault must leave no RF. */
 	if (stepper->plan.stop == STOP_INT && exit_is_exception(exit, X86_TRAP_GP) &&
 	    (exit->cut_short & VECTORING_INFO_VALID_MASK)) {
 		vcpu->rflags &= ~X86_EFLAGS_RF;
-		return STEP_OWN_EXIT;
+		return true;
 	}
-	if ((vcpu->intercepts & PTV_INTERCEPT_FAULTS) || (BIT(vector) & ALWAYS_INTERCEPTED))
-		return STEP_GUEST_EXIT;
-	return STEP_QUIET_EXIT;
+	return stepper->plan.stop == STOP_TIMER && exit->reason == EXIT_REASON_PREEMPTION_TIMER;
 }
 
-enum step_verdict step_exit(struct vcpu *vcpu, bool entered)
+bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered)
 {
-	struct stepper *stepper = vcpu->stepper;
-	struct position now = position_of(vcpu);
+	struct guest_place now = step_place(vcpu);
 	bool trapped =
 		exit_is_exception(&vcpu->exit, X86_TRAP_DB) && (vcpu->exit.qualification & DR_STEP);
-	enum step_verdict verdict;
 
-	disarm(vcpu, stepper, trapped, now.ip != stepper->start);
+	disarm(vcpu, stepper, trapped, now.ip != stepper->place.ip);
 	if (!entered)
-		return STEP_GUEST_EXIT;
-	verdict = judge(vcpu, stepper);
+		return false;
 
-	raw_spin_lock(&stepper->stream->lock);
 	if (stepper->plan.stop == STOP_TIMER)
-		account_event(vcpu, stepper, now);
+		account_event(vcpu, stepper, &now);
 	else
-		account_plan(vcpu, stepper, now, trapped);
-	stepper->stream->stops += verdict != STEP_GUEST_EXIT;
-	raw_spin_unlock(&stepper->stream->lock);
-	return verdict;
+		account_plan(vcpu, stepper, &now, trapped);
+	stepper->place = now;
+	return is_own_exit(vcpu, stepper);
 }

@@ -13,7 +13,6 @@
 #include "vmm/compat.h"
 #include "vmm/session.h"
 #include "vmm/state.h"
-#include "vmm/step.h"
 
 void vcpu_write_record(struct vcpu *vcpu, u32 head, const u32 *data)
 {
@@ -45,14 +44,10 @@ void vcpu_kick(struct vcpu *vcpu)
 
 static int allocate_parts(struct vcpu *vcpu)
 {
-	struct pt_stream *stream;
-
 	vcpu->run = vmalloc_user(VCPU_SHARED_BYTES);
 	if (!vcpu->run || vmcs_alloc(&vcpu->vmcs) || !fpu_alloc_guest_fpstate(&vcpu->fpu))
 		return -ENOMEM;
-
-	stream = session_add_stream(vcpu->vm->session, vcpu->vm->pid, vcpu->id);
-	return IS_ERR_OR_NULL(stream) ? PTR_ERR_OR_ZERO(stream) : step_create(vcpu, stream);
+	return tracer_create(vcpu);
 }
 
 struct vcpu *vcpu_create(struct vm *vm, u32 id)
@@ -88,7 +83,7 @@ struct vcpu *vcpu_create(struct vm *vm, u32 id)
 void vcpu_free(struct vcpu *vcpu)
 {
 	apic_timer_stop(&vcpu->apic);
-	step_free(vcpu);
+	tracer_free(vcpu);
 	vmcs_free(&vcpu->vmcs);
 	vmcs_release(vcpu);
 	fpu_free_guest_fpstate(&vcpu->fpu);

@@ -19,9 +19,11 @@
 #include "vmm/debugreg.h"
 #include "vmm/decode.h"
 #include "vmm/emulate.h"
+#include "vmm/guest_pt.h"
 #include "vmm/host.h"
 #include "vmm/inject.h"
 #include "vmm/msr.h"
+#include "vmm/tracer.h"
 #include "vmm/vm.h"
 #include "vmm/vmcs.h"
 
@@ -66,6 +68,7 @@ struct vcpu {
 	struct guest_cpuid cpuid;
 	struct lapic apic;
 	struct guest_events events;
+	struct guest_pt guest_pt;
 	u32 mp_state; /* KVM_MP_STATE_* */
 
 	struct vmcs vmcs;
@@ -81,7 +84,7 @@ struct vcpu {
 	wait_queue_head_t wait;
 
 	u32 intercepts; /* PTV_INTERCEPT_* */
-	struct stepper *stepper; /* NULL without flow */
+	struct tracer tracer;
 	struct log_writer own_writer, machine_writer;
 	bool quiet; /* this exit happened only for the tracer, and is not logged */
 	bool entry_logged;

@@ -4,7 +4,7 @@
 #include <linux/idr.h>
 
 #include "vmm/cr.h"
-#include "vmm/step.h"
+#include "vmm/ept.h"
 #include "vmm/vcpu.h"
 
 #define RIGHTS_AVAILABLE BIT(12)
@@ -34,7 +34,7 @@ void vmcs_setup(struct vcpu *vcpu)
 	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
 	vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
 	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
-	vmwrite(EPT_POINTER, memory_ept_pointer(&vcpu->vm->memory));
+	vmwrite(EPT_POINTER, ept_pointer(vcpu->vm->memory.root));
 	vmwrite(VMCS_LINK_POINTER, ~0ULL);
 	vmwrite(TSC_OFFSET, -vcpu->vm->tsc_origin);
 	host_setup(vcpu);
@@ -46,18 +46,24 @@ void vmcs_release(struct vcpu *vcpu)
 		ida_free(&vpids, vcpu->controls.vpid);
 }
 
+u32 vmcs_logged_exceptions(const struct vcpu *vcpu)
+{
+	return vcpu->intercepts & PTV_INTERCEPT_FAULTS ? U32_MAX : ALWAYS_INTERCEPTED;
+}
+
 void vmcs_apply_intercepts(struct vcpu *vcpu)
 {
-	bool stepped = step_active(vcpu);
-	bool all_faults = stepped || (vcpu->intercepts & PTV_INTERCEPT_FAULTS);
-	/* The stepper reads the page tables, so the guest must not run on stale translations. */
-	bool tagged = vcpu->controls.vpid && !stepped;
+	enum watch_purpose watch = vcpu->tracer.watch.purpose;
+	bool cr3 = vcpu->intercepts & PTV_INTERCEPT_CR;
+	/* The tracer reads the page tables, so the guest must not run on stale translations. */
+	bool tagged = vcpu->controls.vpid && !vcpu->tracer.engaged;
 
-	vmwrite(EXCEPTION_BITMAP, all_faults ? U32_MAX : ALWAYS_INTERCEPTED);
+	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
 	vmwrite(SECONDARY_VM_EXEC_CONTROL,
 		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
-	vmcs_set_primary(vcpu, CPU_BASED_CR3_LOAD_EXITING | CPU_BASED_CR3_STORE_EXITING,
-			 vcpu->intercepts & PTV_INTERCEPT_CR);
+	vmcs_set_primary(vcpu, CPU_BASED_CR3_STORE_EXITING, cr3);
+	vmcs_set_primary(vcpu, CPU_BASED_CR3_LOAD_EXITING, cr3 || watch);
+	vmcs_set_primary(vcpu, CPU_BASED_INVLPG_EXITING, watch == WATCH_CAPTURE);
 	cr_apply_intercepts(vcpu);
 	vmcs_flush_guest_tlb(vcpu);
 }

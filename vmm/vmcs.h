@@ -26,8 +26,9 @@ struct vmcs_controls {
 void vmcs_setup(struct vcpu *vcpu);
 void vmcs_release(struct vcpu *vcpu);
 
-/* Writes the controls that follow from the intercepts and from whether the guest is stepped. */
+/* Writes the controls that follow from the intercepts and from the tracer. */
 void vmcs_apply_intercepts(struct vcpu *vcpu);
+u32 vmcs_logged_exceptions(const struct vcpu *vcpu);
 
 void vmcs_set_primary(struct vcpu *vcpu, u32 controls, bool on);
 void vmcs_flush_guest_tlb(const struct vcpu *vcpu);

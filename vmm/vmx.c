@@ -263,15 +263,17 @@ static bool pick_all_controls(struct vmx_config *config)
 				     SECONDARY_EXEC_WBINVD_EXITING,
 			     0,
 			     SECONDARY_EXEC_ENABLE_VPID | SECONDARY_EXEC_ENABLE_RDTSCP |
-				     SECONDARY_EXEC_ENABLE_INVPCID) &&
+				     SECONDARY_EXEC_ENABLE_INVPCID |
+				     SECONDARY_EXEC_PT_CONCEAL_VMX) &&
 	       pick_controls(&config->exit, "exit", MSR_IA32_VMX_TRUE_EXIT_CTLS,
 			     VM_EXIT_SAVE_DEBUG_CONTROLS | VM_EXIT_HOST_ADDR_SPACE_SIZE |
 				     VM_EXIT_LOAD_IA32_PAT | VM_EXIT_LOAD_IA32_EFER,
-			     0, 0) &&
+			     0, VM_EXIT_PT_CONCEAL_PIP | VM_EXIT_CLEAR_IA32_RTIT_CTL) &&
 	       pick_controls(&config->entry, "entry", MSR_IA32_VMX_TRUE_ENTRY_CTLS,
 			     VM_ENTRY_LOAD_DEBUG_CONTROLS | VM_ENTRY_LOAD_IA32_PAT |
 				     VM_ENTRY_LOAD_IA32_EFER,
-			     VM_ENTRY_IA32E_MODE, 0);
+			     VM_ENTRY_IA32E_MODE,
+			     VM_ENTRY_PT_CONCEAL_PIP | VM_ENTRY_LOAD_IA32_RTIT_CTL);
 }
 
 static const char *obstacle(void)
@@ -311,6 +313,10 @@ static int configure(struct vmx_config *config)
 	config->vpid =
 		(config->secondary & SECONDARY_EXEC_ENABLE_VPID) && !(~ept_vpid & VPID_NEEDED);
 	config->secondary &= ~SECONDARY_EXEC_ENABLE_VPID;
+	config->switches_rtit = (config->entry & VM_ENTRY_LOAD_IA32_RTIT_CTL) &&
+				(config->exit & VM_EXIT_CLEAR_IA32_RTIT_CTL);
+	config->entry &= ~VM_ENTRY_LOAD_IA32_RTIT_CTL;
+	config->exit &= ~VM_EXIT_CLEAR_IA32_RTIT_CTL;
 	config->revision = __rdmsr(MSR_IA32_VMX_BASIC) & VMCS_REVISION_MASK;
 	config->cr0_fixed = __rdmsr(MSR_IA32_VMX_CR0_FIXED0) & ~(X86_CR0_PE | X86_CR0_PG);
 	config->run_limit = (u64)tsc_khz * RUN_LIMIT_MS >>

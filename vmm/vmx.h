@@ -16,6 +16,7 @@ struct vmx_config {
 	u64 cr4_possible;
 	u32 run_limit; /* for the preemption timer */
 	bool vpid;
+	bool switches_rtit; /* entries can load IA32_RTIT_CTL, and exits clear it */
 };
 
 extern struct vmx_config vmx_config;

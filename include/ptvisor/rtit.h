@@ -16,7 +16,13 @@ enum pt_msr {
 	PT_MSR_ADDR_LAST = 0x587,
 };
 
+/* IA32_PERF_GLOBAL_STATUS, the MSR that clears its bits, and the bit of the ToPA PMI. */
+#define PT_MSR_PMI_STATUS 0x38e
+#define PT_MSR_PMI_RESET 0x390
+#define PT_PMI_TOPA (1ULL << 55)
+
 #define PT_MAX_RANGES 4
+#define PT_CR3_MATCH_RESERVED 0x1fULL
 
 #define PT_CTL_TRACE_EN (1ULL << 0)
 #define PT_CTL_CYC_EN (1ULL << 1)
@@ -41,7 +47,8 @@ enum pt_msr {
 #define PT_CTL_FIELD_MASK 0xfULL
 #define PT_CTL_FIELD(ctl, shift) (((ctl) >> (shift)) & PT_CTL_FIELD_MASK)
 
-#define PT_ADDR_CFG_STOP 2 /* the highest; 0 is unused and 1 is a filter */
+#define PT_ADDR_CFG_FILTER 1
+#define PT_ADDR_CFG_STOP 2
 
 #define PT_STATUS_FILTER_EN (1ULL << 0)
 #define PT_STATUS_CONTEXT_EN (1ULL << 1)

@@ -27,7 +27,6 @@ static u8 trace[STEPS * 64];
 static size_t trace_size;
 static u64 path[STEPS];
 static size_t path_length;
-static unsigned int gaps;
 
 static u64 random_start(void)
 {
@@ -68,7 +67,7 @@ static void make_program(size_t packet_rarity)
 
 static void drain(void)
 {
-	u64 size = engine_drainable(&engine);
+	u64 size = engine_readable(&engine).size;
 
 	assert_true(size < 2ULL * PAGE_4K);
 	memcpy(trace + trace_size, ram + MAIN_BUFFER, size);
@@ -76,24 +75,47 @@ static void drain(void)
 	engine_drained(&engine);
 }
 
-static void start(void)
+static void start(const struct ptv_flow_config *config)
 {
 	static const u64 regions[] = { MAIN_BUFFER, MAIN_BUFFER + PAGE_4K };
-	const struct topa_layout layout = { ram_words(TABLE), TABLE, regions, 1, 0 };
+	const struct topa_layout layout = { &ram_memory, TABLE, regions, 1, 0 };
 
-	engine = (struct pt_engine){ 0 };
-	trace_size = path_length = gaps = 0;
-	soft_init(&soft, &ram_memory, RAM_PHYS_BITS);
-	assert_true(engine_attach(&engine, &soft.unit, &layout));
+	engine = (struct pt_engine){ .unit = &soft.unit };
+	trace_size = path_length = 0;
+	soft_init(&soft, &soft_caps, &ram_memory);
+	assert_true(engine_allocate(&engine, &layout, config));
 	assert_true(engine_start(&engine));
 }
 
 struct machine {
-	u64 ip;
-	enum code_mode mode;
+	struct guest_place at;
 	u64 stack[256];
 	u8 top;
 };
+
+static bool in_range(const struct ptv_flow_range *range, u64 ip)
+{
+	return ip >= range->first && ip <= range->last;
+}
+
+/* The filter ranges come first. */
+static bool is_traced(const struct guest_place *at)
+{
+	const struct ptv_flow_filter *filter = &engine.config.filter;
+
+	if ((filter->flags & (at->user ? PTV_FILTER_NO_USER : PTV_FILTER_NO_KERNEL)) ||
+	    ((filter->flags & PTV_FILTER_CR3) && at->cr3 != filter->cr3))
+		return false;
+	return filter->ranges[0].kind != PTV_RANGE_FILTER || in_range(&filter->ranges[0], at->ip) ||
+	       in_range(&filter->ranges[1], at->ip);
+}
+
+static void change_context(struct guest_place *at)
+{
+	at->mode = seeded_below(2) ? MODE_32 : MODE_64;
+	at->user = seeded_below(2);
+	at->cr3 = seeded_below(3) ? 0x1000 : 0x2000;
+}
 
 static void execute(struct machine *cpu)
 {
@@ -101,50 +123,53 @@ static void execute(struct machine *cpu)
 	struct flow_insn insn;
 	u64 behind;
 
-	assert_int_equal(x86_decode(&decoded, code + (cpu->ip - CODE_BASE), 15, cpu->mode), 0);
-	insn = (struct flow_insn){ cpu->ip, (s32)decoded.immediate, decoded.length,
+	assert_int_equal(x86_decode(&decoded, code + (cpu->at.ip - CODE_BASE), 15, cpu->at.mode),
+			 0);
+	insn = (struct flow_insn){ cpu->at.ip, (s32)decoded.immediate, decoded.length,
 				   x86_branch_kind(&decoded) };
-	behind = cpu->ip + insn.length;
-	path[path_length++] = cpu->ip;
+	behind = cpu->at.ip + insn.length;
+	if (is_traced(&cpu->at))
+		path[path_length++] = cpu->at.ip;
 
 	if (insn.kind == BRANCH_CALL || insn.kind == BRANCH_CALL_INDIRECT)
 		cpu->stack[++cpu->top] = behind;
 	if (insn.kind == BRANCH_NONE || (insn.kind == BRANCH_COND && seeded_below(2)))
-		cpu->ip = behind;
+		cpu->at.ip = behind;
 	else if (insn.kind <= BRANCH_COND)
-		cpu->ip = behind + insn.displacement;
+		cpu->at.ip = behind + insn.displacement;
 	else if (insn.kind == BRANCH_RETURN && cpu->stack[cpu->top] && seeded_below(20))
-		cpu->ip = cpu->stack[cpu->top--];
+		cpu->at.ip = cpu->stack[cpu->top--];
 	else
-		cpu->ip = random_start();
+		cpu->at.ip = random_start();
 	if (insn.kind == BRANCH_FAR)
-		cpu->mode = seeded_below(2) ? MODE_32 : MODE_64;
-	soft_retire(&soft, &insn, cpu->ip, cpu->mode);
+		change_context(&cpu->at);
+	soft_retire(&soft, &insn, &cpu->at);
 }
 
 static void run_program(void)
 {
-	struct machine cpu = { .ip = CODE_BASE, .mode = MODE_64 };
+	struct machine cpu = { .at = { .ip = CODE_BASE, .mode = MODE_64 } };
 
-	while (path_length < STEPS) {
+	for (int step = 0; step < STEPS; step++) {
 		size_t chance = seeded_below(2000);
 
 		if (engine_check(&engine) == PTV_FLOW_PAUSED)
 			drain();
 		if (chance == 0)
 			engine_cut(&engine);
-		soft_seek(&soft, cpu.ip, cpu.mode);
+		if (chance > 1990)
+			soft_leave(&soft);
+		soft_seek(&soft, &cpu.at);
 		if (chance > 40) {
 			execute(&cpu);
 			continue;
 		}
-		cpu.ip = random_start();
-		if (chance == 1) {
+		cpu.at.ip = random_start();
+		cpu.at.user = seeded_below(2);
+		if (chance == 1)
 			soft_lose(&soft);
-			gaps++;
-		} else if (chance > 4) {
-			soft_event(&soft, cpu.ip, cpu.mode);
-		}
+		else if (chance > 4)
+			soft_event(&soft, &cpu.at);
 	}
 	assert_true(engine_stop(&engine));
 	drain();
@@ -189,48 +214,71 @@ static void check_with_libipt(void)
 	pt_insn_free_decoder(decoder);
 	assert_int_equal(status, -pte_eos);
 	assert_int_equal(decoded, path_length);
-	assert_int_equal(overflows, gaps);
+	assert_int_equal(overflows, soft.gaps);
+}
+
+static void check_programs(struct ptv_flow_config config)
+{
+	config.buffer_bytes = PAGE_4K;
+	for (unsigned int seed = 0; seed < 12; seed++) {
+		seeded_start(seed);
+		make_program(2 + seed % 4 * 6);
+		start(&config);
+		run_program();
+		check_with_libipt();
+		assert_in_range(path_length, STEPS / 20, STEPS);
+		assert_true(engine.fills);
+	}
 }
 
 static void libipt_finds_the_executed_path(void **state)
 {
 	(void)state;
-	for (unsigned int seed = 0; seed < 24; seed++) {
-		seeded_start(seed);
-		make_program(2 + seed % 4 * 6);
-		start();
-		run_program();
-		check_with_libipt();
-		assert_true(engine.fills > 1);
+	check_programs((struct ptv_flow_config){ 0 });
+	check_programs(
+		(struct ptv_flow_config){ .flags = PTV_FLOW_NO_RET_COMPRESSION | PTV_FLOW_TSC });
+}
+
+static void filters_keep_exactly_their_instructions(void **state)
+{
+	(void)state;
+	check_programs((struct ptv_flow_config){ .filter.flags = PTV_FILTER_NO_KERNEL });
+	check_programs((struct ptv_flow_config){ .filter.flags = PTV_FILTER_NO_USER });
+	check_programs((struct ptv_flow_config){ .filter = { PTV_FILTER_CR3, .cr3 = 0x1000 } });
+	check_programs((struct ptv_flow_config){
+		.filter.ranges = { { CODE_BASE + 50, CODE_BASE + 300, PTV_RANGE_FILTER },
+				   { CODE_BASE + 340, CODE_BASE + 600, PTV_RANGE_FILTER } } });
+}
+
+static void a_stop_range_ends_the_trace_before_it(void **state)
+{
+	const struct ptv_flow_config config = {
+		.buffer_bytes = PAGE_4K,
+		.filter.ranges = { { CODE_BASE + 700, CODE_BASE + 799, PTV_RANGE_STOP } },
+	};
+	struct machine cpu = { .at = { .ip = CODE_BASE, .mode = MODE_64 } };
+
+	(void)state;
+	seeded_start(1);
+	make_program(2);
+	start(&config);
+	soft_seek(&soft, &cpu.at);
+	while (!in_range(&config.filter.ranges[0], cpu.at.ip)) {
+		assert_int_equal(engine_check(&engine), PTV_FLOW_TRACING);
+		execute(&cpu);
 	}
-}
-
-static void the_table_is_main_buffer_overflow_page_and_end(void **state)
-{
-	(void)state;
-	start();
-	assert_int_equal(ram_words(TABLE)[0], MAIN_BUFFER | PT_TOPA_INT);
-	assert_int_equal(ram_words(TABLE)[1], MAIN_BUFFER + PAGE_4K);
-	assert_int_equal(ram_words(TABLE)[2], TABLE | PT_TOPA_END);
-}
-
-static void a_unit_error_ends_the_trace(void **state)
-{
-	(void)state;
-	start();
-	ram_words(TABLE)[0] |= BIT(1);
-	soft_seek(&soft, CODE_BASE, MODE_64);
-	assert_int_equal(engine_check(&engine), PTV_FLOW_ERROR);
-	assert_false(engine_start(&engine));
-	assert_false(engine_stop(&engine));
+	assert_int_equal(engine_check(&engine), PTV_FLOW_STOPPED);
+	drain();
+	assert_memory_equal(trace + trace_size - 2, "\x02\x83", 2);
+	check_with_libipt();
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(libipt_finds_the_executed_path),
-		cmocka_unit_test(the_table_is_main_buffer_overflow_page_and_end),
-		cmocka_unit_test(a_unit_error_ends_the_trace),
+		cmocka_unit_test(filters_keep_exactly_their_instructions),
+		cmocka_unit_test(a_stop_range_ends_the_trace_before_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@
 #define SECOND 0x8000
 #define SIZE_8K (1ULL << PT_TOPA_SIZE_SHIFT)
 
+static const struct rtit_caps caps = { .phys_bits = RAM_PHYS_BITS };
 static struct rtit_regs regs;
 static struct topa_output out;
 static u8 pattern[4 * PAGE_4K];
@@ -20,9 +21,7 @@ static void start(u64 first, u64 second, u64 third)
 	ram_clear(NULL);
 	memcpy(ram_words(TABLE), (u64[]){ first, second, third }, 3 * sizeof(u64));
 	regs = (struct rtit_regs){ .ctl = PT_CTL_TOPA, .output_base = TABLE };
-	out = (struct topa_output){ .regs = &regs,
-				    .memory = &ram_memory,
-				    .phys_bits = RAM_PHYS_BITS };
+	out = (struct topa_output){ .regs = &regs, .memory = &ram_memory, .caps = &caps };
 	for (size_t i = 0; i < sizeof(pattern); i++)
 		pattern[i] = 1 + i % 251;
 }
@@ -92,6 +91,37 @@ static void bad_registers_set_the_error_bit(void **state)
 	assert_int_equal(regs.status, PT_STATUS_ERROR);
 }
 
+static void a_single_range_goes_round(void **state)
+{
+	(void)state;
+	start(0, 0, 0);
+	regs = (struct rtit_regs){ .output_base = FIRST + 0x100, .output_ptrs = 0xff };
+	topa_write(&out, pattern, 0x105);
+	assert_int_equal(regs.output_ptrs, 5ULL << 32 | 0xff);
+	assert_memory_equal(ram + FIRST + 0x100, pattern + 0x100, 5);
+	assert_memory_equal(ram + FIRST + 0x105, pattern + 5, 0xfb);
+	assert_int_equal(ram[FIRST + 0x200], 0);
+}
+
+static void a_bad_single_range_sets_the_error_bit(void **state)
+{
+	static const u64 ranges[][2] = {
+		{ FIRST, 0x17f }, /* a mask with a hole */
+		{ FIRST + 0x80, 0xff },
+		{ FIRST, 0x100ULL << 32 | 0xff },
+		{ RAM_BYTES, 0xff },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(ranges) / sizeof(ranges[0]); i++) {
+		start(0, 0, 0);
+		regs = (struct rtit_regs){ .output_base = ranges[i][0],
+					   .output_ptrs = ranges[i][1] };
+		topa_write(&out, pattern, 1);
+		assert_int_equal(regs.status, PT_STATUS_ERROR);
+	}
+}
+
 static u64 random_entry(void)
 {
 	u64 entry = seeded_below(RAM_BYTES / PAGE_4K + 8) * PAGE_4K;
@@ -126,6 +156,8 @@ int main(void)
 		cmocka_unit_test(stop_cuts_at_the_end_of_its_region),
 		cmocka_unit_test(bad_entries_set_the_error_bit),
 		cmocka_unit_test(bad_registers_set_the_error_bit),
+		cmocka_unit_test(a_single_range_goes_round),
+		cmocka_unit_test(a_bad_single_range_sets_the_error_bit),
 		cmocka_unit_test(random_tables_end_in_a_known_state),
 	};
 
