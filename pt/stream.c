@@ -109,13 +109,14 @@ static bool may_run(struct pt_stream *stream)
 int stream_lock_for_run(struct pt_stream *stream)
 {
 	for (;;) {
+		if (stream_needs_drain(stream))
+			wake_up(stream->reader_wait);
 		if (wait_event_interruptible(stream->writer_wait, may_run(stream)) ||
 		    mutex_lock_interruptible(&stream->lock))
 			return -EINTR;
 		if (!stream_is_full(stream))
 			return 0;
 		mutex_unlock(&stream->lock);
-		wake_up(stream->reader_wait);
 	}
 }
 
@@ -135,8 +136,6 @@ void stream_add_code(struct pt_stream *stream, u64 address, const u8 *bytes, u32
 
 	kfifo_in(&stream->code, &record, sizeof(record));
 	kfifo_in(&stream->code, bytes, size);
-	if (kfifo_avail(&stream->code) < CODE_RESERVE)
-		wake_up(stream->reader_wait);
 }
 
 /* Without the lock, so that asking never disturbs a guest. While it runs, the numbers may lag. */
