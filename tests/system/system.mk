@@ -17,6 +17,7 @@ $(SYSTEM_TESTS): $(SYSTEM_DIR)/%: $(BUILD)/obj/tests/system/%.o $(BUILD)/obj/sys
 	$(CC) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
 
 $(eval $(call lab_module,host_interrupts,tests/system/host_interrupts))
+$(eval $(call lab_module,host_pt,tests/system/host_pt))
 
 $(SYSTEM_DIR)/vmlinuz: | $(LAB_KERNEL)
 	install -D -m 644 $(LAB_KERNEL)/vmlinuz $@
@@ -26,6 +27,7 @@ $(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init /bin/busybox
 	install /bin/busybox $(basename $@)
 	cd $(basename $@) && ls | busybox cpio -o -H newc >../$(@F)
 
+engine_inputs := $(BUILD)/module/$(KERNEL)/host_pt.ko
 events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/profile_test
 flow_inputs := $(patsubst %,$(GUEST_DIR)/branches-%.qemu,16 32 64)
 linux_inputs := $(SYSTEM_DIR)/vmlinuz $(SYSTEM_DIR)/initrd.cpio

@@ -37,14 +37,15 @@ static int set_up(void **state)
 static bool act(enum ptv_flow_action action)
 {
 	static bool (*const simple[PTV_ACTION_FREE + 1])(struct pt_engine *) = {
-		[PTV_ACTION_START] = engine_start, [PTV_ACTION_PAUSE] = engine_pause,
+		[PTV_ACTION_START] = engine_start,   [PTV_ACTION_PAUSE] = engine_pause,
 		[PTV_ACTION_RESUME] = engine_resume, [PTV_ACTION_STOP] = engine_stop,
-		[PTV_ACTION_FLUSH] = engine_flush, [PTV_ACTION_FREE] = engine_free,
+		[PTV_ACTION_FLUSH] = engine_flush,   [PTV_ACTION_FREE] = engine_free,
 	};
 
 	if (action == PTV_ACTION_ALLOCATE)
 		return engine_allocate(&engine, &layout, &config);
-	return action == PTV_ACTION_FILTER ? engine_filter(&engine, &config.filter) : simple[action](&engine);
+	return action == PTV_ACTION_FILTER ? engine_filter(&engine, &config.filter) :
+					     simple[action](&engine);
 }
 
 static void start(void)
@@ -72,12 +73,23 @@ static u64 drain(void)
 
 	assert_int_equal(extent.stream_offset + extent.size, made);
 	for (u64 i = 0; i < extent.size; i++)
-		assert_int_equal(buffer_byte(extent.start + i), model_byte(extent.stream_offset + i));
+		assert_int_equal(buffer_byte(extent.start + i),
+				 model_byte(extent.stream_offset + i));
 	engine_drained(&engine);
 	return extent.size;
 }
 
-enum situation { DISABLED, READY, TRACING, HELD, STOPPED, ERROR, FULL, SITUATIONS, NO };
+enum situation {
+	DISABLED,
+	READY,
+	TRACING,
+	HELD,
+	STOPPED,
+	ERROR,
+	FULL,
+	SITUATIONS,
+	NO
+};
 
 static void reach(enum situation situation)
 {
@@ -147,7 +159,8 @@ static void a_drain_ends_only_the_pause_for_it(void **state)
 static void the_table_is_main_buffer_overflow_page_and_end(void **state)
 {
 	const u64 size_8k = 1ULL << PT_TOPA_SIZE_SHIFT;
-	const u64 expected[] = { 0x10000 | size_8k, 0x8000 | size_8k | PT_TOPA_INT, 0x3000, TABLE | PT_TOPA_END };
+	const u64 expected[] = { 0x10000 | size_8k, 0x8000 | size_8k | PT_TOPA_INT, 0x3000,
+				 TABLE | PT_TOPA_END };
 
 	(void)state;
 	start();
@@ -157,7 +170,8 @@ static void the_table_is_main_buffer_overflow_page_and_end(void **state)
 /* It moves between CPUs whose hosts have values of their own in the registers. */
 static void nothing_is_lost_within_the_overflow_page(void **state)
 {
-	const struct rtit_regs host = { PT_CTL_OS, PT_STATUS_STOPPED, 0x5000, 0x7000, 0x1ff, { 1, 2, 3, 4 } };
+	const struct rtit_regs host = { PT_CTL_OS, PT_STATUS_STOPPED, 0x5000, 0x7000,
+					0x1ff,	   { 1, 2, 3, 4 } };
 	u64 drained = 0;
 
 	(void)state;
@@ -184,7 +198,8 @@ static void nothing_is_lost_within_the_overflow_page(void **state)
 
 static void skid_past_the_overflow_page_is_a_gap(void **state)
 {
-	static const u64 skids[] = { PAGE_4K, PAGE_4K + 50, PAGE_4K + 500, 2 * TOTAL_BYTES + PAGE_4K + 9 };
+	static const u64 skids[] = { PAGE_4K, PAGE_4K + 50, PAGE_4K + 500,
+				     2 * TOTAL_BYTES + PAGE_4K + 9 };
 
 	for (size_t i = 0; i < COUNT(skids); i++) {
 		set_up(state);
@@ -264,10 +279,16 @@ static void options_are_refused_by_name(void **state)
 		{ &model_caps, { .cyc_thresh = 14 }, -EOPNOTSUPP, "this cycle threshold" },
 		{ &model_caps, { .psb_freq = 6 }, -EOPNOTSUPP, "this PSB frequency" },
 		{ &bare, { .filter.flags = PTV_FILTER_CR3 }, -EOPNOTSUPP, "a CR3 filter" },
-		{ &model_caps, { .filter.ranges[2] = { 1, 2, 1 } }, -EOPNOTSUPP, "so many address ranges" },
+		{ &model_caps,
+		  { .filter.ranges[2] = { 1, 2, 1 } },
+		  -EOPNOTSUPP,
+		  "so many address ranges" },
 		{ &soft_caps,
-		  { .unit = PTV_UNIT_SOFTWARE, .flags = PTV_FLOW_CODE_BY_EPT, .filter.ranges[0] = { 1, 2, 1 } },
-		  -EOPNOTSUPP, "ranges with code by EPT" },
+		  { .unit = PTV_UNIT_SOFTWARE,
+		    .flags = PTV_FLOW_CODE_BY_EPT,
+		    .filter.ranges[0] = { 1, 2, 1 } },
+		  -EOPNOTSUPP,
+		  "ranges with code by EPT" },
 	};
 
 	(void)state;
@@ -284,8 +305,11 @@ static void each_option_has_its_bit(void **state)
 	(void)state;
 	assert_int_equal(config_ctl(&config), 0x210c);
 	config = (struct ptv_flow_config){
-		.flags = PTV_FLOW_NO_BRANCH | PTV_FLOW_NO_RET_COMPRESSION | PTV_FLOW_TSC | PTV_FLOW_MTC | PTV_FLOW_CYC,
-		.mtc_freq = 3, .cyc_thresh = 1, .psb_freq = 5,
+		.flags = PTV_FLOW_NO_BRANCH | PTV_FLOW_NO_RET_COMPRESSION | PTV_FLOW_TSC |
+			 PTV_FLOW_MTC | PTV_FLOW_CYC,
+		.mtc_freq = 3,
+		.cyc_thresh = 1,
+		.psb_freq = 5,
 		.filter = { PTV_FILTER_NO_KERNEL | PTV_FILTER_CR3,
 			    .ranges = { [0].kind = PTV_RANGE_FILTER, [3].kind = PTV_RANGE_STOP } },
 	};

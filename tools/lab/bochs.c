@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "ptvisor/rtit.h"
 #include "lab/boot.h"
 #include "lab/link.h"
 
@@ -59,7 +60,7 @@ static int write_rom(void)
  * The model lacks some MSRs that Linux takes for granted. With these as plain storage, any other
  * unknown one can fault as it does on silicon.
  */
-static int write_msrs(void)
+static int write_msrs(const struct machine *machine)
 {
 	static const struct {
 		uint32_t index, value;
@@ -73,6 +74,8 @@ static int write_msrs(void)
 
 	for (size_t i = 0; i < sizeof(msrs) / sizeof(msrs[0]); i++)
 		dprintf(fd, "%#x 0 0 %x 0 0 0 0\n", msrs[i].index, msrs[i].value);
+	for (uint32_t msr = PT_MSR_OUTPUT_BASE; machine->pt_msrs && msr <= PT_MSR_ADDR_LAST; msr++)
+		dprintf(fd, "%#x 0 0 0 0 0 0 0\n", msr);
 	return fd;
 }
 
@@ -99,8 +102,9 @@ static int write_config(const struct machine *machine, int disk)
 		"logprefix: %%d\n"
 		"info: action=ignore\n"
 		"panic: action=fatal\n",
-		machine->cpus, BOCHS_KHZ, write_msrs(), mib, mib, write_rom(), dup(machine->image),
-		BOOT_IMAGE_ADDRESS, dup(disk), DISK_CYLINDERS, DISK_HEADS, DISK_TRACK_SECTORS);
+		machine->cpus, BOCHS_KHZ, write_msrs(machine), mib, mib, write_rom(),
+		dup(machine->image), BOOT_IMAGE_ADDRESS, dup(disk), DISK_CYLINDERS, DISK_HEADS,
+		DISK_TRACK_SECTORS);
 	return fd;
 }
 

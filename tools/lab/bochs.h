@@ -3,6 +3,7 @@
 #ifndef TOOLS_LAB_BOCHS_H
 #define TOOLS_LAB_BOCHS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -14,6 +15,7 @@
 struct machine {
 	unsigned int cpus;
 	uint64_t memory; /* whole MiB */
+	bool pt_msrs;
 	int image; /* the file of a struct boot_image */
 };
 

@@ -20,6 +20,7 @@ static const char help[] =
 	"  --mem SIZE        memory, from 128M to 2G (default 1G)\n"
 	"  --kernel SERIES   Debian's 6.1 (the default) or 6.12\n"
 	"  --kvm             load kvm_intel instead of ptvisor\n"
+	"  --pt-msrs         give the CPU Intel PT's MSRs, which only store values\n"
 	"  --timeout T       wall time for the whole run (default 10m)\n"
 	"\n"
 	"The exit status is the command's; 2 if the lab or its kernel fails; 4 after the timeout.\n"
@@ -33,6 +34,7 @@ enum option_id {
 	OPTION_EMPTY_CWD,
 	OPTION_KERNEL,
 	OPTION_KVM,
+	OPTION_PT_MSRS,
 	OPTION_MEM,
 	OPTION_OUTPUT,
 	OPTION_TIMEOUT,
@@ -45,6 +47,7 @@ static const struct option known_options[] = {
 	{ "help", no_argument, NULL, OPTION_HELP },
 	{ "kernel", required_argument, NULL, OPTION_KERNEL },
 	{ "kvm", no_argument, NULL, OPTION_KVM },
+	{ "pt-msrs", no_argument, NULL, OPTION_PT_MSRS },
 	{ "mem", required_argument, NULL, OPTION_MEM },
 	{ "output", required_argument, NULL, OPTION_OUTPUT },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
@@ -71,6 +74,9 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 			return STATUS_OK;
 		case OPTION_KERNEL:
 			options.kernel = optarg;
+			break;
+		case OPTION_PT_MSRS:
+			options.pt_msrs = true;
 			break;
 		case OPTION_KVM:
 			options.kvm = true;

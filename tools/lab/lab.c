@@ -115,6 +115,7 @@ static int write_image(struct boot_image *image, struct job *job, struct machine
 static int start_machine(struct bochs *bochs, struct job *job)
 {
 	struct machine machine = {
+		.pt_msrs = job->options->pt_msrs,
 		.cpus = job->options->cpus,
 		.image = memfd_create("memory", MFD_CLOEXEC),
 	};

@@ -11,6 +11,7 @@ struct lab_options {
 	unsigned int cpus;
 	const char *kernel; /* "6.1" or "6.12" */
 	bool kvm; /* load kvm_intel instead of ptvisor */
+	bool pt_msrs; /* the RTIT MSRs store values instead of faulting */
 	uint64_t memory; /* bytes for the lab's kernel and the command; the files come on top */
 	uint64_t deadline_ms; /* wall time for the whole run, the boot included */
 	bool bare_cwd; /* the current folder starts empty, but for what "with" names in it */
