@@ -39,11 +39,7 @@ static void unmask_real(struct hard_cpu *cpu)
 	apic->write(APIC_LVTPC, APIC_DM_NMI);
 }
 
-static DEFINE_PER_CPU(struct hard_cpu, cpus) = {
-	.read = read_real,
-	.write = write_real,
-	.unmask_pmi = unmask_real,
-};
+static DEFINE_PER_CPU(struct hard_cpu, cpus);
 
 struct hard_cpu *machine_this_cpu(void)
 {
@@ -71,12 +67,18 @@ static enum ptv_flow_obstacle probe(struct rtit_caps *caps)
 	return ~caps->features & TOPA_NEEDED ? PTV_OBSTACLE_NO_TOPA : PTV_OBSTACLE_NONE;
 }
 
-/* Ours comes first, because perf's takes the PMI's status for its own. */
 int machine_init(void)
 {
+	int cpu;
+
+	/* The module loader does not relocate pointers in per-CPU data. */
+	for_each_possible_cpu(cpu)
+		per_cpu(cpus, cpu) = (struct hard_cpu){ read_real, write_real, unmask_real };
+
 	cpu_obstacle = probe(&cpu_caps);
 	if (cpu_obstacle)
 		return 0;
+	/* Ours comes first, because perf's takes the PMI's status for its own. */
 	return register_nmi_handler(NMI_LOCAL, handle_nmi, NMI_FLAG_FIRST, KBUILD_MODNAME);
 }
 
