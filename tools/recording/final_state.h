@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads the vCPUs' last registers back from a manifest. */
+#ifndef TOOLS_RECORDING_FINAL_STATE_H
+#define TOOLS_RECORDING_FINAL_STATE_H
+
+#include <jansson.h>
+#include <linux/kvm.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct final_state {
+	unsigned int vcpu;
+	struct kvm_regs regs;
+	struct kvm_sregs sregs;
+};
+
+/* Takes an element of the manifest's "final_state". -1 after a message that names the key. */
+int final_state_parse(const json_t *object, struct final_state *state);
+
+/* A register's value as the manifest writes it, such as "0x1f". False if it is something else. */
+bool manifest_hex(const json_t *string, uint64_t *value);
+
+#endif

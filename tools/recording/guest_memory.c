@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recording/guest_memory.h"
+
+#include <asm/processor-flags.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define PAGE_SHIFT 12
+#define PAE_TOP_SHIFT 30
+#define PAE_TOP_MASK 0xffffffe0U
+
+size_t guest_read_physical(const struct guest_ram *ram, uint64_t address, void *bytes, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		size_t offset = (address + done) % PAGE_BYTES;
+		size_t count = MIN(size - done, PAGE_BYTES - offset);
+		const uint8_t *page = ram->page(ram, address + done - offset);
+
+		if (!page)
+			break;
+		memcpy((uint8_t *)bytes + done, page + offset, count);
+		done += count;
+	}
+	return done;
+}
+
+static bool may_be_large(const struct kvm_sregs *sregs, unsigned int shift)
+{
+	if (!(sregs->cr4 & X86_CR4_PAE))
+		return shift > PAGE_SHIFT && sregs->cr4 & X86_CR4_PSE;
+	return shift == 21 || (shift == 30 && sregs->efer & EFER_LMA);
+}
+
+static void descend(const struct guest_ram *ram, const struct kvm_sregs *sregs, uint64_t linear,
+		    unsigned int shift, struct page_walk *walk)
+{
+	unsigned int entry_size = sregs->cr4 & X86_CR4_PAE ? 8 : 4;
+	unsigned int index_bits = entry_size == 8 ? 9 : 10;
+
+	for (;; shift -= index_bits) {
+		struct page_step step = { .index = (linear >> shift) % (1U << index_bits),
+					  .shift = shift };
+
+		step.slot = walk->physical + (uint64_t)step.index * entry_size;
+		if (guest_read_physical(ram, step.slot, &step.entry, entry_size) != entry_size) {
+			walk->result = PAGE_TABLE_OUTSIDE_RAM;
+			return;
+		}
+		step.large = step.entry & PTE_LARGE && may_be_large(sregs, shift);
+		walk->steps[walk->depth++] = step;
+		if (!(step.entry & PTE_PRESENT)) {
+			walk->result = PAGE_ABSENT;
+			return;
+		}
+		walk->physical = step.entry & PTE_ADDRESS;
+		if (step.large || shift == PAGE_SHIFT) {
+			walk->physical =
+				(walk->physical >> shift << shift) | linear % (1ULL << shift);
+			return;
+		}
+	}
+}
+
+struct page_walk guest_walk(const struct guest_ram *ram, const struct kvm_sregs *sregs,
+			    uint64_t linear)
+{
+	struct page_walk walk = { .physical = sregs->cr3 & PTE_ADDRESS };
+
+	if (!(sregs->cr0 & X86_CR0_PG)) {
+		walk.physical = linear;
+	} else if (sregs->efer & EFER_LMA) {
+		descend(ram, sregs, linear, 39, &walk);
+	} else if (sregs->cr4 & X86_CR4_PAE) {
+		walk.physical = sregs->cr3 & PAE_TOP_MASK;
+		descend(ram, sregs, (uint32_t)linear, PAE_TOP_SHIFT, &walk);
+	} else {
+		descend(ram, sregs, (uint32_t)linear, 22, &walk);
+	}
+	return walk;
+}
+
+size_t guest_read_linear(const struct guest_ram *ram, const struct kvm_sregs *sregs,
+			 uint64_t address, void *bytes, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size && address_is_canonical(address + done)) {
+		size_t count = MIN(size - done, PAGE_BYTES - (address + done) % PAGE_BYTES);
+		struct page_walk walk = guest_walk(ram, sregs, address + done);
+
+		if (walk.result != PAGE_MAPPED ||
+		    !guest_read_physical(ram, walk.physical, (uint8_t *)bytes + done, count))
+			break;
+		done += count;
+	}
+	return done;
+}

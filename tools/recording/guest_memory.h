@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads a guest's memory, live or saved: by physical address, or through its page tables. */
+#ifndef TOOLS_RECORDING_GUEST_MEMORY_H
+#define TOOLS_RECORDING_GUEST_MEMORY_H
+
+#include <linux/kvm.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PAGE_BYTES 4096U
+
+#define EFER_SCE (1ULL << 0)
+#define EFER_LME (1ULL << 8)
+#define EFER_LMA (1ULL << 10)
+#define EFER_NXE (1ULL << 11)
+
+#define PTE_PRESENT (1ULL << 0)
+#define PTE_WRITABLE (1ULL << 1)
+#define PTE_USER (1ULL << 2)
+#define PTE_LARGE (1ULL << 7)
+#define PTE_NX (1ULL << 63)
+#define PTE_ADDRESS 0x000ffffffffff000ULL
+
+#define PAGING_MAX_LEVELS 4
+
+/* Embed it in whatever holds the memory. */
+struct guest_ram {
+	/* The PAGE_BYTES at an aligned physical address, or NULL where there is no RAM. */
+	const uint8_t *(*page)(const struct guest_ram *ram, uint64_t address);
+};
+
+struct page_step {
+	uint64_t slot; /* the entry's physical address */
+	uint64_t entry;
+	unsigned int index; /* in its table */
+	unsigned int shift; /* the entry spans 1 << shift bytes */
+	bool large;
+};
+
+enum page_result {
+	PAGE_MAPPED,
+	PAGE_ABSENT, /* the last step's entry is not present */
+	PAGE_TABLE_OUTSIDE_RAM, /* the table after the last step, at .physical */
+};
+
+struct page_walk {
+	enum page_result result;
+	uint64_t physical;
+	struct page_step steps[PAGING_MAX_LEVELS];
+	unsigned int depth; /* 0 without paging */
+};
+
+/* As a debugger sees it: permissions and reserved bits do not count. */
+struct page_walk guest_walk(const struct guest_ram *ram, const struct kvm_sregs *sregs,
+			    uint64_t linear);
+
+/* Both return how many bytes they copied; they stop at the first that is unmapped or not RAM. */
+size_t guest_read_physical(const struct guest_ram *ram, uint64_t address, void *bytes, size_t size);
+size_t guest_read_linear(const struct guest_ram *ram, const struct kvm_sregs *sregs,
+			 uint64_t address, void *bytes, size_t size);
+
+/* Guests get four-level paging only. */
+static inline bool address_is_canonical(uint64_t address)
+{
+	return address + (1ULL << 47) < 1ULL << 48;
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The guest's RAM as it was at the end, as a file of the recording; see docs/recording.md. */
+#ifndef TOOLS_RECORDING_SAVED_MEMORY_H
+#define TOOLS_RECORDING_SAVED_MEMORY_H
+
+#include "recording/folder.h"
+#include "recording/guest_memory.h"
+
+/* Whole pages of guest RAM, in a private anonymous mapping of this process. */
+struct ram_range {
+	uint64_t address;
+	uint64_t size;
+	const uint8_t *bytes;
+};
+
+/* The ranges come in rising order. Untouched pages are not read. -1 after a message. */
+int saved_memory_write(const struct folder *folder, const struct ram_range *ranges, size_t count);
+
+struct saved_memory {
+	struct guest_ram ram; /* what to read it through */
+	struct mapping file;
+	struct ram_range *extents; /* .bytes is NULL for zeros */
+	size_t count;
+	bool present; /* if not, nothing is RAM */
+};
+
+/* -1 after a message if the file is damaged or cut short. It can be closed after that too. */
+int saved_memory_open(struct saved_memory *memory, const struct folder *folder);
+void saved_memory_close(struct saved_memory *memory);
+
+#endif
