@@ -38,7 +38,7 @@ bool layout_is_data(const char *name)
 	unsigned int number;
 
 	return !strcmp(name, SYMBOLS_FILE) || !strcmp(name, SYMBOL_MAP_FILE) ||
-	       layout_matches(FILE_LOG, name, &number) ||
+	       !strcmp(name, MEMORY_FILE) || layout_matches(FILE_LOG, name, &number) ||
 	       layout_matches(FILE_TRACE, name, &number) ||
 	       layout_matches(FILE_CODE, name, &number);
 }

@@ -9,6 +9,7 @@
 #define MANIFEST_DRAFT_FILE "manifest.json.new"
 #define SYMBOLS_FILE "symbols.elf"
 #define SYMBOL_MAP_FILE "symbols.map"
+#define MEMORY_FILE "memory"
 #define LOG_FILE_STEM "events"
 
 /* No host CPU or vCPU has a higher number. */
@@ -29,7 +30,7 @@ struct file_name layout_name(enum numbered_file kind, unsigned int number);
 /* Whether layout_name() gives exactly this name for some number, and for which. */
 bool layout_matches(enum numbered_file kind, const char *name, unsigned int *number);
 
-/* Whether it names a log, a trace, code or the symbols. */
+/* Whether it names a log, a trace, code, the memory or the symbols. */
 bool layout_is_data(const char *name);
 
 #endif

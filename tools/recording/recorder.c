@@ -18,6 +18,7 @@
 #include "recording/destination.h"
 #include "recording/layout.h"
 #include "recording/manifest.h"
+#include "recording/saved_memory.h"
 #include "recording/symbols_copy.h"
 #include "recording/symbols.h"
 
@@ -213,6 +214,11 @@ void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const st
 	if (json_array_append_new(json_object_get(recorder->manifest, "final_state"),
 				  describe_vcpu(vcpu, regs, sregs)))
 		message("out of memory: the last state of vCPU %u is not recorded", vcpu);
+}
+
+int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count)
+{
+	return saved_memory_write(&recorder->folder, ranges, count);
 }
 
 static int complete_manifest(struct recorder *recorder, enum guest_outcome outcome)

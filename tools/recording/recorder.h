@@ -6,8 +6,10 @@
 #include <linux/kvm.h>
 #include <ptvisor/control.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
+struct ram_range;
 struct recorder;
 
 struct recorder_options {
@@ -38,6 +40,9 @@ struct recorder *recorder_start(const struct recorder_options *options);
 /* Keeps a vCPU's last state for the manifest. */
 void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
 			  const struct kvm_sregs *sregs);
+
+/* Saves the guest's RAM, once its vCPUs have stopped. -1 after a message. */
+int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count);
 
 /* Drains to the end, completes the manifest, reports losses and frees. -1 after a message. */
 int recorder_finish(struct recorder *recorder, enum guest_outcome outcome);

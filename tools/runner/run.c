@@ -12,6 +12,7 @@
 #include "common/message.h"
 #include "lab/lab.h"
 #include "recording/destination.h"
+#include "recording/saved_memory.h"
 #include "runner/machine.h"
 #include "runner/options.h"
 #include "runner/relaunch.h"
@@ -93,6 +94,17 @@ static int conclude(const struct machine *machine, struct recorder *recorder)
 	return result;
 }
 
+static int save_memory(const struct guest_memory *memory, struct recorder *recorder)
+{
+	uint64_t low = memory_low_end(memory);
+	const struct ram_range ranges[] = {
+		{ 0, low, memory->bytes },
+		{ HIGH_MEMORY_BASE, memory->size - low, memory->bytes + low },
+	};
+
+	return recorder_final_memory(recorder, ranges, sizeof(ranges) / sizeof(*ranges));
+}
+
 static enum guest_outcome run_vm(const struct guest *guest, int device, struct recorder *recorder,
 				 const sigset_t *stop_signals)
 {
@@ -133,6 +145,9 @@ static enum exit_status run_here(struct guest *guest, int device)
 			return STATUS_ERROR;
 	}
 	outcome = run_vm(guest, device, recorder, &stop_signals);
+	if (recorder && outcome != OUTCOME_POWERED_OFF && outcome != OUTCOME_FAILED &&
+	    save_memory(&guest->memory, recorder))
+		outcome = OUTCOME_ERROR;
 	if (recorder && recorder_finish(recorder, outcome))
 		return STATUS_ERROR;
 	guest->recorded = recorder;
