@@ -2,6 +2,7 @@
 #include "vmm/session.h"
 
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #define ALL_INTERCEPTS (PTV_INTERCEPT_FAULTS | PTV_INTERCEPT_CR | PTV_INTERCEPT_DR)
@@ -112,13 +113,14 @@ void session_stop(struct session *session)
 	log_stop(session->log);
 }
 
+/* Not is_idle_task(): init_task, its own parent, is marked so only once its CPU has been idle. */
 struct session *session_of_caller(void)
 {
 	struct session *session = NULL;
 
 	spin_lock(&started_lock);
 	rcu_read_lock();
-	for (struct task_struct *task = current; !session && !is_idle_task(task) && pid_alive(task);
+	for (struct task_struct *task = current; !session && task != &init_task && pid_alive(task);
 	     task = rcu_dereference(task->real_parent))
 		session = task_tgid(task) ? find_started(task_tgid(task)) : NULL;
 	rcu_read_unlock();
