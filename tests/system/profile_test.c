@@ -162,10 +162,12 @@ static void calls_enclose_their_exits(void **state)
 			exit = event;
 		if (strcmp(member(event, "name"), known[0].function) != 0)
 			continue;
-		assert_true(number_of(event, "ts") <= number_of(exit, "ts"));
-		assert_true(number_of(event, "dur") >= number_of(exit, "ts") -
-							       number_of(event, "ts") +
-							       number_of(exit, "dur"));
+		if (!strcmp(member(event, "ph"), "B")) {
+			assert_true(number_of(event, "ts") <= number_of(exit, "ts"));
+			continue;
+		}
+		assert_true(number_of(event, "ts") >=
+			    number_of(exit, "ts") + number_of(exit, "dur"));
 		pairs++;
 	}
 	assert_int_equal(pairs, known[0].count);

@@ -53,6 +53,7 @@ struct exporter {
 
 	/* The timeline's. */
 	bool has_events;
+	size_t calls_begun;
 	bool has_track[2 * READER_MAX_VCPUS];
 
 	/* The folded stacks'. */

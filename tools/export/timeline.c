@@ -54,7 +54,7 @@ static void put_name(struct exporter *exporter, const struct log_vcpu *vcpu, enu
 }
 
 static void start_slice(struct exporter *exporter, const struct log_vcpu *vcpu, enum track track,
-			const char *name)
+			char phase, const char *name)
 {
 	const struct origin *origin = &exporter->reader->origin;
 	bool *known = &exporter->has_track[track_number(vcpu, track)];
@@ -70,7 +70,7 @@ static void start_slice(struct exporter *exporter, const struct log_vcpu *vcpu, 
 				 .text);
 	}
 	*known = true;
-	start_event(exporter, 'X', name);
+	start_event(exporter, phase, name);
 	put_track(vcpu, track, exporter->out);
 }
 
@@ -92,7 +92,7 @@ static int put_exit(struct exporter *exporter, const struct vm_exit *exit,
 	(void)stack, (void)depth;
 	if (exit->class == EXIT_HOST)
 		name = label("host interrupt: %s", name.text);
-	start_slice(exporter, exit->vcpu, TRACK_EXITS, name.text);
+	start_slice(exporter, exit->vcpu, TRACK_EXITS, 'X', name.text);
 	put_time("ts", exit->start, out);
 	put_time("dur", exit->duration, out);
 	fprintf(out,
@@ -104,20 +104,33 @@ static int put_exit(struct exporter *exporter, const struct vm_exit *exit,
 	return 0;
 }
 
+static void put_edge(struct exporter *exporter, const struct log_vcpu *vcpu, char phase,
+		     uint64_t address, uint64_t time)
+{
+	start_slice(exporter, vcpu, TRACK_CALLS, phase,
+		    instruction_label(&exporter->places, address).text);
+	put_time("ts", time, exporter->out);
+	fputs(",\"cat\":\"call\"}", exporter->out);
+}
+
+/*
+ * Whether a call is within the scope shows only at its end, so its beginning waits until then. It
+ * must still follow those of its callers: viewers nest events of one time in the file's order.
+ */
 static int put_call(struct exporter *exporter, const struct log_vcpu *vcpu,
 		    const struct call_stack *stack, uint64_t end)
 {
 	const struct open_call *call = &stack->calls[stack->depth - 1];
-	uint64_t start = MAX(call->start, scope_start(&exporter->scope, exporter->reader));
+	uint64_t first = scope_start(&exporter->scope, exporter->reader);
 
 	end = MIN(end, scope_end(&exporter->scope, exporter->reader));
-	if (end < start)
+	if (end < MAX(call->start, first))
 		return 0;
-	start_slice(exporter, vcpu, TRACK_CALLS,
-		    instruction_label(&exporter->places, call->address).text);
-	put_time("ts", start, exporter->out);
-	put_time("dur", end - start, exporter->out);
-	fputs(",\"cat\":\"call\"}", exporter->out);
+	for (const struct open_call *open = &stack->calls[exporter->calls_begun]; open <= call;
+	     open++)
+		put_edge(exporter, vcpu, 'B', open->address, MAX(open->start, first));
+	put_edge(exporter, vcpu, 'E', call->address, end);
+	exporter->calls_begun = stack->depth - 1;
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/message.h"
@@ -86,34 +87,51 @@ static int parse_options(struct stat_options *options, int argc, char **argv, in
 	return 0;
 }
 
-static void print_report(const struct report *report, const struct stat_options *options, FILE *out)
+static void print_report(const struct report *report, const struct stat_options *options)
 {
 	if (!options->json) {
-		report_print_text(report, &(struct print_style){ options->top, out });
+		report_print_text(report, &(struct print_style){ options->top, stdout });
 		return;
 	}
-	report_print_json(report, out);
-	putc('\n', out);
+	report_print_json(report, stdout);
+	putchar('\n');
 }
 
-/* Only as much as fits, so that the top of the report stays in view. */
-static int draw_screen(const struct report *report, const struct stat_options *options,
-		       const struct winsize *window)
+/* Returns the text, for free(), or NULL after a message. */
+static char *render(const struct report *report, unsigned int top, unsigned int *lines)
 {
-	char *text, *line;
+	char *text;
 	size_t size;
 	FILE *page = open_memstream(&text, &size);
 
-	if (!page)
-		return fail("out of memory");
-	print_report(report, options, page);
+	if (!page) {
+		message("out of memory");
+		return NULL;
+	}
+	report_print_text(report, &(struct print_style){ top, page });
 	fclose(page);
+	*lines = 0;
+	for (size_t i = 0; i < size; i++)
+		*lines += text[i] == '\n';
+	return text;
+}
+
+/* The tables shrink to fit, and the rest is cut, so that the top of the report stays in view. */
+static int draw_screen(const struct report *report, unsigned int top, const struct winsize *window)
+{
+	unsigned int rows = MIN(top ?: UINT_MAX, window->ws_row), lines;
+	char *text, *line;
+
+	while ((text = render(report, rows, &lines)) && lines >= window->ws_row && --rows)
+		free(text);
+	if (!text)
+		return -1;
 	fputs(CLEAR_SCREEN, stdout);
 	line = text;
 	for (unsigned int row = 1; row < window->ws_row && *line; row++) {
 		int length = strcspn(line, "\n");
 
-		printf("%.*s\n", length < window->ws_col ? length : window->ws_col, line);
+		printf("%.*s\n", MIN(length, window->ws_col), line);
 		line += length + 1;
 	}
 	free(text);
@@ -134,9 +152,9 @@ static int show_so_far(const struct profile *profile, const struct places *place
 	int result = report_build(&report, profile, places);
 
 	if (!result && has_screen(options, &window)) {
-		result = draw_screen(&report, options, &window);
+		result = draw_screen(&report, options->top, &window);
 	} else if (!result) {
-		print_report(&report, options, stdout);
+		print_report(&report, options);
 		fputs(options->json ? "" : "\n", stdout);
 	}
 	report_free(&report);
@@ -201,7 +219,7 @@ int cmd_stat(int argc, char **argv)
 	if (status != READ_FAILED) {
 		if (has_screen(&options, &window))
 			fputs(CLEAR_SCREEN, stdout);
-		print_report(&report, &options, stdout);
+		print_report(&report, &options);
 	}
 	report_free(&report);
 	return reader_finish(status);

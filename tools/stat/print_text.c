@@ -22,7 +22,7 @@ struct label duration_label(uint64_t ns)
 		return label("%" PRIu64 " ns", ns);
 	for (; value >= 999.5 && unit + 1 < sizeof(units) / sizeof(*units); unit++)
 		value /= 1e3;
-	return label("%.*f %2s", (value < 99.95) + (value < 9.995), value, units[unit]);
+	return label("%.*f %s", (value < 99.95) + (value < 9.995), value, units[unit]);
 }
 
 size_t rows_to_show(const struct print_style *style, size_t rows)

@@ -217,7 +217,7 @@ static int build_section(const struct builder *builder, enum section_id id)
 
 static void count_vcpus(struct report *report, const struct profile *profile)
 {
-	uint32_t pids[READER_MAX_VCPUS];
+	uint32_t pids[READER_MAX_VCPUS] = {};
 
 	for (size_t i = 0; i < profile->reader->vcpus.count; i++) {
 		const struct log_vcpu *vcpu = profile->reader->vcpus.items[i];
@@ -231,7 +231,7 @@ static void count_vcpus(struct report *report, const struct profile *profile)
 		if (known == report->pids)
 			pids[report->pids++] = vcpu->pid;
 	}
-	report->pid = report->pids ? pids[0] : 0;
+	report->pid = pids[0];
 }
 
 int report_build(struct report *report, const struct profile *profile, const struct places *places)
