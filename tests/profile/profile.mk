@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The profiler's slow checks.
+
+PROFILE_DIR := $(BUILD)/profile
+
+$(PROFILE_DIR)/write_log: $(BUILD)/obj/tests/profile/write_log.o
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^
+
+.PHONY: test-full test-profile-full test-profile-kvm test-profile-memory
+test-full: test-profile-full
+test-profile-full: test-profile-kvm test-profile-memory fuzz
+
+test-profile-kvm: all guests $(BUILD)/tests/import_test
+	rm -rf $(PROFILE_DIR)/kvm && mkdir -p $(PROFILE_DIR)/kvm
+	cd $(PROFILE_DIR)/kvm && ../../bin/ptvisor lab --kvm --timeout 3m --with /usr/bin/trace-cmd \
+		--with ../../guests/mix-64.elf -- $(CURDIR)/tests/profile/trace-kvm ../../guests/mix-64.elf
+	$(BUILD)/tests/import_test $(PROFILE_DIR)/kvm
+
+test-profile-memory: tools $(PROFILE_DIR)/write_log
+	tests/profile/memory $(BUILD)

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "export/command.h"
+#include "made_recording.h"
+#include "pt_writer.h"
+
+#define export(arguments) run_captured(cmd_export, "export " arguments)
+
+#define OUT_AT 0x2000
+#define PORT "port 0x80 write: POST code or delay"
+
+static void expect_output(int status, const char *text)
+{
+	assert_string_equal(captured.err, "");
+	assert_string_equal(captured.out, text);
+	assert_int_equal(status, 0);
+}
+
+/*
+ * first:  call second; call 0x3000; hlt
+ * second: out %al, $0x80; ret
+ * 0x3000: call second; ret
+ */
+static void make_flow(unsigned int exits)
+{
+	struct flow_source source;
+
+	made_begin("rec", "");
+	made_entry(0, 1000);
+	for (uint64_t i = 1; i <= exits; i++) {
+		made_exit(0, 2000 * i, REASON_IO, OUT_AT);
+		made_words(UNTIMED(PTV_EVENT_IO_WRITE, 0, 2), 0x80, 1);
+		made_entry(0, 2100 * i);
+	}
+	made_exit(0, 9000, REASON_HLT, 0x100a);
+	made_end();
+
+	writer_reset();
+	put_code(0x1000, "\xe8\xfb\x0f\0\0\xe8\xf6\x1f\0\0\xf4", 11);
+	put_code(OUT_AT, "\xe6\x80\xc3", 3);
+	put_code(0x3000, "\xe8\xfb\xef\xff\xff\xc3", 6);
+	put_start(0x1000, ptem_32bit);
+	for (int returns = 0; returns < 3; returns++)
+		put_taken(true);
+	put_stop(0x100b);
+	source = writer_source();
+	write_bytes("rec/vcpu0.pt", source.trace.bytes, source.trace.size);
+	write_bytes("rec/vcpu0.code", source.code.bytes, source.code.size);
+}
+
+#define HOSTILE "a:\"b\\\\xc2\\x9b\xff"
+
+static void test_each_exit_gets_its_own_callers(void **state)
+{
+	(void)state;
+	make_flow(2);
+	expect_output(export("--folded rec"),
+		      "first;" HOSTILE ";second;" PORT " 200\nfirst;second;" PORT " 100\n");
+	expect_output(export("--folded --from 2us rec"), "first;" HOSTILE ";second;" PORT " 200\n");
+	expect_output(export("--folded --no-calls --weight exits rec"), "second;" PORT " 2\n");
+	expect_output(export("--folded --weight instructions rec"),
+		      "first 3\nfirst;" HOSTILE " 2\nfirst;" HOSTILE ";second 2\nfirst;second 2\n");
+}
+
+static void test_callers_are_never_guessed(void **state)
+{
+	(void)state;
+	make_flow(1);
+	expect_output(export("--folded rec"), "[callers unknown];second;" PORT " 100\n");
+	make_flow(3);
+	expect_output(export("--folded rec"), "[callers unknown];second;" PORT " 600\n");
+}
+
+/* Each edge of a call: its phase, its name up to a ';', and its time in ns. */
+static void expect_calls(const char *expected)
+{
+	const json_t *events = json_object_get(captured_json(), "traceEvents"), *event;
+	char edges[256] = "", *end = edges;
+	size_t index;
+
+	json_array_foreach(events, index, event) {
+		const char *phase = json_string_value(json_object_get(event, "ph"));
+		const char *name = json_string_value(json_object_get(event, "name"));
+
+		if (strchr("BE", *phase))
+			end += sprintf(end, "%s %.*s %.0f ", phase, (int)strcspn(name, ";"), name,
+				       1000 * json_number_value(json_object_get(event, "ts")));
+	}
+	assert_string_equal(edges, expected);
+}
+
+static void test_timeline(void **state)
+{
+	(void)state;
+	make_flow(2);
+	assert_int_equal(export("rec"), 0);
+	assert_int_equal(json_array_size(json_object_get(captured_json(), "traceEvents")),
+			 4 + 3 + 2 * 4);
+	assert_contains(captured.out, "\"tid\":10000000,\"args\":{\"name\":\"vCPU 0\"}");
+	assert_contains(
+		captured.out,
+		"{\"ph\":\"X\",\"name\":\"" PORT
+		"\",\"pid\":7,\"tid\":10000000,\"ts\":4.000,\"dur\":0.200,"
+		"\"cat\":\"exit\",\"args\":{\"reason\":\"IO_INSTRUCTION\",\"at\":\"second\"}}");
+	expect_calls(
+		"B first 1000 B second 1500 E second 2575 B a 3050 B second 3525 E second 5800 E a 7400 E first 9000 ");
+
+	assert_int_equal(export("--from 3000 --to 5000 rec"), 0);
+	expect_calls("B first 3000 B a 3050 B second 3525 E second 5000 E a 5000 E first 5000 ");
+}
+
+static void test_without_flow(void **state)
+{
+	(void)state;
+	made_sample("rec", "");
+	expect_output(export("--folded rec"), "0x5000;CPUID 0xd.1: XSAVE state 30\n"
+					      "first;port 0x3fd read: COM1 line status 330\n"
+					      "second;APIC 0xb0 write: EOI 50\n"
+					      "second;MSR 0x830 write: x2APIC ICR 70\n");
+	assert_int_equal(export("--folded --weight instructions rec"), 2);
+	assert_contains(captured.err, "record with --flow");
+	assert_int_equal(export("--weight exits rec"), 2);
+	assert_int_equal(export("--timeline --folded rec"), 2);
+
+	made_begin("rec", "");
+	made_words(TIMED(PTV_EVENT_LOST, 0, 1, 9000), 50);
+	made_end();
+	assert_int_equal(export("rec"), 1);
+	assert_contains(captured.out, "\"name\":\"50 records lost\",\"ts\":9.000");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(test_each_exit_gets_its_own_callers),
+		scratch_test(test_callers_are_never_guessed),
+		scratch_test(test_timeline),
+		scratch_test(test_without_flow),
+	};
+
+	return cmocka_run_group_tests_name("export", tests, NULL, NULL);
+}
