@@ -45,7 +45,9 @@ static int fell(void **state)
 /* Runs one instruction, and returns the address after it. */
 static uint64_t go(enum pt_insn_class class, uint64_t to)
 {
-	const struct flow_step step = { .kind = STEP_INSTRUCTION, .instruction = { ip, 1, class } };
+	const struct flow_step step = { .kind = STEP_INSTRUCTION,
+					.instruction = {
+						.address = ip, .size = 1, .class = class } };
 
 	assert_int_equal(call_tree_add(tree, &step), 0);
 	ip = to;
@@ -65,7 +67,8 @@ static void leaf(uint64_t function)
 
 static uint64_t interrupt(void)
 {
-	const struct flow_step step = { .kind = STEP_INTERRUPT, .interrupt = { ip, HANDLER } };
+	const struct flow_step step = { .kind = STEP_INTERRUPT,
+					.interrupt = { .from = ip, .to = HANDLER } };
 
 	assert_int_equal(call_tree_add(tree, &step), 0);
 	ip = HANDLER;

@@ -89,6 +89,21 @@ static void test_later_code_overrides_from_its_offset(void **state)
 	expect_steps("1000 1001 1002 1003 1000 1001 1003");
 }
 
+static void test_time_outside_the_filters_is_no_gap(void **state)
+{
+	(void)state;
+	put_idle_sync();
+	CODE(0x1000, "\x90\x90");
+	put_idle_sync();
+	put_start(0x1000, ptem_32bit);
+	put_stop(0x1001);
+	put_idle_sync();
+	CODE(0x2000, "\x90");
+	put_idle_sync();
+	put_idle_sync();
+	expect_steps("1000");
+}
+
 static void test_overflow(void **state)
 {
 	(void)state;
@@ -169,7 +184,7 @@ static void test_code_that_crosses_a_page_is_damage(void **state)
 	put_start(0x1000, ptem_32bit);
 	put_stop(0x1001);
 	expect_steps("[gap near trace offset 0x0: the code file is damaged: "
-		     "later changes of code are unknown] 1000");
+		     "the code is unknown from here on]");
 }
 
 static void test_many_code_records(void **state)
@@ -291,7 +306,7 @@ static void test_overwritten_part_is_marked_and_passed(void **state)
 
 static void test_random_damage_is_survived(void **state)
 {
-	const struct flow_report report = { .symbols = &no_symbols,
+	const struct flow_report report = { .places = &(struct places){},
 					    .out = fopen("/dev/null", "w") };
 	uint64_t walked[600];
 	unsigned int noticed = 0;
@@ -331,6 +346,7 @@ int main(void)
 		stream_test(test_modes_change_lengths),
 		stream_test(test_faulting_instruction_is_listed_once),
 		stream_test(test_later_code_overrides_from_its_offset),
+		stream_test(test_time_outside_the_filters_is_no_gap),
 		stream_test(test_overflow),
 		stream_test(test_unknown_code_costs_no_more_than_its_part),
 		stream_test(test_half_known_instruction),

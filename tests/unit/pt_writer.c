@@ -98,10 +98,15 @@ void put_mode(enum pt_exec_mode mode)
 	});
 }
 
-void put_start(uint64_t address, enum pt_exec_mode mode)
+void put_idle_sync(void)
 {
 	put_bare(ppt_psb);
 	put_bare(ppt_psbend);
+}
+
+void put_start(uint64_t address, enum pt_exec_mode mode)
+{
+	put_idle_sync();
 	put_mode(mode);
 	put_ip(ppt_tip_pge, address);
 }
@@ -118,6 +123,22 @@ void put_stop(uint64_t address)
 {
 	put_ip(ppt_fup, address);
 	put_packet((struct pt_packet){ .type = ppt_tip_pgd, .payload.ip.ipc = pt_ipc_suppressed });
+}
+
+void put_resume(uint64_t address)
+{
+	put_ip(ppt_tip_pge, address);
+}
+
+void put_leave(uint64_t to)
+{
+	put_ip(ppt_tip_pgd, to);
+}
+
+void put_interrupt_leaving(uint64_t from, uint64_t to)
+{
+	put_ip(ppt_fup, from);
+	put_leave(to);
 }
 
 void put_taken(bool taken)

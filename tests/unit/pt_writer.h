@@ -14,13 +14,20 @@ struct flow_source writer_source(void);
 /* The code is in force from the next packet on, which must be a PSB. */
 void put_code(uint64_t address, const void *bytes, size_t size);
 
-/* A PSB+ while tracing is off, then the packets that turn it on. */
+/* A PSB+ while tracing is off, alone or with the packets that turn it on. */
+void put_idle_sync(void);
 void put_start(uint64_t address, enum pt_exec_mode mode);
 
 /* A PSB+ while tracing is on. */
 void put_sync(uint64_t address, enum pt_exec_mode mode);
 
 void put_stop(uint64_t address);
+void put_resume(uint64_t address);
+
+/* A branch, and an interrupt, that leave an address filter. */
+void put_leave(uint64_t to);
+void put_interrupt_leaving(uint64_t from, uint64_t to);
+
 void put_mode(enum pt_exec_mode mode);
 void put_taken(bool taken);
 void put_target(uint64_t address);

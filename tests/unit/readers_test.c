@@ -177,7 +177,7 @@ static void test_wrong_calls_and_files(void **state)
 	expect_error(log_of("."), "it has no manifest.json");
 	expect_error(log_of("rec rec"), "takes one recording");
 	expect_error(flow("absent"), "No such file");
-	expect_error(flow("--calls --ips rec"), "either");
+	expect_error(flow("--calls --ips rec"), "give one of");
 	expect_error(flow("--last 0 rec"), "--last takes a number");
 	expect_error(flow("--vcpu 1 rec"), "no flow of vCPU 1");
 

@@ -15,7 +15,7 @@ $(BUILD)/san/unit.a: $(patsubst %.c,$(BUILD)/san/%.o,$(UNIT_HELPERS) $(PLAIN_SOU
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/san/tests/unit/%.o $(BUILD)/san/unit.a $(BUILD)/san/tools.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -o $@ $^ $(TOOL_LIBS) -lZydis -lcmocka
+	$(CC) $(SANITIZE) -o $@ $^ $(TOOL_LIBS) -lcmocka
 
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) tools

@@ -149,16 +149,11 @@ static enum reader_status walk_source(struct exporter *exporter, const struct fl
 
 enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, unsigned int vcpu)
 {
-	const struct recording *recording = &exporter->reader->recording;
-	const struct folder *folder = &recording->folder;
-	struct flow_source source = { .cpu = recording->cpu };
-	struct file_name code = layout_name(FILE_CODE, vcpu);
 	enum reader_status status = READ_FAILED;
+	struct flow_source source;
 
-	if (!folder_map(folder, layout_name(FILE_TRACE, vcpu).text, &source.trace) &&
-	    (!folder_has(folder, code.text) || !folder_map(folder, code.text, &source.code)))
+	if (!flow_source_open(&source, &exporter->reader->recording, vcpu))
 		status = walk_source(exporter, &source, exits, vcpu);
-	mapping_free(&source.trace);
-	mapping_free(&source.code);
+	flow_source_close(&source);
 	return status;
 }

@@ -66,10 +66,16 @@ static void set_shape(struct call_node *node)
 		node->shape = mix(node->shape, child->shape);
 }
 
+static bool same_exit(const struct flow_exit *a, const struct flow_exit *b)
+{
+	return a->reason == b->reason && !cause_compare(&a->cause, &b->cause);
+}
+
 static bool same_shape(const struct call_node *a, const struct call_node *b)
 {
 	if (a->shape != b->shape || a->kind != b->kind || a->address != b->address ||
-	    a->kind == NODE_GAP)
+	    a->kind == NODE_GAP || a->untraced != b->untraced ||
+	    (a->kind == NODE_EXIT && !same_exit(&a->exit, &b->exit)))
 		return false;
 	for (a = a->last_child, b = b->last_child; a && b; a = a->previous, b = b->previous)
 		if (!same_shape(a, b))
@@ -86,6 +92,17 @@ static bool same_sequence(const struct call_node *a, const struct call_node *b, 
 	return true;
 }
 
+static void add_interrupt(struct call_node *into, const struct call_node *from)
+{
+	const struct flow_vector *vector = &from->interrupt.vector;
+
+	into->interrupt.from_varies |=
+		from->interrupt.from_varies || from->interrupt.from != into->interrupt.from;
+	if (vector->kind != into->interrupt.vector.kind ||
+	    vector->number != into->interrupt.vector.number)
+		into->interrupt.vector.kind = VECTOR_UNKNOWN;
+}
+
 static void add_counts(struct call_node *into, const struct call_node *from)
 {
 	into->times += from->times;
@@ -93,8 +110,7 @@ static void add_counts(struct call_node *into, const struct call_node *from)
 	into->recursion = MAX(into->recursion, from->recursion);
 	into->has_hidden_calls |= from->has_hidden_calls;
 	if (into->kind == NODE_INTERRUPT)
-		into->interrupt.from_varies |=
-			from->interrupt.from_varies || from->interrupt.from != into->interrupt.from;
+		add_interrupt(into, from);
 	for (into = into->last_child, from = from->last_child; into && from;
 	     into = into->previous, from = from->previous)
 		add_counts(into, from);

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "flow/decoder.h"
+#include "flow/step.h"
 
 /* How the code was reached. */
 enum node_kind {
@@ -18,6 +18,8 @@ enum node_kind {
 	NODE_FAR_JUMP,
 	NODE_RETURN, /* by a return that matches no call */
 	NODE_LOOP, /* its children came several times in a row */
+	NODE_EXIT,
+	NODE_STOP,
 	NODE_GAP,
 };
 
@@ -34,12 +36,15 @@ struct call_node {
 	uint64_t recursion; /* the most that ever were */
 	unsigned int level; /* 0 for the root */
 	bool has_hidden_calls; /* they were too deep to show */
+	bool untraced; /* the filters leave it out; its address may be unknown */
 
 	union {
 		struct {
 			uint64_t from;
 			bool from_varies;
+			struct flow_vector vector;
 		} interrupt;
+		struct flow_exit exit;
 		struct flow_gap gap;
 	};
 

@@ -202,30 +202,142 @@ static int arrive(struct call_tree *tree, uint64_t to)
 	}
 }
 
+/* Takes in that the vCPU is at an instruction that has not run yet. */
+static int stand_at(struct call_tree *tree, uint64_t address)
+{
+	if (arrive(tree, address))
+		return -1;
+	tree->last.class = ptic_other;
+	return 0;
+}
+
+static int add_interrupt(struct call_tree *tree, const struct flow_interrupt *interrupt)
+{
+	struct call_node *node;
+
+	if (stand_at(tree, interrupt->from) ||
+	    push(tree, NODE_INTERRUPT, interrupt->to, interrupt->from))
+		return -1;
+	node = top(tree)->node;
+	if (top(tree)->counted && node->times == 1)
+		node->interrupt.vector = interrupt->vector;
+	return 0;
+}
+
+/* Exits that depend on the host would keep repeats from folding, and a fault has its own line. */
+static int add_exit(struct call_tree *tree, const struct flow_exit *exit)
+{
+	struct call_node *node;
+
+	if (stand_at(tree, exit->address))
+		return -1;
+	if (!flow_exit_is_guests(exit) || exit->cause.kind == CAUSE_EXCEPTION ||
+	    !top(tree)->counted)
+		return 0;
+	node = call_node_new(top(tree)->node, NODE_EXIT, exit->cause.number);
+	if (!node)
+		return -1;
+	node->exit = *exit;
+	return call_node_close(node);
+}
+
 /* What happened in a gap is unknown, and so is the stack after it. */
-static int add_gap(struct call_tree *tree, const struct flow_gap *gap)
+static int add_break(struct call_tree *tree, const struct flow_step *step)
 {
 	struct call_node *node;
 
 	tree->last.class = ptic_error;
 	if (pop_to(tree, 1))
 		return -1;
-	node = call_node_new(tree->root, NODE_GAP, 0);
+	node = call_node_new(tree->root, step->kind == STEP_GAP ? NODE_GAP : NODE_STOP, 0);
 	if (!node)
 		return -1;
-	node->gap = *gap;
+	if (step->kind == STEP_GAP)
+		node->gap = step->gap;
 	return call_node_close(node);
+}
+
+/* The index of the innermost frame that was called, or 1 for the first that is shown. */
+static size_t innermost_call(const struct call_tree *tree)
+{
+	size_t index = MAX(tree->depth - 1, 1);
+
+	while (index > 1 && !is_called(tree->frames[index].kind))
+		index--;
+	return index;
+}
+
+static int leave_traced_code(struct call_tree *tree, const struct flow_excursion *excursion)
+{
+	const struct flow_instruction *last = &tree->last;
+	uint64_t to = excursion->entry.to;
+	size_t index;
+
+	if (excursion->interrupted) {
+		if (add_interrupt(tree, &excursion->entry))
+			return -1;
+	} else if (last->class == ptic_call || last->class == ptic_far_call) {
+		if (push(tree, last->class == ptic_call ? NODE_CALL : NODE_FAR_CALL, to,
+			 last->address + last->size))
+			return -1;
+	} else if (last->class == ptic_return || last->class == ptic_far_return) {
+		index = find_returning(tree, last->class == ptic_far_return, to);
+		return pop_to(tree, index ?: last->class == ptic_return ? innermost_call(tree) : 1);
+	} else {
+		/* A jump that does not come back into its function was a tail call. */
+		if (same_function(tree, last->address, excursion->back) &&
+		    symbols_find(tree->symbols, excursion->back)->address != excursion->back)
+			return 0;
+		return pop_to(tree, innermost_call(tree));
+	}
+	top(tree)->node->untraced |= top(tree)->counted;
+	return 0;
+}
+
+static int come_back(struct call_tree *tree, uint64_t back)
+{
+	const struct symbol *symbol = symbols_find(tree->symbols, back);
+	size_t index = find_returning(tree, false, back);
+	bool is_entry = !symbol || symbol->address == back;
+
+	if (index && (!is_entry || expects_return_to(&tree->frames[index], back)))
+		return pop_to(tree, index);
+	if (tree->depth == 1)
+		return push(tree, NODE_START, back, 0);
+	if (is_entry)
+		return push(tree, NODE_CALL, back, UNKNOWN_ADDRESS);
+	if (same_function(tree, top(tree)->node->address, back))
+		return 0;
+	return go_on_in(tree, NODE_RETURN, back);
+}
+
+/* The calls and returns of untraced code are unknown, so the place of its end tells what it did. */
+static int add_excursion(struct call_tree *tree, const struct flow_excursion *excursion)
+{
+	if (leave_traced_code(tree, excursion))
+		return -1;
+	if (excursion->back == UNKNOWN_ADDRESS) {
+		tree->last.class = ptic_error;
+		return pop_to(tree, 1);
+	}
+	tree->last.class = ptic_other;
+	return come_back(tree, excursion->back);
 }
 
 int call_tree_add(struct call_tree *tree, const struct flow_step *step)
 {
-	if (step->kind == STEP_GAP)
-		return add_gap(tree, &step->gap);
-	if (step->kind == STEP_INTERRUPT) {
-		if (arrive(tree, step->interrupt.from))
-			return -1;
-		tree->last.class = ptic_error;
-		return push(tree, NODE_INTERRUPT, step->interrupt.to, step->interrupt.from);
+	switch (step->kind) {
+	case STEP_INSTRUCTION:
+		break;
+	case STEP_INTERRUPT:
+		return add_interrupt(tree, &step->interrupt);
+	case STEP_EXIT:
+		return add_exit(tree, &step->exit);
+	case STEP_EXCURSION:
+		return add_excursion(tree, &step->excursion);
+	case STEP_GAP:
+	case STEP_STOP:
+		return add_break(tree, step);
 	}
 	if (arrive(tree, step->instruction.address))
 		return -1;

@@ -4,6 +4,7 @@
 #define TOOLS_FLOW_CALL_TREE_H
 
 #include "flow/call_node.h"
+#include "flow/decoder.h"
 
 /* Deeper calls count as part of their caller. */
 #define CALL_TREE_MAX_LEVEL 64

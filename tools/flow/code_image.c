@@ -60,6 +60,14 @@ int code_image_write(struct code_image *image, uint64_t address, const uint8_t *
 	return 0;
 }
 
+void code_image_forget_page(struct code_image *image, uint64_t address)
+{
+	struct code_page *page = find_page(image, address / PAGE_BYTES);
+
+	if (page)
+		memset(page->known, false, sizeof(page->known));
+}
+
 size_t code_image_read(struct code_image *image, uint64_t address, uint8_t *bytes, size_t size)
 {
 	size_t done = 0;
@@ -84,4 +92,5 @@ size_t code_image_read(struct code_image *image, uint64_t address, uint8_t *byte
 void code_image_free(struct code_image *image)
 {
 	tdestroy(image->pages, free);
+	*image = (struct code_image){};
 }

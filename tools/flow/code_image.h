@@ -20,9 +20,12 @@ struct code_image {
 /* The bytes must stay within one page. -1 after a message. */
 int code_image_write(struct code_image *image, uint64_t address, const uint8_t *bytes, size_t size);
 
+void code_image_forget_page(struct code_image *image, uint64_t address);
+
 /* Copies up to the first unknown byte, and returns how many bytes that was. */
 size_t code_image_read(struct code_image *image, uint64_t address, uint8_t *bytes, size_t size);
 
+/* Leaves it empty. */
 void code_image_free(struct code_image *image);
 
 #endif

@@ -6,12 +6,14 @@
 
 static bool is_sound(const struct code_replay *replay, const struct ptv_code_record *record)
 {
-	return record->trace_offset >= replay->played && !record->reserved && record->size &&
+	return record->trace_offset >= replay->played && !record->reserved &&
 	       record->size <= PTV_CODE_MAX_BYTES - record->address % PTV_CODE_MAX_BYTES;
 }
 
+/* Any of the code may have changed at any time since the last sound record. */
 static int give_up(struct code_replay *replay)
 {
+	code_image_free(&replay->image);
 	replay->records.size = 0;
 	replay->damaged = true;
 	return 0;
@@ -35,8 +37,10 @@ int code_replay_advance(struct code_replay *replay, uint64_t trace_offset)
 		}
 		if (records->size - sizeof(record) < record.size)
 			return give_up(replay);
-		if (code_image_write(&replay->image, record.address,
-				     records->bytes + sizeof(record), record.size))
+		if (!record.size)
+			code_image_forget_page(&replay->image, record.address);
+		else if (code_image_write(&replay->image, record.address,
+					  records->bytes + sizeof(record), record.size))
 			return -1;
 		replay->played = record.trace_offset;
 		records->bytes += sizeof(record) + record.size;

@@ -2,11 +2,13 @@
 #include "flow/command.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "common/message.h"
 #include "common/quantity.h"
 #include "common/reader_status.h"
+#include "flow/foreign.h"
 #include "flow/report.h"
 #include "recording/layout.h"
 
@@ -17,32 +19,73 @@ struct flow_options {
 	bool view_given;
 	unsigned int vcpu;
 	unsigned int last;
+	bool no_exits;
 	bool help;
 	const char *recording;
+	struct foreign_options foreign;
 };
 
 static const char help[] =
-	"Usage: ptvisor flow [--calls | --ips] [--vcpu N] [--last N] REC\n"
-	"Prints the control flow of a recording that was made with --flow.\n"
+	"Usage: ptvisor flow [VIEW] [--vcpu N] [--last N] [--no-exits] REC\n"
+	"       ptvisor flow [VIEW] [--last N] --raw TRACE [--image FILE]... [OPTION]...\n"
+	"Prints the control flow of a recording that was made with --flow, or of a raw PT trace.\n"
 	"\n"
-	"  --calls    the call tree, with repeats and recursion folded (the default)\n"
-	"  --ips      one hexadecimal address for each instruction that ran\n"
-	"  --vcpu N   only this vCPU (default: all, or with --ips the first)\n"
-	"  --last N   only the last N instructions\n"
+	"  --calls         the call tree, with repeats and recursion folded (the default)\n"
+	"  --insns         each instruction that ran, with its function and source line\n"
+	"  --ips           one hexadecimal address for each instruction that ran\n"
+	"  --packets       the Intel PT packets\n"
+	"  --vcpu N        only this vCPU (default: all, or with --ips and --packets the first)\n"
+	"  --last N        only the last N instructions, or packets\n"
+	"  --no-exits      leave out what the event log adds: exits and vectors\n"
+	"\n"
+	"A trace from elsewhere:\n"
+	"  --raw TRACE     a file of bare packets\n"
+	"  --image FILE    its code: an ELF file, ELF@0xSHIFT if it ran elsewhere, or BYTES@0xADDRESS\n"
+	"  --cpu F/M[/S]   family, model and stepping of its CPU, to work around errata\n"
+	"  --range RANGE   an address filter that it was made with: SYMBOL or FIRST-LAST\n"
+	"  --symbols FILE  an ELF file or a symbol map (default: the first ELF image)\n"
 	"\n"
 	"Exit status: 0, or 1 if the flow has gaps or is cut short, or 2 on an error.\n"
 	"\n"
-	"Example:\n"
+	"Examples:\n"
 	"  ptvisor run --flow -o boot.rec kernel.elf\n"
-	"  ptvisor flow --last 1000 boot.rec\n";
+	"  ptvisor flow --insns --last 100 boot.rec\n"
+	"  ptvisor flow --raw trace.pt --image firmware.bin@0xf0000 --cpu 6/85\n";
 
 static int set_view(struct flow_options *options, enum flow_view view)
 {
 	if (options->view_given && options->view != view)
-		return fail("give either --calls or --ips");
+		return fail("give one of --calls, --insns, --ips and --packets");
 	options->view = view;
 	options->view_given = true;
 	return 0;
+}
+
+static int take_foreign_option(struct foreign_options *foreign, int option)
+{
+	switch (option) {
+	case 'R':
+		foreign->trace = optarg;
+		return 0;
+	case 'C':
+		foreign->cpu = optarg;
+		return 0;
+	case 'S':
+		foreign->symbols = optarg;
+		return 0;
+	case 'I':
+		if (foreign->image_count == FOREIGN_MAX_IMAGES)
+			return fail("--image can be given %d times", FOREIGN_MAX_IMAGES);
+		foreign->images[foreign->image_count++] = optarg;
+		return 0;
+	case 'A':
+		if (foreign->range_count == PTV_FLOW_RANGES)
+			return fail("--range can be given %d times", PTV_FLOW_RANGES);
+		foreign->ranges[foreign->range_count++] = optarg;
+		return 0;
+	default:
+		return fail("'ptvisor flow --help' lists the options");
+	}
 }
 
 static int take_option(struct flow_options *options, int option)
@@ -52,6 +95,13 @@ static int take_option(struct flow_options *options, int option)
 		return set_view(options, VIEW_CALLS);
 	case 'i':
 		return set_view(options, VIEW_IPS);
+	case 'n':
+		return set_view(options, VIEW_INSNS);
+	case 'p':
+		return set_view(options, VIEW_PACKETS);
+	case 'x':
+		options->no_exits = true;
+		return 0;
 	case 'v':
 		return parse_count("--vcpu", optarg, 0, MAX_FILE_NUMBER, &options->vcpu);
 	case 'l':
@@ -60,45 +110,88 @@ static int take_option(struct flow_options *options, int option)
 		options->help = true;
 		return 0;
 	default:
-		return fail("'ptvisor flow --help' lists the options");
+		return take_foreign_option(&options->foreign, option);
 	}
+}
+
+static int check_options(const struct flow_options *options, int operands)
+{
+	const struct foreign_options *foreign = &options->foreign;
+
+	if (!foreign->trace) {
+		if (foreign->image_count || foreign->range_count || foreign->cpu ||
+		    foreign->symbols)
+			return fail("--image, --cpu, --range and --symbols are for --raw");
+		if (operands != 1)
+			return fail(
+				"flow takes one recording; 'ptvisor flow --help' has an example");
+	} else if (operands || options->vcpu != EVERY_VCPU) {
+		return fail("--raw takes neither a recording nor --vcpu");
+	} else if (!foreign->image_count && options->view != VIEW_PACKETS) {
+		return fail("a trace holds no code; give it with --image, or see the --packets");
+	}
+	return 0;
 }
 
 static int parse_options(struct flow_options *options, int argc, char **argv)
 {
 	static const struct option names[] = {
-		{ "calls", no_argument, NULL, 'c' },	  { "ips", no_argument, NULL, 'i' },
-		{ "vcpu", required_argument, NULL, 'v' }, { "last", required_argument, NULL, 'l' },
-		{ "help", no_argument, NULL, 'h' },	  {},
+		{ "calls", no_argument, NULL, 'c' },
+		{ "insns", no_argument, NULL, 'n' },
+		{ "ips", no_argument, NULL, 'i' },
+		{ "packets", no_argument, NULL, 'p' },
+		{ "vcpu", required_argument, NULL, 'v' },
+		{ "last", required_argument, NULL, 'l' },
+		{ "no-exits", no_argument, NULL, 'x' },
+		{ "raw", required_argument, NULL, 'R' },
+		{ "image", required_argument, NULL, 'I' },
+		{ "cpu", required_argument, NULL, 'C' },
+		{ "range", required_argument, NULL, 'A' },
+		{ "symbols", required_argument, NULL, 'S' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
 	};
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", names, NULL)) != -1)
 		if (take_option(options, option))
 			return -1;
-	if (!options->help && argc - optind != 1)
-		return fail("flow takes one recording; 'ptvisor flow --help' has an example");
 	options->recording = argv[optind];
-	return 0;
+	return options->help ? 0 : check_options(options, argc - optind);
 }
 
-static enum reader_status print_vcpu(const struct recording *recording,
-				     const struct flow_report *report)
+/* The other views end with a line that names the vCPU, and have room for its exits. */
+static bool is_bare(enum flow_view view)
 {
-	const struct folder *folder = &recording->folder;
-	struct flow_source source = { .cpu = recording->cpu };
-	struct file_name code = layout_name(FILE_CODE, report->vcpu);
-	int64_t gaps = -1;
+	return view == VIEW_IPS || view == VIEW_PACKETS;
+}
 
-	/* Without its code file, a trace is one gap. */
-	if (!folder_map(folder, layout_name(FILE_TRACE, report->vcpu).text, &source.trace) &&
-	    (!folder_has(folder, code.text) || !folder_map(folder, code.text, &source.code)))
-		gaps = flow_report_print(report, &source);
-	mapping_free(&source.trace);
-	mapping_free(&source.code);
+static enum reader_status print_source(const struct flow_options *options,
+				       const struct flow_source *source,
+				       const struct places *places)
+{
+	const struct flow_report report = { options->view, options->last, places, stdout };
+	int64_t gaps = flow_report_print(&report, source);
+
 	if (gaps < 0)
 		return READ_FAILED;
-	return gaps || recording->cut_short ? READ_WITH_HOLES : READ_WHOLE;
+	return gaps ? READ_WITH_HOLES : READ_WHOLE;
+}
+
+static enum reader_status print_vcpu(const struct flow_options *options,
+				     const struct recording *recording, unsigned int vcpu,
+				     const struct places *places)
+{
+	enum reader_status status = READ_FAILED;
+	struct flow_source source;
+
+	if (!flow_source_open(&source, recording, vcpu)) {
+		if (!options->no_exits && !is_bare(options->view))
+			source.log = recording;
+		status = print_source(options, &source, places);
+	}
+	flow_source_close(&source);
+	return status;
 }
 
 /* Narrows a list of vCPUs to those that are asked for. */
@@ -107,7 +200,7 @@ static int choose_vcpus(struct file_numbers *vcpus, const struct flow_options *o
 	if (!vcpus->count)
 		return fail("%s holds no flow; record it with --flow", options->recording);
 	if (options->vcpu == EVERY_VCPU) {
-		if (options->view == VIEW_IPS && vcpus->count > 1) {
+		if (is_bare(options->view) && vcpus->count > 1) {
 			message("showing vCPU %u; --vcpu chooses another", vcpus->numbers[0]);
 			vcpus->count = 1;
 		}
@@ -122,37 +215,54 @@ static int choose_vcpus(struct file_numbers *vcpus, const struct flow_options *o
 	return fail("%s holds no flow of vCPU %u", options->recording, options->vcpu);
 }
 
-static enum reader_status print_flow(const struct recording *recording,
-				     const struct flow_options *options)
+static enum reader_status print_vcpus(const struct flow_options *options,
+				      const struct recording *recording)
 {
+	enum reader_status status = recording->cut_short ? READ_WITH_HOLES : READ_WHOLE;
 	struct file_numbers vcpus = recording->traces;
-	enum reader_status status = READ_WHOLE;
-	struct symbols symbols;
-	struct flow_report report = {
-		.view = options->view,
-		.last = options->last,
-		.symbols = &symbols,
-		.out = stdout,
-	};
+	struct places places;
 
 	if (choose_vcpus(&vcpus, options))
 		return READ_FAILED;
-	symbols_of_recording(&symbols, &recording->folder);
+	if (recording->lost_records && !options->no_exits && !is_bare(options->view))
+		message("exits are missing here: the event log lost %" PRIu64 " records",
+			recording->lost_records);
+	places_open(&places, &recording->folder);
 	for (unsigned int i = 0; i < vcpus.count; i++) {
 		if (i)
 			putchar('\n');
-		report.vcpu = vcpus.numbers[i];
-		status = worse(status, print_vcpu(recording, &report));
+		status = worse(status, print_vcpu(options, recording, vcpus.numbers[i], &places));
 	}
-	symbols_free(&symbols);
+	places_close(&places);
+	return status;
+}
+
+static enum reader_status print_recording(const struct flow_options *options)
+{
+	struct recording recording;
+	enum reader_status status;
+
+	if (recording_open(&recording, options->recording))
+		return READ_FAILED;
+	status = print_vcpus(options, &recording);
+	recording_close(&recording);
+	return status;
+}
+
+static enum reader_status print_foreign(const struct flow_options *options)
+{
+	enum reader_status status = READ_FAILED;
+	struct foreign_trace foreign;
+
+	if (!foreign_open(&foreign, &options->foreign))
+		status = print_source(options, &foreign.source, &foreign.places);
+	foreign_close(&foreign);
 	return status;
 }
 
 int cmd_flow(int argc, char **argv)
 {
 	struct flow_options options = { .view = VIEW_CALLS, .vcpu = EVERY_VCPU };
-	struct recording recording;
-	enum reader_status status;
 
 	if (parse_options(&options, argc, argv))
 		return READ_FAILED;
@@ -160,9 +270,6 @@ int cmd_flow(int argc, char **argv)
 		fputs(help, stdout);
 		return reader_finish(READ_WHOLE);
 	}
-	if (recording_open(&recording, options.recording))
-		return READ_FAILED;
-	status = print_flow(&recording, &options);
-	recording_close(&recording);
-	return reader_finish(status);
+	return reader_finish(options.foreign.trace ? print_foreign(&options) :
+						     print_recording(&options));
 }

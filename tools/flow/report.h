@@ -4,17 +4,19 @@
 #define TOOLS_FLOW_REPORT_H
 
 #include "flow/decoder.h"
+#include "names/places.h"
 
 enum flow_view {
 	VIEW_CALLS,
+	VIEW_INSNS,
 	VIEW_IPS,
+	VIEW_PACKETS,
 };
 
 struct flow_report {
 	enum flow_view view;
-	unsigned int vcpu;
-	uint64_t last; /* only so many instructions from the end; 0 for all */
-	const struct symbols *symbols;
+	uint64_t last; /* only so many instructions or packets from the end; 0 for all */
+	const struct places *places;
 	FILE *out;
 };
 

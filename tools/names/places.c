@@ -12,12 +12,17 @@ struct source_line {
 	int number;
 };
 
-void places_open(struct places *places, const struct folder *folder)
+void places_read_lines(struct places *places)
 {
-	symbols_of_recording(&places->symbols, folder);
 	places->dwarf = places->symbols.elf ?
 				dwarf_begin_elf(places->symbols.elf, DWARF_C_READ, NULL) :
 				NULL;
+}
+
+void places_open(struct places *places, const struct folder *folder)
+{
+	symbols_of_recording(&places->symbols, folder);
+	places_read_lines(places);
 }
 
 void places_close(struct places *places)

@@ -16,6 +16,9 @@ struct places {
 void places_open(struct places *places, const struct folder *folder);
 void places_close(struct places *places);
 
+/* For places whose symbols came from elsewhere. */
+void places_read_lines(struct places *places);
+
 /* "name", or the address. */
 struct label function_label(const struct places *places, uint64_t address);
 

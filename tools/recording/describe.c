@@ -6,16 +6,15 @@
 
 #include "common/json_text.h"
 #include "lab/lab.h"
+#include "recording/flow_setup.h"
 #include "recording/manifest.h"
 
-/* A string, because most JSON readers round integers above 2^53. */
-static json_t *hex(uint64_t value)
+json_t *describe_hex(uint64_t value)
 {
 	return json_sprintf("0x%" PRIx64, value);
 }
 
-/* Drops the whole array if the item is missing, so that the failure reaches the caller. */
-static json_t *append(json_t *array, json_t *item)
+json_t *describe_append(json_t *array, json_t *item)
 {
 	if (!json_array_append_new(array, item))
 		return array;
@@ -47,10 +46,11 @@ static json_t *describe_intercepts(uint32_t intercepts)
 json_t *describe_start(const struct recorder_options *options)
 {
 	return json_pack(
-		"{ss si sb so ss so so sb s[]}", "format", MANIFEST_FORMAT, "version",
+		"{ss si sb so ss so so sb so* s[]}", "format", MANIFEST_FORMAT, "version",
 		MANIFEST_VERSION, "complete", false, "guest", json_any_text(options->guest),
 		"machine", lab_inside() ? "lab" : "native", "cpu", describe_cpu(), "intercepts",
-		describe_intercepts(options->intercepts), "flow", options->flow, "final_state");
+		describe_intercepts(options->intercepts), "flow", options->flow, "flow_config",
+		options->flow ? flow_setup_describe(&options->flow_config) : NULL, "final_state");
 }
 
 json_t *describe_outcome(enum guest_outcome outcome)
@@ -72,8 +72,9 @@ json_t *describe_logs(const struct log_drain *drain)
 
 	for (unsigned int cpu = 0; cpu < drain->cpus; cpu++)
 		if (drain->files[cpu].bytes)
-			logs = append(logs, json_pack("{si sI}", "cpu", cpu, "bytes",
-						      (json_int_t)drain->files[cpu].bytes));
+			logs = describe_append(logs,
+					       json_pack("{si sI}", "cpu", cpu, "bytes",
+							 (json_int_t)drain->files[cpu].bytes));
 	return logs;
 }
 
@@ -82,12 +83,13 @@ static json_t *describe_stream(const struct stream_drain *stream, json_int_t buf
 	const struct ptv_flow_status *status = &stream->status;
 
 	return json_pack(
-		"{si si ss so sb sI sI sI sI sI sI}", "vcpu", status->vcpu, "pid", status->pid,
-		"unit", status->unit == PTV_UNIT_SOFTWARE ? "software" : "unknown", "rtit_ctl",
-		hex(status->rtit_ctl), "unit_error", status->state == PTV_FLOW_ERROR,
-		"buffer_bytes", buffer_bytes, "fills", (json_int_t)status->fills, "gaps",
-		(json_int_t)status->gaps, "stops", (json_int_t)status->stops, "trace_bytes",
-		(json_int_t)stream->trace.bytes, "code_bytes", (json_int_t)stream->code.bytes);
+		"{si si ss so sb sI sI sI sI sI sI sI}", "vcpu", status->vcpu, "pid", status->pid,
+		"unit", flow_unit_name(status->unit), "rtit_ctl", describe_hex(status->rtit_ctl),
+		"unit_error", status->state == PTV_FLOW_ERROR, "buffer_bytes", buffer_bytes,
+		"fills", (json_int_t)status->fills, "gaps", (json_int_t)status->gaps, "stops",
+		(json_int_t)status->stops, "start_offset", (json_int_t)stream->start_offset,
+		"trace_bytes", (json_int_t)stream->trace.bytes, "code_bytes",
+		(json_int_t)stream->code.bytes);
 }
 
 json_t *describe_streams(const struct flow_drain *drain)
@@ -96,7 +98,8 @@ json_t *describe_streams(const struct flow_drain *drain)
 	json_t *streams = json_array();
 
 	for (unsigned int number = 0; number < drain->count; number++)
-		streams = append(streams, describe_stream(&drain->streams[number], buffer_bytes));
+		streams = describe_append(streams,
+					  describe_stream(&drain->streams[number], buffer_bytes));
 	return streams;
 }
 
@@ -107,23 +110,24 @@ static json_t *describe_segment(const struct kvm_segment *segment)
 			      segment->present << 7 | segment->avl << 12 | segment->l << 13 |
 			      segment->db << 14 | segment->g << 15 | segment->unusable << 16;
 
-	return json_pack("{so so so so}", "selector", hex(segment->selector), "base",
-			 hex(segment->base), "limit", hex(segment->limit), "attributes",
-			 hex(attributes));
+	return json_pack("{so so so so}", "selector", describe_hex(segment->selector), "base",
+			 describe_hex(segment->base), "limit", describe_hex(segment->limit),
+			 "attributes", describe_hex(attributes));
 }
 
 static json_t *describe_table(const struct kvm_dtable *table)
 {
-	return json_pack("{so so}", "base", hex(table->base), "limit", hex(table->limit));
+	return json_pack("{so so}", "base", describe_hex(table->base), "limit",
+			 describe_hex(table->limit));
 }
 
-#define GENERAL(name)                  \
-	{                              \
-#name, hex(regs->name) \
+#define GENERAL(name)                           \
+	{                                       \
+#name, describe_hex(regs->name) \
 	}
-#define SYSTEM(name)                    \
-	{                               \
-#name, hex(sregs->name) \
+#define SYSTEM(name)                             \
+	{                                        \
+#name, describe_hex(sregs->name) \
 	}
 #define SEGMENT(name)                                 \
 	{                                             \

@@ -9,6 +9,12 @@
 #include "recording/log_drain.h"
 #include "recording/recorder.h"
 
+/* A string, because most JSON readers round integers above 2^53. */
+json_t *describe_hex(uint64_t value);
+
+/* Drops the whole array if the item is missing, so that the failure reaches the caller. */
+json_t *describe_append(json_t *array, json_t *item);
+
 /* A whole manifest, of a recording that has just begun on this machine. */
 json_t *describe_start(const struct recorder_options *options);
 

@@ -53,13 +53,21 @@ static int drain_stream(struct flow_drain *drain, unsigned int number)
 	const struct control_source packets = { drain->control, PTV_FLOW_READ, number };
 	const struct control_source code = { drain->control, PTV_CODE_READ, number };
 	struct stream_drain *stream = &drain->streams[number];
-	ssize_t size = control_read(&packets, drain->packets, drain->packets_size);
+	ssize_t size = 0;
+
+	if (update_status(drain, number))
+		return -1;
+
+	/* While a flight recorder traces, its offset moves, so the read would not be of this status. */
+	if (stream->status.state != PTV_FLOW_READY && stream->status.state != PTV_FLOW_TRACING)
+		size = control_read(&packets, drain->packets, drain->packets_size);
+	if (size > 0 && !stream->trace.bytes)
+		stream->start_offset = stream->status.read_offset;
 
 	/* Code goes first, so that a recording that is cut short has the code for all its packets. */
-	if (size < 0 || control_drain(&code, &stream->code) ||
-	    folder_file_append(&stream->trace, drain->packets, size))
+	if (size < 0 || control_drain(&code, &stream->code))
 		return -1;
-	return update_status(drain, number);
+	return folder_file_append(&stream->trace, drain->packets, size);
 }
 
 int flow_drain_run(struct flow_drain *drain)

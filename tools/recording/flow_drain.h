@@ -9,6 +9,8 @@
 
 struct stream_drain {
 	struct ptv_flow_status status; /* as of the last run */
+	uint64_t
+		start_offset; /* of the file in the stream: a flight recorder overwrites the start */
 	struct folder_file trace;
 	struct folder_file code;
 };

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -46,16 +47,29 @@ bool folder_has(const struct folder *folder, const char *name)
 	return !fstatat(folder->fd, name, &info, AT_SYMLINK_NOFOLLOW) || errno != ENOENT;
 }
 
-int folder_read(const struct folder *folder, const char *name)
+static int read_at(int folder, const char *name, const char *path)
 {
 	struct stat info;
 	int fd;
 
 	/* Merely opening a device can act on it. */
-	if (!fstatat(folder->fd, name, &info, 0) && !S_ISREG(info.st_mode))
-		return fail("%s/%s is not a regular file", folder->path, name);
-	fd = openat(folder->fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 ? fail("cannot read %s/%s: %m", folder->path, name) : fd;
+	if (!fstatat(folder, name, &info, 0) && !S_ISREG(info.st_mode))
+		return fail("%s is not a regular file", path);
+	fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? fail("cannot read %s: %m", path) : fd;
+}
+
+int folder_read(const struct folder *folder, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", folder->path, name);
+	return read_at(folder->fd, name, path);
+}
+
+int path_read(const char *path)
+{
+	return read_at(AT_FDCWD, path, path);
 }
 
 static int map_open_file(int fd, struct mapping *mapping)
@@ -74,18 +88,28 @@ static int map_open_file(int fd, struct mapping *mapping)
 	return 0;
 }
 
-int folder_map(const struct folder *folder, const char *name, struct mapping *mapping)
+/* Takes over fd, which is -1 after a message. */
+static int map_and_close(int fd, const char *name, struct mapping *mapping)
 {
-	int fd = folder_read(folder, name);
 	int result = 0;
 
 	*mapping = (struct mapping){};
 	if (fd < 0)
 		return -1;
 	if (map_open_file(fd, mapping))
-		result = fail("cannot map %s/%s: %m", folder->path, name);
+		result = fail("cannot map %s: %m", name);
 	close(fd);
 	return result;
+}
+
+int folder_map(const struct folder *folder, const char *name, struct mapping *mapping)
+{
+	return map_and_close(folder_read(folder, name), name, mapping);
+}
+
+int mapping_of_path(struct mapping *mapping, const char *path)
+{
+	return map_and_close(path_read(path), path, mapping);
 }
 
 void mapping_free(struct mapping *mapping)

@@ -44,9 +44,11 @@ bool folder_has(const struct folder *folder, const char *name);
 
 /* A descriptor for reading, or -1. Anything but a regular file is refused without waiting. */
 int folder_read(const struct folder *folder, const char *name);
+int path_read(const char *path);
 
 /* The mapping can be freed after a failure too. */
 int folder_map(const struct folder *folder, const char *name, struct mapping *mapping);
+int mapping_of_path(struct mapping *mapping, const char *path);
 void mapping_free(struct mapping *mapping);
 
 /* Makes a file that only its owner can read. The name must be free. */

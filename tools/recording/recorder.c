@@ -42,16 +42,15 @@ struct recorder {
 	bool cut_short;
 };
 
-static int set_up_flow(struct recorder *recorder, const struct ptv_flow_config *wanted)
+static int set_up_flow(struct recorder *recorder, struct ptv_flow_config *config)
 {
-	struct ptv_flow_config config = *wanted;
-	uint64_t bytes = wanted->buffer_bytes ?: PTV_FLOW_DEFAULT_BYTES;
+	uint64_t bytes = config->buffer_bytes ?: PTV_FLOW_DEFAULT_BYTES;
 
 	if (bytes < PTV_FLOW_MIN_BYTES || bytes > PTV_FLOW_MAX_BYTES || !powerof2(bytes))
 		return fail("the flow buffer must be a power of two from %u KiB to %u MiB",
 			    PTV_FLOW_MIN_BYTES >> 10, PTV_FLOW_MAX_BYTES >> 20);
-	config.buffer_bytes = bytes;
-	if (control_set_up_flow(recorder->control, &config))
+	config->buffer_bytes = bytes;
+	if (control_set_up_flow(recorder->control, config))
 		return -1;
 	return flow_drain_init(&recorder->flow, recorder->control, &recorder->folder, bytes);
 }
@@ -62,7 +61,8 @@ static bool wants_flow(int control, const struct recorder_options *options)
 	       (options->flow_with_hardware && !control_hardware_obstacle(control));
 }
 
-static int start_session(struct recorder *recorder, const struct recorder_options *options)
+/* Leaves the options as they are in force. */
+static int start_session(struct recorder *recorder, struct recorder_options *options)
 {
 	const uint32_t min_bytes = PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES;
 	uint32_t bytes = options->log_bytes ?: DEFAULT_LOG_BYTES;
@@ -81,7 +81,8 @@ static int start_session(struct recorder *recorder, const struct recorder_option
 	recorder->control = control_open();
 	if (recorder->control < 0)
 		return -1;
-	if (wants_flow(recorder->control, options) && set_up_flow(recorder, &options->flow_config))
+	options->flow = wants_flow(recorder->control, options);
+	if (options->flow && set_up_flow(recorder, &options->flow_config))
 		return -1;
 	if (CONTROL_CALL(recorder->control, PTV_SESSION_START, &config))
 		return -1;
@@ -90,7 +91,6 @@ static int start_session(struct recorder *recorder, const struct recorder_option
 
 static int start_folder(struct recorder *recorder, const struct recorder_options *options)
 {
-	struct recorder_options in_force = *options;
 	int symbols = -1;
 	int result;
 
@@ -100,8 +100,7 @@ static int start_folder(struct recorder *recorder, const struct recorder_options
 		if (symbols < 0)
 			return fail("cannot read %s: %m", options->symbols);
 	}
-	in_force.flow = recorder->flow.packets;
-	recorder->manifest = describe_start(&in_force);
+	recorder->manifest = describe_start(options);
 	result = destination_prepare(&recorder->folder, options->folder);
 	if (!result)
 		result = manifest_store(&recorder->folder, recorder->manifest);
@@ -192,6 +191,7 @@ static void recorder_free(struct recorder *recorder)
 struct recorder *recorder_start(const struct recorder_options *options)
 {
 	struct recorder *recorder = malloc(sizeof(*recorder));
+	struct recorder_options in_force = *options;
 
 	if (!recorder) {
 		message("out of memory");
@@ -200,7 +200,7 @@ struct recorder *recorder_start(const struct recorder_options *options)
 	*recorder = (struct recorder){ .folder.fd = -1, .finishing = -1, .control = -1 };
 
 	/* The session is first, so that a refusal costs no earlier recording. */
-	if (start_session(recorder, options) || start_folder(recorder, options) ||
+	if (start_session(recorder, &in_force) || start_folder(recorder, &in_force) ||
 	    start_thread(recorder)) {
 		recorder_free(recorder);
 		return NULL;
@@ -245,8 +245,10 @@ static void report_losses(const struct recorder *recorder)
 		if (status->gaps)
 			message("gaps in the flow of vCPU %u: %llu", status->vcpu, status->gaps);
 		if (status->state == PTV_FLOW_ERROR)
-			message("the flow of vCPU %u ends early: its PT unit reported an error",
-				status->vcpu);
+			message("the flow of vCPU %u ends early: %s", status->vcpu,
+				status->obstacle == PTV_OBSTACLE_BUSY ?
+					"the host took its PT unit" :
+					"its PT unit reported an error");
 	}
 }
 

@@ -77,7 +77,7 @@ static int read_ending(struct recording *recording, const json_t *manifest)
 {
 	json_int_t lost = get_number(recording, manifest, "lost_records", INT64_MAX);
 	const json_t *logs = json_object_get(manifest, "logs");
-	const json_t *streams = json_object_get(manifest, "streams");
+	json_t *streams = json_object_get(manifest, "streams");
 	const json_t *entry;
 	size_t index;
 
@@ -86,6 +86,7 @@ static int read_ending(struct recording *recording, const json_t *manifest)
 	if (!json_is_array(logs) || !json_is_array(streams))
 		return bad_key(recording, json_is_array(logs) ? "streams" : "logs");
 	recording->lost_records = lost;
+	recording->streams = json_incref(streams);
 	json_array_foreach(logs, index, entry)
 		if (check_size(recording, entry, FILE_LOG, "bytes"))
 			return -1;
@@ -106,6 +107,8 @@ static int read_manifest(struct recording *recording)
 		return bad_key(recording, "complete");
 	if (read_cpu(recording, json_object_get(manifest, "cpu")))
 		return -1;
+	if (!flow_setup_read(&recording->flow, json_object_get(manifest, "flow_config")))
+		return bad_key(recording, "flow_config");
 	if (json_is_true(complete))
 		return read_ending(recording, manifest);
 
@@ -152,7 +155,27 @@ int recording_open(struct recording *recording, const char *path)
 
 void recording_close(struct recording *recording)
 {
+	json_decref(recording->streams);
 	free(recording->logs.numbers);
 	free(recording->traces.numbers);
 	folder_close(&recording->folder);
+}
+
+bool recording_start_offset(const struct recording *recording, unsigned int vcpu, uint64_t *offset)
+{
+	json_int_t number, start;
+	json_t *stream;
+	size_t index;
+
+	*offset = 0;
+	if (!recording->flow.keep_end)
+		return true;
+	json_array_foreach(recording->streams, index, stream) {
+		if (!json_unpack(stream, "{sI sI}", "vcpu", &number, "start_offset", &start) &&
+		    number == vcpu && start >= 0) {
+			*offset = start;
+			return true;
+		}
+	}
+	return false;
 }

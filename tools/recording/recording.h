@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recording/flow_setup.h"
 #include "recording/folder.h"
 
 struct cpu_model {
@@ -27,10 +28,15 @@ struct recording {
 	uint64_t lost_records;
 	struct file_numbers logs; /* host CPUs */
 	struct file_numbers traces; /* vCPUs */
+	struct flow_setup flow;
+	json_t *streams; /* the manifest's, if it is complete */
 };
 
 /* Says so if the recording is cut short. path must outlive it. -1 after a message. */
 int recording_open(struct recording *recording, const char *path);
 void recording_close(struct recording *recording);
+
+/* Where a vCPU's trace begins in its stream. False if that is unknown. */
+bool recording_start_offset(const struct recording *recording, unsigned int vcpu, uint64_t *offset);
 
 #endif

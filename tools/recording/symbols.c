@@ -2,13 +2,11 @@
 #include "recording/symbols.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/message.h"
@@ -207,15 +205,12 @@ int symbols_load(struct symbols *symbols, int fd, const char *name)
 
 int symbols_open(struct symbols *symbols, const char *path)
 {
-	struct stat info;
-	int fd, result;
+	int fd = path_read(path);
+	int result;
 
 	*symbols = (struct symbols){};
-	if (!stat(path, &info) && !S_ISREG(info.st_mode))
-		return fail("no symbols: %s is not a regular file", path);
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
-		return fail("cannot read %s: %m", path);
+		return -1;
 	result = load(symbols, fd, path, true);
 	close(fd);
 	return result;
@@ -240,6 +235,14 @@ void symbols_free(struct symbols *symbols)
 	free(symbols->text);
 	elf_end(symbols->elf);
 	*symbols = (struct symbols){};
+}
+
+void symbols_shift(struct symbols *symbols, uint64_t distance)
+{
+	for (size_t i = 0; i < symbols->count; i++)
+		symbols->sorted[i].address += distance;
+	for (size_t i = 0; i < symbols->all_count; i++)
+		symbols->all[i].symbol.address += distance;
 }
 
 static int compare_address(const void *key, const void *element)

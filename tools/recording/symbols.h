@@ -44,6 +44,9 @@ void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
 
 void symbols_free(struct symbols *symbols);
 
+/* For code that runs this far above the addresses that it was linked for. */
+void symbols_shift(struct symbols *symbols, uint64_t distance);
+
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that it takes to decode one stream of packets. */
+#ifndef TOOLS_FLOW_SOURCE_H
+#define TOOLS_FLOW_SOURCE_H
+
+#include "recording/recording.h"
+
+/* Code that never changes. */
+struct code_segment {
+	uint64_t address;
+	struct mapping code;
+};
+
+/* Untrusted, and in memory for as long as a decoder reads it. */
+struct flow_source {
+	struct mapping trace;
+	struct cpu_model cpu;
+	struct flow_setup setup;
+
+	/* Of a recording. Every offset is one in the whole stream, whose start may be overwritten. */
+	uint64_t start_offset;
+	struct mapping code;
+
+	/* Of a trace from elsewhere. Where they overlap, the last counts. */
+	const struct code_segment *segments;
+	size_t segment_count;
+
+	/* If it is set, the exits of this vCPU in this recording's log become steps. */
+	const struct recording *log;
+	unsigned int vcpu;
+};
+
+/* Leaves the log unset. -1 after a message; the source can be closed even then. */
+int flow_source_open(struct flow_source *source, const struct recording *recording,
+		     unsigned int vcpu);
+void flow_source_close(struct flow_source *source);
+
+#endif
