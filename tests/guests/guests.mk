@@ -5,7 +5,7 @@ GUEST_DIR := $(BUILD)/guests
 GUESTS_16 := branches mmio
 GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
 	fails crashes hangs spins
-GUESTS_64 := branches mmio breakpoints faults interrupts stepping events floods apic \
+GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
 	double_fault refusals xsave mix naps
 
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
