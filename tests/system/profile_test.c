@@ -129,6 +129,7 @@ static void exits_have_their_stacks(void **state)
 	const char *stacks = output_of(
 		text_format("ptvisor export --folded --weight exits %s.rec", (char *)*state));
 
+	assert_null(strstr(stacks, "[callers unknown]"));
 	for (const struct known_exits *exits = known; exits < known + ARRAY_SIZE(known); exits++)
 		assert_contains(stacks, text_format(";guest_main;%s%s;%s %d\n", exits->stack,
 						    exits->function, exits->cause, exits->count));

@@ -20,28 +20,32 @@ static void expect_output(int status, const char *text)
  * second: out %al, $0x80; ret
  * 0x3000: call second; ret
  */
-static void make_flow(unsigned int exits)
+static void make_flow(bool marked)
 {
 	struct flow_source source;
 
 	made_begin("rec", "");
 	made_entry(0, 1000);
-	for (uint64_t i = 1; i <= exits; i++) {
-		made_exit(0, 2000 * i, REASON_IO, OUT_AT);
-		made_words(UNTIMED(PTV_EVENT_IO_WRITE, 0, 2), 0x80, 1);
-		made_entry(0, 2100 * i);
-	}
-	made_exit(0, 9000, REASON_HLT, 0x100a);
-	made_end();
-
 	writer_reset();
 	put_code(0x1000, "\xe8\xfb\x0f\0\0\xe8\xf6\x1f\0\0\xf4", 11);
 	put_code(OUT_AT, "\xe6\x80\xc3", 3);
 	put_code(0x3000, "\xe8\xfb\xef\xff\xff\xc3", 6);
 	put_start(0x1000, ptem_32bit);
-	for (int returns = 0; returns < 3; returns++)
+	for (uint64_t i = 1; i <= 2; i++) {
+		put_stop(OUT_AT);
+		made_exit(0, 2000 * i, REASON_IO, OUT_AT);
+		if (marked || i == 2)
+			made_words(UNTIMED(PTV_EVENT_FLOW_MARK, 0, 2), writer_source().trace.size,
+				   0);
+		made_words(UNTIMED(PTV_EVENT_IO_WRITE, 0, 2), 0x80, 1);
+		made_entry(0, 2100 * i);
+		put_resume(OUT_AT);
 		put_taken(true);
+	}
+	put_taken(true);
 	put_stop(0x100b);
+	made_exit(0, 9000, REASON_HLT, 0x100a);
+	made_end();
 	source = writer_source();
 	write_bytes("rec/vcpu0.pt", source.trace.bytes, source.trace.size);
 	write_bytes("rec/vcpu0.code", source.code.bytes, source.code.size);
@@ -52,7 +56,7 @@ static void make_flow(unsigned int exits)
 static void test_each_exit_gets_its_own_callers(void **state)
 {
 	(void)state;
-	make_flow(2);
+	make_flow(true);
 	expect_output(export("--folded rec"),
 		      "first;" HOSTILE ";second;" PORT " 200\nfirst;second;" PORT " 100\n");
 	expect_output(export("--folded --from 2us rec"), "first;" HOSTILE ";second;" PORT " 200\n");
@@ -64,10 +68,9 @@ static void test_each_exit_gets_its_own_callers(void **state)
 static void test_callers_are_never_guessed(void **state)
 {
 	(void)state;
-	make_flow(1);
-	expect_output(export("--folded rec"), "[callers unknown];second;" PORT " 100\n");
-	make_flow(3);
-	expect_output(export("--folded rec"), "[callers unknown];second;" PORT " 600\n");
+	make_flow(false);
+	expect_output(export("--folded rec"), "[callers unknown];second;" PORT
+					      " 100\nfirst;" HOSTILE ";second;" PORT " 200\n");
 }
 
 /* Each edge of a call: its phase, its name up to a ';', and its time in ns. */
@@ -91,7 +94,7 @@ static void expect_calls(const char *expected)
 static void test_timeline(void **state)
 {
 	(void)state;
-	make_flow(2);
+	make_flow(true);
 	assert_int_equal(export("rec"), 0);
 	assert_int_equal(json_array_size(json_object_get(captured_json(), "traceEvents")),
 			 4 + 3 + 2 * 4);
@@ -102,10 +105,10 @@ static void test_timeline(void **state)
 		"\",\"pid\":7,\"tid\":10000000,\"ts\":4.000,\"dur\":0.200,"
 		"\"cat\":\"exit\",\"args\":{\"reason\":\"IO_INSTRUCTION\",\"at\":\"second\"}}");
 	expect_calls(
-		"B first 1000 B second 1500 E second 2575 B a 3050 B second 3525 E second 5800 E a 7400 E first 9000 ");
+		"B first 1000 B second 1500 E second 2860 B a 3240 B second 3620 E second 6600 E a 7800 E first 9000 ");
 
 	assert_int_equal(export("--from 3000 --to 5000 rec"), 0);
-	expect_calls("B first 3000 B a 3050 B second 3525 E second 5000 E a 5000 E first 5000 ");
+	expect_calls("B first 3000 B a 3240 B second 3620 E second 5000 E a 5000 E first 5000 ");
 }
 
 static void test_without_flow(void **state)

@@ -49,6 +49,7 @@ static void test_a_recording_of_version_1(void **state)
 			 MIX_SCRATCH_READS);
 	assert_int_equal(run_captured(cmd_export, "export --folded --weight exits rec"), 0);
 	assert_contains(captured.out, ";port 0x3ff read: COM1 scratch 40\n");
+	assert_null(strstr(captured.out, "[callers unknown]"));
 }
 
 static int compare_times(const void *left, const void *right)

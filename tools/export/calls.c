@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The steps between two exits whose places are known share the time between them evenly. */
+/* The steps between two exits of the flow share the time between them evenly. */
 #include "export/calls.h"
 
 #include <inttypes.h>
@@ -87,59 +87,63 @@ static int walk_to(struct walk *walk, uint64_t step, uint64_t time)
 	return 0;
 }
 
-static int pass_exit(struct walk *walk, const struct vm_exit *exit, const struct exit_place *place)
+static int pass_exit(struct walk *walk, const struct vm_exit *exit, uint64_t step)
 {
-	size_t depth = 0;
-
-	if (place->step) {
-		if (walk_to(walk, place->step - place->fault, exit->start))
+	if (step) {
+		/* The flow may begin long after the log. */
+		if (!walk->position)
+			walk->time = exit->start - exit->guest_time;
+		if (walk_to(walk, step, exit->start))
 			return -1;
 		walk->time = MAX(walk->time, exit->start + exit->duration);
-		if (walk_to(walk, place->step, walk->time))
-			return -1;
-		depth = MIN(call_tree_open_calls(walk->tree) - place->fault, walk->stack.depth);
 	}
-	return in_scope(walk, exit->start) ?
-		       walk->exporter->format->exit(walk->exporter, exit, &walk->stack, depth) :
-		       0;
+	if (!in_scope(walk, exit->start))
+		return 0;
+	return walk->exporter->format->exit(walk->exporter, exit, &walk->stack,
+					    step ? walk->stack.depth : 0);
 }
 
+/* The last steps end with the exit after the flow's last, or with the log if the flow has none. */
 static int walk_all(struct walk *walk, struct locator *locator)
 {
-	struct exit_place place;
+	bool after_flow_exit = false;
+	uint64_t step, end = 0;
 	struct vm_exit exit;
-	uint64_t end = 0;
 	int result;
 
-	while ((result = locator_next(locator, &exit, &place)) > 0) {
+	while ((result = locator_next(locator, &exit, &step)) > 0) {
 		if (!walk->vcpu) {
 			walk->vcpu = exit.vcpu;
 			walk->time = exit.start - exit.guest_time;
 		}
-		if (pass_exit(walk, &exit, &place))
+		if (pass_exit(walk, &exit, step))
 			return -1;
-		end = exit.start + exit.duration;
+		if (after_flow_exit || !walk->position)
+			end = exit.start;
+		after_flow_exit = step;
 	}
 	if (result || !walk->vcpu)
 		return result;
-	return walk_to(walk, locator_steps(locator), end) ?: end_calls(walk, 0);
+	return walk_to(walk, step, end) ?: end_calls(walk, 0);
 }
 
 static enum reader_status walk_source(struct exporter *exporter, const struct flow_source *source,
 				      FILE *exits, unsigned int vcpu)
 {
-	struct locator *locator = locator_new(source, exits, vcpu);
+	struct locator locator = { .decoder = flow_decoder_new(source),
+				   .exits = exits,
+				   .vcpu = vcpu };
 	struct walk walk = { .exporter = exporter,
 			     .decoder = flow_decoder_new(source),
 			     .tree = call_tree_new(&exporter->places.symbols) };
-	bool failed = !locator || !walk.decoder || !walk.tree || walk_all(&walk, locator);
+	bool failed = !locator.decoder || !walk.decoder || !walk.tree || walk_all(&walk, &locator);
 
 	if (walk.tree)
 		call_tree_free(walk.tree);
 	if (walk.decoder)
 		flow_decoder_free(walk.decoder);
-	if (locator)
-		locator_free(locator);
+	if (locator.decoder)
+		flow_decoder_free(locator.decoder);
 	if (failed)
 		return READ_FAILED;
 	if (walk.gaps)
@@ -152,8 +156,11 @@ enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, uns
 	enum reader_status status = READ_FAILED;
 	struct flow_source source;
 
-	if (!flow_source_open(&source, &exporter->reader->recording, vcpu))
+	rewind(exits);
+	if (!flow_source_open(&source, &exporter->reader->recording, vcpu)) {
+		source.log = &exporter->reader->recording;
 		status = walk_source(exporter, &source, exits, vcpu);
+	}
 	flow_source_close(&source);
 	return status;
 }

@@ -6,7 +6,7 @@
 #include "common/reader_status.h"
 #include "export/format.h"
 
-/* exits is as for locator_new(). */
+/* exits is as in a struct locator. */
 enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, unsigned int vcpu);
 
 #endif

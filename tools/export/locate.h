@@ -1,33 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Finds where in a vCPU's flow each of its exits happened. The packets hold no time, so the place
- * is deduced, and only where it is certain: if an instruction ran as often as it exited, its nth
- * exit belongs to its nth run. The same holds for faults, and for an instruction that ran once.
- */
+/* Runs ahead through a vCPU's flow, and finds the step of each of its exits. */
 #ifndef TOOLS_EXPORT_LOCATE_H
 #define TOOLS_EXPORT_LOCATE_H
 
 #include "flow/decoder.h"
 #include "log/exits.h"
 
-struct exit_place {
-	uint64_t step; /* the exit's step of the flow, counted from 1; 0 if it is unknown */
-	bool fault; /* that step enters the handler */
+/* Zeroed but for the first three, it stands at the start. */
+struct locator {
+	struct flow_decoder *decoder; /* of a source that has its log set */
+	FILE *exits; /* struct vm_exit, in time order; those of other vCPUs are passed over */
+	unsigned int vcpu;
+	uint64_t position;
+	bool at_exit; /* the step at the position is an exit that was not asked for yet */
+	uint64_t exit_time;
 };
 
-struct locator;
-
 /*
- * exits is a file of struct vm_exit, in time order; those of other vCPUs are passed over. Reads it
- * and the flow once. NULL after a message.
+ * 1 with the next exit, 0 at the end, or -1 after a message. Steps are counted from 1, and the
+ * step is 0 for an exit that is not in the flow. At the end it is the length of the flow.
  */
-struct locator *locator_new(const struct flow_source *source, FILE *exits, unsigned int vcpu);
-void locator_free(struct locator *locator);
-
-/* 1 with the next exit, 0 at the end, or -1 after a message. Known places never go back. */
-int locator_next(struct locator *locator, struct vm_exit *exit, struct exit_place *place);
-
-/* The length of the whole flow. */
-uint64_t locator_steps(const struct locator *locator);
+int locator_next(struct locator *locator, struct vm_exit *exit, uint64_t *step);
 
 #endif
