@@ -2,6 +2,7 @@
 #include "vmm/host.h"
 
 #include <linux/cpu.h>
+#include <linux/kvm_host.h>
 #include <asm/apic.h>
 #include <asm/cpu_entry_area.h>
 #include <asm/desc.h>
@@ -174,8 +175,10 @@ void host_unload(struct vcpu *vcpu)
 
 static void switch_perf_msrs(struct host_state *host)
 {
+	/* From Ice Lake on, perf reads the guest's PMU without checking that there is one. */
+	static struct kvm_pmu unused_pmu;
 	int offered = 0, count = 0;
-	const struct perf_guest_switch_msr *msrs = perf_guest_get_msrs(&offered, NULL);
+	const struct perf_guest_switch_msr *msrs = perf_guest_get_msrs(&offered, &unused_pmu);
 
 	for (int i = 0; msrs && i < offered && count < HOST_PERF_MSRS; i++) {
 		if (msrs[i].host == msrs[i].guest)
