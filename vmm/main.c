@@ -6,9 +6,46 @@
 #include "vmm/devices.h"
 #include "vmm/vmx.h"
 
+static int refuse_kvm(struct notifier_block *notifier, unsigned long state, void *data)
+{
+	const struct module *module = data;
+
+	if (state != MODULE_STATE_COMING || strcmp(module->name, "kvm_intel"))
+		return NOTIFY_DONE;
+	pr_err("kvm_intel cannot load beside ptvisor; unload ptvisor with 'rmmod ptvisor'\n");
+	return notifier_from_errno(-EBUSY);
+}
+
+static struct notifier_block module_notifier = { .notifier_call = refuse_kvm };
+
+/*
+ * The kernel has one slot for the callback that ends VMX operation in a crash, and warns of a
+ * second taker. So kvm_intel must stay away even while it runs no guest.
+ */
+static int claim_vmx(void)
+{
+	int err = -EBUSY;
+
+	register_module_notifier(&module_notifier);
+	/* kvm_intel settles this when it loads, and resets it when it goes. */
+	if (l1tf_vmx_mitigation == VMENTER_L1D_FLUSH_AUTO)
+		err = vmx_init();
+	else
+		pr_err("kvm_intel is loaded; unload it with 'modprobe -r kvm_intel'\n");
+	if (err)
+		unregister_module_notifier(&module_notifier);
+	return err;
+}
+
+static void release_vmx(void)
+{
+	vmx_exit();
+	unregister_module_notifier(&module_notifier);
+}
+
 static int __init ptvisor_init(void)
 {
-	int err = vmx_init();
+	int err = claim_vmx();
 
 	if (err)
 		return err;
@@ -33,7 +70,7 @@ undo_machine:
 undo_core:
 	log_module_exit();
 	preempt_notifier_dec();
-	vmx_exit();
+	release_vmx();
 	return err;
 }
 
@@ -44,7 +81,7 @@ static void __exit ptvisor_exit(void)
 	machine_exit();
 	log_module_exit();
 	preempt_notifier_dec();
-	vmx_exit();
+	release_vmx();
 }
 
 module_init(ptvisor_init);

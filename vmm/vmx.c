@@ -2,6 +2,7 @@
 #include "vmm/vmx.h"
 
 #include <linux/cpu.h>
+#include <linux/reboot.h>
 #include <asm/intel_pt.h>
 #include <asm/perf_event.h>
 #include <asm/reboot.h>
@@ -127,6 +128,12 @@ bool vmcs_make_current(struct vmcs *vmcs)
 	bool moved = vmcs->cpu != smp_processor_id();
 	u64 address = __pa(vmcs->region);
 
+	/*
+	 * A CPU leaves VMX operation before the scheduler has emptied it. A thread that gets a turn
+	 * there is moved on before schedule() returns, and comes here again on its next CPU.
+	 */
+	if (!cpu->on)
+		return false;
 	if (moved) {
 		deactivate_anywhere(vmcs);
 		local_irq_disable();
@@ -155,6 +162,9 @@ static int cpu_enter_vmx(unsigned int number)
 {
 	struct vmx_cpu *cpu = this_cpu_ptr(&vmx_cpus);
 
+	/* kexec brings CPUs online on its way down. */
+	if (READ_ONCE(shutting_down))
+		return 0;
 	if (cr4_read_shadow() & X86_CR4_VMXE) {
 		pr_err("another hypervisor uses VMX on CPU %u; unload it first\n", number);
 		return -EBUSY;
@@ -209,10 +219,14 @@ static void leave_for_good_here(void *unused)
 	leave_for_good();
 }
 
-static void system_shutdown(SYSCORE_PARAMETER)
+/* Not a syscore callback: Linux 6.1 skips those on kexec, and a new kernel cannot start in VMX. */
+static int system_shutdown(struct notifier_block *notifier, unsigned long kind, void *command)
 {
 	on_each_cpu(leave_for_good_here, NULL, true);
+	return NOTIFY_DONE;
 }
+
+static struct notifier_block shutdown_notifier = { .notifier_call = system_shutdown };
 
 /* The other CPUs are offline by then. */
 static int system_suspend(SYSCORE_PARAMETER)
@@ -225,8 +239,7 @@ static void system_resume(SYSCORE_PARAMETER)
 	cpu_enter_vmx(smp_processor_id());
 }
 
-DEFINE_SYSCORE(system_events, .suspend = system_suspend, .resume = system_resume,
-	       .shutdown = system_shutdown);
+DEFINE_SYSCORE(system_events, .suspend = system_suspend, .resume = system_resume);
 
 /* always is set for good, on_demand must be possible, and if_offered is set where it can be. */
 static bool pick_controls(u32 *controls, const char *name, u32 msr, u32 always, u32 on_demand,
@@ -287,9 +300,6 @@ static const char *obstacle(void)
 		return "this CPU is too old";
 	if (host_uses_fred())
 		return "this kernel uses FRED; boot it with fred=off";
-	/* kvm_intel settles this when it loads. It must go even while it is not in VMX operation. */
-	if (l1tf_vmx_mitigation != VMENTER_L1D_FLUSH_AUTO)
-		return "kvm_intel is loaded; unload it with 'modprobe -r kvm_intel'";
 	return NULL;
 }
 
@@ -366,11 +376,13 @@ int vmx_init(void)
 	}
 	hotplug_state = ret;
 	register_syscore(&system_events);
+	register_reboot_notifier(&shutdown_notifier);
 	return 0;
 }
 
 void vmx_exit(void)
 {
+	unregister_reboot_notifier(&shutdown_notifier);
 	unregister_syscore(&system_events);
 	cpuhp_remove_state(hotplug_state);
 	cpu_emergency_unregister_virt_callback(leave_for_good);
