@@ -232,6 +232,9 @@ static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 		host_swapped_msr_set(vcpu, home.swapped, value);
 		return true;
 	case HOME_CONSTANT:
+		/* There are no branch records or branch traps, but guests turn them on unasked. */
+		if (msr == MSR_IA32_DEBUGCTLMSR)
+			value &= ~(DEBUGCTLMSR_LBR | DEBUGCTLMSR_BTF);
 		/* Writing 0 to the microcode revision is part of reading it. */
 		return !value || msr == MSR_IA32_UCODE_REV;
 	case HOME_NONE:
