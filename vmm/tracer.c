@@ -104,9 +104,12 @@ static int prepare(struct vcpu *vcpu)
 		pace_reset(&tracer->pace);
 		vmcs_apply_intercepts(vcpu);
 	}
-	if (!err && tracer->watch.purpose && watch_has_work(&tracer->watch))
-		err = watch_update(&tracer->watch, vcpu, tracer->stream);
-	return err;
+	if (err || !tracer->watch.purpose || !watch_has_work(&tracer->watch))
+		return err;
+
+	/* An emulated instruction belongs with the code from before the update. */
+	step_settle(tracer->stepper);
+	return watch_update(&tracer->watch, vcpu, tracer->stream);
 }
 
 int tracer_begin(struct vcpu *vcpu)

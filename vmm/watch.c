@@ -247,24 +247,24 @@ static void check_translations(struct watcher *w)
 	}
 }
 
-static u64 page_of_rip(const struct vcpu *vcpu)
+static void watcher_init(struct watcher *w, struct watch *watch, struct vcpu *vcpu)
 {
-	return linear_address(SEG_CS, vcpu->rip, guest_mode(vcpu)) & PAGE_MASK;
+	*w = (struct watcher){ .watch = watch, .memory = &vcpu->vm->memory };
+	cr_get_paging(vcpu, &w->memory->resident, &w->paging);
+	w->paging.cr4 &= ~X86_CR4_SMAP;
 }
 
 int watch_update(struct watch *watch, struct vcpu *vcpu, struct pt_stream *stream)
 {
-	struct watcher w = { .watch = watch, .memory = &vcpu->vm->memory, .stream = stream };
-	u64 address;
+	struct watcher w;
 	int err = 0;
 
-	cr_get_paging(vcpu, &w.memory->resident, &w.paging);
-	w.paging.cr4 &= ~X86_CR4_SMAP;
+	watcher_init(&w, watch, vcpu);
+	w.stream = stream;
 	lock_tables(w.memory);
 
-	if (watch->unknown_page && !watch->paging_changed &&
-	    translate(&w, page_of_rip(vcpu), &address))
-		record_aliases(&w, page_of_rip(vcpu), address);
+	if (watch->unknown_page)
+		record_aliases(&w, watch->unknown_linear, watch->unknown_address);
 	watch->unknown_page = false;
 	while (!watch->step_once && watch->open_count)
 		view_revoke(&watch->view, watch->open[--watch->open_count], CAN_EXECUTE);
@@ -293,13 +293,23 @@ static bool take_fault(struct watch *watch, struct vcpu *vcpu)
 	return true;
 }
 
+/* Translates at once, since the instruction that exited may be about to change the paging. */
+static void look_for_alias(struct watch *watch, struct vcpu *vcpu)
+{
+	u64 linear = linear_address(SEG_CS, vcpu->rip, guest_mode(vcpu)) & PAGE_MASK;
+	struct watcher w;
+
+	if (code_slot(watch->pages, linear)->valid)
+		return;
+	watcher_init(&w, watch, vcpu);
+	watch->unknown_linear = linear;
+	watch->unknown_page = translate(&w, linear, &watch->unknown_address);
+}
+
 bool watch_exit(struct watch *watch, struct vcpu *vcpu, bool used_view)
 {
-	if (watch->purpose == WATCH_CAPTURE) {
-		const struct code_page *page = code_slot(watch->pages, page_of_rip(vcpu));
-
-		watch->unknown_page = !page->valid;
-	}
+	if (watch->purpose == WATCH_CAPTURE)
+		look_for_alias(watch, vcpu);
 	if (used_view && vcpu->exit.reason == EXIT_REASON_EPT_VIOLATION && take_fault(watch, vcpu))
 		return true;
 	watch->step_once = false;

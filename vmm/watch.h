@@ -37,6 +37,7 @@ struct watch {
 	/* Work for watch_update(). */
 	bool faulted, paging_changed, unknown_page;
 	u64 fault_address, fault_linear, fault_access;
+	u64 unknown_linear, unknown_address;
 };
 
 /* These may sleep, and return 0 or -ENOMEM. watch_start() forgets all that was known. */
