@@ -311,9 +311,21 @@ static int come_back(struct call_tree *tree, uint64_t back)
 	return go_on_in(tree, NODE_RETURN, back);
 }
 
+/* A write to CR3 ended the trace, and nothing says that it goes on in another function. */
+static bool only_switches_spaces(const struct call_tree *tree,
+				 const struct flow_excursion *excursion)
+{
+	return !excursion->interrupted && tree->last.class == ptic_other &&
+	       excursion->entry.to == UNKNOWN_ADDRESS &&
+	       symbols_find(tree->symbols, tree->last.address) ==
+		       symbols_find(tree->symbols, excursion->back);
+}
+
 /* The calls and returns of untraced code are unknown, so the place of its end tells what it did. */
 static int add_excursion(struct call_tree *tree, const struct flow_excursion *excursion)
 {
+	if (only_switches_spaces(tree, excursion))
+		return 0;
 	if (leave_traced_code(tree, excursion))
 		return -1;
 	if (excursion->back == UNKNOWN_ADDRESS) {

@@ -40,6 +40,7 @@ struct flow_decoder {
 	uint64_t piece_end;
 	uint64_t trace_end;
 	uint64_t resume; /* no PSB before this offset is still unused */
+	uint64_t before_overflow; /* what resume was then; 0 once an instruction has followed */
 	bool in_gap;
 
 	struct pt_insn_decoder *run; /* NULL between runs */
@@ -111,6 +112,7 @@ static void end_run(struct flow_decoder *decoder, uint64_t resume)
 	pt_insn_free_decoder(decoder->run);
 	decoder->run = NULL;
 	decoder->resume = resume;
+	decoder->before_overflow = 0;
 }
 
 static int break_run(struct flow_decoder *decoder, struct flow_step *step, enum pt_error_code error)
@@ -121,7 +123,10 @@ static int break_run(struct flow_decoder *decoder, struct flow_step *step, enum 
 		end_run(decoder, decoder->piece_end);
 		return gap_step(step, GAP_CUT, decoder->piece_end);
 	}
-	end_run(decoder, MAX(decoder->resume, offset - MIN(offset, READ_AHEAD_BYTES)));
+
+	/* libipt takes an OVF without a FUP for the end of tracing, and then passes over a PSB+. */
+	end_run(decoder, decoder->before_overflow ?:
+				 MAX(decoder->resume, offset - MIN(offset, READ_AHEAD_BYTES)));
 	gap_step(step, GAP_DAMAGED_TRACE, offset);
 	step->gap.error = error;
 	return 1;
@@ -232,6 +237,7 @@ static int take_event(struct flow_decoder *decoder, struct flow_step *step)
 
 	switch (event.type) {
 	case ptev_overflow:
+		decoder->before_overflow = previous;
 		return gap_step(step, GAP_OVERFLOW, decoder->resume);
 	case ptev_stop:
 		/* What ended the trace was the stop range, and no filter. */
@@ -324,6 +330,7 @@ static int take_instruction(struct flow_decoder *decoder, struct flow_step *step
 		return 0;
 	if (goes_round_for_ever(decoder, &insn))
 		return break_run(decoder, step, pte_bad_query);
+	decoder->before_overflow = 0;
 	step->kind = STEP_INSTRUCTION;
 	step->instruction =
 		(struct flow_instruction){ insn.ip, insn.size, insn.iclass, insn.mode, {} };

@@ -54,11 +54,14 @@ static bool parse_line(char *text, struct map_line *line)
 	char *rest;
 	const char *address = strtok_r(text, BLANKS, &rest);
 	const char *type = strtok_r(NULL, BLANKS, &rest);
-	size_t digits = address ? strspn(address, "0123456789abcdefABCDEF") : 0;
+	size_t digits;
 
 	line->name = strtok_r(NULL, BLANKS, &rest);
+	if (!address || !type)
+		return !address;
 	if (!line->name)
-		return !address || (type && !address[1] && strchr("Uvw", *address));
+		return !address[1] && strchr("Uvw", *address);
+	digits = strspn(address, "0123456789abcdefABCDEF");
 	line->address = strtoull(address, NULL, 16);
 	line->type = *type;
 	return digits <= MAX_ADDRESS_DIGITS && !address[digits] && !type[1];
