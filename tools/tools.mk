@@ -25,7 +25,11 @@ $(BUILD)/san/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(TOOL_CFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(BUILD)/obj/tools/%.o: tools/%.S
+	@mkdir -p $(@D)
+	$(CC) -c -o $@ $<
+
+$(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/tools/selftest/guest.o
 $(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o)
 $(BUILD)/%.a:
 	rm -f $@

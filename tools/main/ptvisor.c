@@ -10,6 +10,7 @@
 #include "lab/lab.h"
 #include "log/command.h"
 #include "runner/run.h"
+#include "selftest/command.h"
 #include "stat/command.h"
 
 struct command {
@@ -26,6 +27,7 @@ static const struct command commands[] = {
 	{ "export", cmd_export, "print a timeline for Perfetto, or stacks for a flame graph" },
 	{ "import", cmd_import, "make a recording from trace-cmd's trace of KVM" },
 	{ "flow", cmd_flow, "print a recording's control flow" },
+	{ "selftest", cmd_selftest, "compare the CPU's Intel PT with the software unit" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },
 };
