@@ -4,9 +4,9 @@
 GUEST_DIR := $(BUILD)/guests
 GUESTS_16 := branches mmio
 GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
-	fails crashes hangs spins
+	fails crashes hangs spins rewrites
 GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
-	double_fault refusals xsave mix naps
+	double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps
 
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
 	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \
@@ -47,12 +47,14 @@ $(eval $(call guest_rules,64,elf_x86_64,flat.ld))
 $(GUEST_DIR)/%.elf32: $(GUEST_DIR)/%.elf
 	objcopy -O elf32-i386 $< $@
 
+GUEST_CODE := 0x20000+0x10000,0x100000+0x400000,0x40000000+0x1000,0xffffffff80100000+0x100000
+
 # QEMU's log of each instruction. The filter keeps out five million of the firmware's.
 # A guest that passes makes QEMU exit with 1.
 $(GUEST_DIR)/%.qemu: $(GUEST_DIR)/%.elf32
 	timeout 2m qemu-system-x86_64 -accel tcg -cpu max,vendor=GenuineIntel -nodefaults \
 		-display none -no-reboot -serial file:$@.out -device isa-debug-exit,iobase=0xf4 \
-		-singlestep -d exec,nochain -dfilter 0x20000+0x10000,0x100000+0x100000 -D $@ -kernel $<; \
+		-singlestep -d exec,nochain -dfilter $(GUEST_CODE) -D $@ -kernel $<; \
 		test $$? = 1 && grep -qx ok $@.out
 
 .PHONY: guests

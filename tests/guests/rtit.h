@@ -16,6 +16,29 @@ enum rtit_msr {
 	RTIT_ADDR3_B = 0x587,
 };
 
+#define CTL_TRACE_EN 0x1
+#define CTL_OS 0x4
+#define CTL_USER 0x8
+#define CTL_TOPA 0x100
+#define CTL_PTW_EN 0x1000
+#define CTL_BRANCH_EN 0x2000
+#define CTL_ADDR0_FILTER (1ULL << 32)
+
+#define STATUS_ERROR 0x10
+#define STATUS_STOPPED 0x20
+
+#define PTRS_INDEX_SHIFT 7
+
+#define TOPA_END 0x1
+#define TOPA_RESERVED 0x2
+#define TOPA_INT 0x4
+#define TOPA_STOP 0x10
+#define TOPA_8K 0x40
+
+#define PERF_GLOBAL_STATUS 0x38e
+#define PERF_GLOBAL_STATUS_RESET 0x390
+#define GLOBAL_STATUS_TOPA (1ULL << 55)
+
 #define CPUID_7_EBX_PT (1U << 25)
 
 #endif

@@ -205,11 +205,6 @@ static void mmio_encodings_64(void **state)
 	assert_mmio_acts_as_ram(*state, "mmio-64");
 }
 
-#define CTL_TRACE_EN 0x1
-#define CTL_OS 0x4
-#define CTL_USER 0x8
-#define CTL_TOPA 0x100
-#define CTL_PTW_EN 0x1000
 #define CTL_TRACING (CTL_TRACE_EN | CTL_OS | CTL_TOPA)
 
 struct msr_step {

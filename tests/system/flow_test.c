@@ -5,80 +5,13 @@
 #include <string.h>
 
 #include "check.h"
+#include "flows.h"
 #include "plain_libipt.h"
 #include "results.h"
 #include "text.h"
 
 #define SMALL_BUFFER_BYTES 4096
 #define MANY_FILLS 5
-
-/* A run is named GUEST.VARIANT. */
-static char *guest_of(const char *run)
-{
-	return text_format("%.*s", (int)strcspn(run, "."), run);
-}
-
-static const json_t *only_stream(const char *run)
-{
-	const json_t *streams = json_object_get(result_manifest(run), "streams");
-
-	assert_int_equal(json_array_size(streams), 1);
-	return json_array_get(streams, 0);
-}
-
-static uint64_t take_hex(char **text)
-{
-	const char *start = *text;
-	uint64_t value = strtoull(start, text, 16);
-
-	assert_ptr_not_equal(*text, start);
-	return value;
-}
-
-/* Fails on a gap too, or on anything else that the command has to say. */
-static struct path decoded_path(const char *run)
-{
-	struct text text = text_of_command(text_format("ptvisor flow --ips %s.rec 2>&1", run));
-	struct path path = {};
-	char *line;
-
-	assert_guest_passed(run);
-	assert_int_equal(json_number(only_stream(run), "gaps"), 0);
-	while ((line = text_take_line(&text))) {
-		if (line[strspn(line, "0123456789abcdefx")])
-			fail_msg("not an address: %s", line);
-		path_append(&path, take_hex(&line));
-	}
-	return path;
-}
-
-/*
- * QEMU logs "Trace 0: HOST [CS_BASE/ADDRESS/..." before each instruction, and takes that back
- * with a "Stopped" line if it did not run it after all. It logs a REP instruction for each round.
- * Nothing else in these guests follows itself, so repeats are folded here, and only here.
- */
-static struct path qemu_path(const char *guest)
-{
-	struct text log = text_of_file(text_format(GUEST_FOLDER "/%s.qemu", guest));
-	uint64_t entry = image_open(guest).entry;
-	struct path path = {};
-	char *line;
-
-	while ((line = text_take_line(&log))) {
-		char *field = strchr(line, '/');
-		uint64_t address;
-
-		if (!strncmp(line, "Stopped", strlen("Stopped")))
-			continue; /* its line comes again, as a repeat */
-		assert_non_null(field);
-		field++;
-		address = take_hex(&field);
-		if (path.count ? address != path.addresses[path.count - 1] : address == entry)
-			path_append(&path, address);
-	}
-	assert_true(path.count > 0);
-	return path;
-}
 
 static void flow_equals_qemus(void **state)
 {
@@ -92,11 +25,6 @@ static void small_buffer_fills_often(void **state)
 	assert_int_equal(json_number(stream, "buffer_bytes"), SMALL_BUFFER_BYTES);
 	assert_in_range(json_number(stream, "fills"), MANY_FILLS,
 			json_number(stream, "trace_bytes") / SMALL_BUFFER_BYTES + 1);
-}
-
-static struct text trace_of(const char *run)
-{
-	return text_of_file(text_format("%s.rec/vcpu0.pt", run));
 }
 
 static struct plain_flow plain_flow_of(const char *run)
@@ -147,8 +75,8 @@ static void flow_has_the_guests_counts(void **state)
 		uint64_t address, expected, count = 0;
 
 		report += strlen("executed");
-		address = take_hex(&report);
-		expected = take_hex(&report);
+		address = text_take_hex(&report);
+		expected = text_take_hex(&report);
 		for (size_t i = 0; i < path.count; i++)
 			count += path.addresses[i] == address;
 		if (count != expected)
@@ -170,6 +98,73 @@ static void call_tree_names_functions(void **state)
 	}
 }
 
+static struct text listing_of(const char *run)
+{
+	return text_of_command(text_format("ptvisor flow --insns %s.rec", run));
+}
+
+static void port_exits_stand_before_their_instructions(void **state)
+{
+	struct events writes = events_with_id(result_events(*state), PTV_EVENT_IO_WRITE);
+	struct text listing = listing_of(*state);
+	bool pending = false;
+	size_t count = 0;
+	const char *line;
+
+	while ((line = text_take_line(&listing))) {
+		if (pending && *line == ' ') {
+			assert_contains(line, "out");
+			pending = false;
+		}
+		if (!strstr(line, "--- exit: port") || !strstr(line, " write"))
+			continue;
+		assert_true(count < writes.count);
+		assert_contains(line, text_format(" %#x write", writes.at[count++].words[0]));
+		pending = true;
+	}
+	assert_int_equal(count, writes.count);
+}
+
+static void interrupts_have_their_vectors(void **state)
+{
+	size_t injected = events_with_id(result_events(*state), PTV_EVENT_INJ_VIRQ).count;
+	const char *listing = listing_of(*state).bytes;
+
+	assert_true(injected > 0);
+	assert_int_equal(text_count(listing, "--- interrupt 0x50 at "), injected);
+	assert_int_equal(text_count(listing, "--- interrupt at "), 0);
+}
+
+static void faults_have_their_names(void **state)
+{
+	size_t faults = events_with_id(result_events(*state), PTV_EVENT_PAGE_FAULT).count;
+	const char *tree =
+		text_of_command(text_format("ptvisor flow %s.rec", (char *)*state)).bytes;
+
+	assert_int_equal(text_count(listing_of(*state).bytes, "--- #PF page fault at "), faults);
+	assert_contains(tree, "[#UD invalid opcode at skipped_faults+");
+	assert_contains(tree, "[exit: port 0x3f8 write");
+}
+
+/* A function without inlined code, for which addr2line gives the same lines. */
+static void listing_agrees_with_binutils(void **state)
+{
+	struct image image = image_open(guest_of(*state));
+	uint64_t address = image_symbol(&image, "fibonacci");
+	char *source =
+		text_of_command(text_format("addr2line -s -e %s %lx", image.path, address)).bytes;
+	char *code =
+		text_of_command(
+			text_format(
+				"objdump -d -M intel --no-show-raw-insn %s | sed -n 's/^ *%lx:\\t//p' | tr -s ' '",
+				image.path, address))
+			.bytes;
+
+	assert_contains(
+		listing_of(*state).bytes,
+		text_format("fibonacci  tests/guests/%s  %8lx  +0x0    %s", source, address, code));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -180,6 +175,15 @@ int main(void)
 		NAMED_TEST(flow_equals_qemus, "branches-32.small"),
 		NAMED_TEST(flow_equals_qemus, "branches-64.small"),
 		NAMED_TEST(flow_equals_qemus, "branches-64.intercepted"),
+		NAMED_TEST(flow_equals_qemus, "branches-16.ept"),
+		NAMED_TEST(flow_equals_qemus, "branches-32.ept"),
+		NAMED_TEST(flow_equals_qemus, "branches-64.ept"),
+		NAMED_TEST(flow_equals_qemus, "rewrites-32.traced"),
+		NAMED_TEST(flow_equals_qemus, "rewrites-32.ept"),
+		NAMED_TEST(flow_equals_qemus, "rewrites-64.traced"),
+		NAMED_TEST(flow_equals_qemus, "rewrites-64.ept"),
+		NAMED_TEST(flow_equals_qemus, "spaces-64.traced"),
+		NAMED_TEST(flow_equals_qemus, "spaces-64.ept"),
 		NAMED_TEST(small_buffer_fills_often, "branches-16.small"),
 		NAMED_TEST(small_buffer_fills_often, "branches-32.small"),
 		NAMED_TEST(small_buffer_fills_often, "branches-64.small"),
@@ -200,6 +204,19 @@ int main(void)
 		NAMED_TEST(flow_has_the_guests_counts, "breakpoints-64.traced"),
 		NAMED_TEST(flow_has_the_guests_counts, "paging-32.traced"),
 		NAMED_TEST(flow_has_the_guests_counts, "double_fault-64.traced"),
+		NAMED_TEST(flow_has_the_guests_counts, "fast_timer-64.traced"),
+		NAMED_TEST(flow_has_the_guests_counts, "interrupts-64.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "faults-32.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "faults-64.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "stepping-64.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "breakpoints-64.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "paging-32.ept"),
+		NAMED_TEST(flow_has_the_guests_counts, "fast_timer-64.ept"),
+		NAMED_TEST(port_exits_stand_before_their_instructions, "branches-64.traced"),
+		NAMED_TEST(port_exits_stand_before_their_instructions, "interrupts-64.ept"),
+		NAMED_TEST(interrupts_have_their_vectors, "interrupts-64.traced"),
+		NAMED_TEST(faults_have_their_names, "faults-64.traced"),
+		NAMED_TEST(listing_agrees_with_binutils, "branches-64.traced"),
 	};
 
 	return cmocka_run_group_tests_name("flow", tests, NULL, NULL);

@@ -26,7 +26,7 @@ struct image image_open(const char *guest)
 	return image;
 }
 
-uint64_t image_symbol(const struct image *image, const char *name)
+static GElf_Sym find_symbol(const struct image *image, const char *name)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
@@ -37,8 +37,20 @@ uint64_t image_symbol(const struct image *image, const char *name)
 			continue;
 		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
 			if (!strcmp(elf_strptr(image->elf, header.sh_link, symbol.st_name), name))
-				return symbol.st_value;
+				return symbol;
 	}
 	fail_msg("%s has no symbol %s", image->path, name);
-	return 0;
+	return (GElf_Sym){};
+}
+
+uint64_t image_symbol(const struct image *image, const char *name)
+{
+	return find_symbol(image, name).st_value;
+}
+
+uint64_t image_symbol_last(const struct image *image, const char *name)
+{
+	GElf_Sym symbol = find_symbol(image, name);
+
+	return symbol.st_value + symbol.st_size - 1;
 }

@@ -24,4 +24,7 @@ struct image image_open(const char *guest);
 
 uint64_t image_symbol(const struct image *image, const char *name);
 
+/* The address of a function's last byte. */
+uint64_t image_symbol_last(const struct image *image, const char *name);
+
 #endif

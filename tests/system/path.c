@@ -17,6 +17,32 @@ void path_append(struct path *path, uint64_t address)
 	path->addresses[path->count++] = address;
 }
 
+struct path path_within(struct path path, uint64_t first, uint64_t last)
+{
+	struct path kept = {};
+
+	for (size_t i = 0; i < path.count; i++)
+		if (path.addresses[i] >= first && path.addresses[i] <= last)
+			path_append(&kept, path.addresses[i]);
+	assert_true(kept.count > 0);
+	return kept;
+}
+
+struct path path_part(struct path path, size_t start, size_t count)
+{
+	assert_true(count > 0 && start < path.count && count <= path.count - start);
+	return (struct path){ path.addresses + start, count, 0 };
+}
+
+size_t path_find(struct path path, uint64_t address)
+{
+	for (size_t i = 0; i < path.count; i++)
+		if (path.addresses[i] == address)
+			return i;
+	fail_msg("%#lx is not on the path", address);
+	return 0;
+}
+
 static void print_around(const char *name, struct path path, size_t place)
 {
 	print_error("%8s, %zu long:", name, path.count);

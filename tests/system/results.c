@@ -60,6 +60,8 @@ void assert_status(const char *run, int expected)
 
 void assert_guest_passed(const char *run)
 {
+	struct text output = result_file(run, ".out");
+
 	assert_status(run, 0);
-	assert_contains(result_output(run), "ok\n");
+	assert_non_null(memmem(output.bytes, output.size, "ok\n", strlen("ok\n")));
 }

@@ -2,6 +2,7 @@
 #include "text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
@@ -71,6 +72,24 @@ char *text_take_line(struct text *text)
 	text->size -= end - line;
 	text->bytes = end;
 	return line;
+}
+
+uint64_t text_take_hex(char **text)
+{
+	const char *start = *text;
+	uint64_t value = strtoull(start, text, 16);
+
+	assert_ptr_not_equal(*text, start);
+	return value;
+}
+
+size_t text_count(const char *text, const char *part)
+{
+	size_t count = 0;
+
+	for (; (text = strstr(text, part)); text += strlen(part))
+		count++;
+	return count;
 }
 
 void assert_contains(const char *text, const char *part)

@@ -4,6 +4,7 @@
 #define SYSTEM_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct text {
 	char *bytes; /* followed by a 0 */
@@ -19,6 +20,11 @@ struct text text_of_command(const char *command);
 
 /* Cuts the next line off the front. NULL at the end. */
 char *text_take_line(struct text *text);
+
+/* Reads a hexadecimal number, and moves past it. */
+uint64_t text_take_hex(char **text);
+
+size_t text_count(const char *text, const char *part);
 
 void assert_contains(const char *text, const char *part);
 
