@@ -7,7 +7,8 @@ SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
 SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
 SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
 SYSTEM_GROUPS := $(filter-out profile,$(SYSTEM_MAINS:tests/system/%_test.c=%))
-SHORT_GROUPS := $(filter-out linux,$(SYSTEM_GROUPS))
+LONG_GROUPS := linux flow
+SHORT_GROUPS := $(filter-out $(LONG_GROUPS),$(SYSTEM_GROUPS))
 
 $(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests
 $(BUILD)/obj/system.a: $(SYSTEM_HELPERS:%.c=$(BUILD)/obj/%.o)
@@ -43,8 +44,9 @@ test-system-$1: $(call group_inputs,$2)
 endef
 
 $(foreach group,$(SYSTEM_GROUPS) kvm,$(eval $(call system_target,$(group),$(group))))
+$(eval $(call system_target,long,$(LONG_GROUPS)))
 $(eval $(call system_target,short,$(SHORT_GROUPS)))
 
 # Two prerequisites, so that at most two labs run at once.
 .PHONY: test-system
-test-system: test-system-linux test-system-short
+test-system: test-system-long test-system-short
