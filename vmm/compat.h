@@ -28,6 +28,7 @@
 
 #ifndef __ASSEMBLY__
 
+#include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/kvm.h>
 #include <linux/syscore_ops.h>
@@ -61,6 +62,15 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #else
 	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	timer->function = function;
+#endif
+}
+
+static inline void compat_eventfd_signal(struct eventfd_ctx *eventfd)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+	eventfd_signal(eventfd);
+#else
+	eventfd_signal(eventfd, 1);
 #endif
 }
 

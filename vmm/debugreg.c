@@ -15,42 +15,70 @@
 #define DR7_DETECT BIT(13)
 #define DR7_WRITABLE 0xffff23ffUL
 
+static void set_dr7(struct debug_regs *debug, u64 value)
+{
+	debug->dr7 = (value & DR7_WRITABLE) | DR7_ONES;
+	vmwrite(GUEST_DR7, debug->dr7);
+}
+
+void debug_lend(struct vcpu *vcpu, const struct kvm_guest_debug_arch *debugger)
+{
+	struct debug_regs *debug = &vcpu->debug;
+
+	if (!debug->lent) {
+		memcpy(debug->own_address, debug->address, sizeof(debug->address));
+		debug->own_dr7 = debug->dr7;
+	}
+	debug->lent = debugger;
+	debug->direct = false;
+	memcpy(debug->address, debugger ? debugger->debugreg : debug->own_address,
+	       sizeof(debug->address));
+	set_dr7(debug, debugger ? debugger->debugreg[DR_CONTROL] & ~DR7_DETECT : debug->own_dr7);
+}
+
+u64 debug_read(const struct debug_regs *debug, unsigned int number)
+{
+	if (number < BREAKPOINTS)
+		return (debug->lent ? debug->own_address : debug->address)[number];
+	if (number == DR_STATUS)
+		return debug->dr6;
+	return debug->lent ? debug->own_dr7 : debug->dr7;
+}
+
 bool debug_write(struct vcpu *vcpu, unsigned int number, u64 value)
 {
 	struct debug_regs *debug = &vcpu->debug;
 
 	if (number < BREAKPOINTS) {
-		debug->address[number] = value;
+		(debug->lent ? debug->own_address : debug->address)[number] = value;
 	} else if (upper_32_bits(value)) {
 		return false;
 	} else if (number == DR_STATUS) {
 		debug->dr6 = (value & DR6_CONDITIONS) | DR6_RESERVED;
+	} else if (debug->lent) {
+		debug->own_dr7 = (value & DR7_WRITABLE) | DR7_ONES;
 	} else {
-		debug->dr7 = (value & DR7_WRITABLE) | DR7_ONES;
-		vmwrite(GUEST_DR7, debug->dr7);
+		set_dr7(debug, value);
 	}
 	return true;
 }
 
 void debug_reset(struct vcpu *vcpu)
 {
-	memset(&vcpu->debug, 0, sizeof(vcpu->debug));
+	vcpu->debug.direct = false;
+	for (unsigned int i = 0; i < BREAKPOINTS; i++)
+		debug_write(vcpu, i, 0);
 	debug_write(vcpu, DR_STATUS, 0);
 	debug_write(vcpu, DR_CONTROL, 0);
 }
 
 int debug_raise(struct vcpu *vcpu, u64 conditions)
 {
+	if (debugger_claims_trap(vcpu, conditions))
+		return RESUME_GUEST;
 	debug_write(vcpu, DR_STATUS, (vcpu->debug.dr6 & ~DR_TRAP_BITS) | lower_32_bits(conditions));
-	debug_write(vcpu, DR_CONTROL, vcpu->debug.dr7 & ~DR7_DETECT);
+	debug_write(vcpu, DR_CONTROL, debug_read(&vcpu->debug, DR_CONTROL) & ~DR7_DETECT);
 	return inject_exception(vcpu, X86_TRAP_DB, 0);
-}
-
-static u64 debug_read(const struct debug_regs *debug, unsigned int number)
-{
-	if (number < BREAKPOINTS)
-		return debug->address[number];
-	return number == DR_STATUS ? debug->dr6 : debug->dr7;
 }
 
 static void log_high_half(struct vcpu *vcpu, unsigned int number, u64 value)
@@ -67,7 +95,7 @@ int debug_exit(struct vcpu *vcpu)
 	u64 *gpr = &vcpu->gprs[DEBUG_REG_ACCESS_REG(qualification)];
 	u64 mask = mode_mask(guest_mode(vcpu));
 
-	if (!(vcpu->intercepts & PTV_INTERCEPT_DR) && !vcpu->tracer.engaged) {
+	if (!(vcpu->intercepts & PTV_INTERCEPT_DR) && !vcpu->tracer.engaged && !vcpu->debug.lent) {
 		vcpu->debug.direct = true;
 		return RESUME_GUEST;
 	}
@@ -79,7 +107,7 @@ int debug_exit(struct vcpu *vcpu)
 	}
 	if (guest_cpl())
 		return inject_gp(vcpu);
-	if (vcpu->debug.dr7 & DR7_DETECT)
+	if (debug_read(&vcpu->debug, DR_CONTROL) & DR7_DETECT)
 		return debug_raise(vcpu, DR6_DETECTED);
 
 	if (qualification & TYPE_MOV_FROM_DR) {

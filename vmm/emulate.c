@@ -188,7 +188,17 @@ static void advance(struct vcpu *vcpu, enum gpr gpr, s64 step)
 	gpr_store(&vcpu->gprs[gpr], vcpu->emulation.insn.address_size, vcpu->gprs[gpr] + step);
 }
 
-/* One element. The guest then runs a repeated instruction again, so the host is never held. */
+/* Firmware reads whole disks with REP INS, so that goes a page at a time where nobody can tell. */
+static u64 elements_at_once(const struct vcpu *vcpu, bool in)
+{
+	const struct x86_insn *insn = &vcpu->emulation.insn;
+
+	if (!in || !insn->repeat || (vcpu->rflags & (X86_EFLAGS_DF | X86_EFLAGS_TF)))
+		return 1;
+	return vcpu->gprs[RCX] & size_mask(insn->address_size);
+}
+
+/* One round. The guest then runs a repeated instruction again, so the host is never held. */
 static bool execute_string(struct vcpu *vcpu, unsigned int size)
 {
 	const struct x86_insn *insn = &vcpu->emulation.insn;
@@ -196,7 +206,7 @@ static bool execute_string(struct vcpu *vcpu, unsigned int size)
 	bool in = pair == 0x6c, out = pair == 0x6e, stos = pair == 0xaa, lods = pair == 0xac;
 	bool from_memory = !in && !stos, to_memory = !out && !lods;
 	u64 mask = size_mask(insn->address_size);
-	u64 value = vcpu->gprs[RAX];
+	u64 value = vcpu->gprs[RAX], count = elements_at_once(vcpu, in);
 	struct operand from, to;
 	s64 step;
 
@@ -206,21 +216,23 @@ static bool execute_string(struct vcpu *vcpu, unsigned int size)
 	}
 	if ((from_memory &&
 	     !operand_locate(vcpu, &from, insn->segment, vcpu->gprs[RSI] & mask, size, false)) ||
-	    (to_memory && !operand_locate(vcpu, &to, SEG_ES, vcpu->gprs[RDI] & mask, size, true)) ||
-	    (!stos && !operand_load(vcpu, &from, &value)))
+	    (to_memory && !operand_locate(vcpu, &to, SEG_ES, vcpu->gprs[RDI] & mask, size, true)))
+		return false;
+	if (in ? !operand_input(vcpu, &from, &to, vcpu->gprs[RDI] & mask, &count) :
+		 !stos && !operand_load(vcpu, &from, &value))
 		return false;
 
 	if (lods)
 		gpr_store(&vcpu->gprs[RAX], size, value);
-	else
+	else if (!in)
 		operand_store(vcpu, &to, value);
-	step = vcpu->rflags & X86_EFLAGS_DF ? -(s64)size : size;
+	step = vcpu->rflags & X86_EFLAGS_DF ? -(s64)size : (s64)(count * size);
 	if (from_memory)
 		advance(vcpu, RSI, step);
 	if (to_memory)
 		advance(vcpu, RDI, step);
 	if (insn->repeat)
-		advance(vcpu, RCX, -1);
+		advance(vcpu, RCX, -(s64)count);
 	return true;
 }
 
@@ -262,10 +274,13 @@ static int send_writes(struct vcpu *vcpu)
 {
 	struct emulation *emulation = &vcpu->emulation;
 
-	if (emulation->written == emulation->write_count)
-		return RESUME_GUEST;
-	vcpu->complete = send_writes;
-	return io_ask_user(vcpu, &emulation->writes[emulation->written++]);
+	while (emulation->written < emulation->write_count) {
+		if (io_ask_user(vcpu, &emulation->writes[emulation->written++]) == EXIT_TO_USER) {
+			vcpu->complete = send_writes;
+			return EXIT_TO_USER;
+		}
+	}
+	return RESUME_GUEST;
 }
 
 static int run(struct vcpu *vcpu)

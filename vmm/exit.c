@@ -48,7 +48,7 @@ static int exit_exception(struct vcpu *vcpu)
 		vcpu_log(vcpu, NMI);
 		return RESUME_GUEST;
 	}
-	if ((info & INTR_INFO_VECTOR_MASK) == X86_TRAP_MC)
+	if ((info & INTR_INFO_VECTOR_MASK) == X86_TRAP_MC || debugger_claims_exit(vcpu))
 		return RESUME_GUEST;
 	return inject_reflect(vcpu);
 }

@@ -157,7 +157,7 @@ static int next_vector(struct vcpu *vcpu)
 void inject_choose(struct vcpu *vcpu)
 {
 	struct guest_events *events = &vcpu->events;
-	int vector = next_vector(vcpu);
+	int vector = debugger_blocks_interrupts(&vcpu->debugger) ? -1 : next_vector(vcpu);
 
 	vcpu->quiet = false;
 	if (READ_ONCE(events->nmi) && takes_nmi(vcpu)) {

@@ -7,9 +7,17 @@
 #define QUALIFICATION_IN BIT(3)
 #define QUALIFICATION_STRING BIT(4)
 
-static u64 *port_data(const struct vcpu *vcpu)
+u8 *io_port_data(const struct vcpu *vcpu)
 {
-	return (u64 *)((u8 *)vcpu->run + PAGE_SIZE);
+	return (u8 *)vcpu->run + PAGE_SIZE;
+}
+
+static void log_port(struct vcpu *vcpu, const struct device_access *access)
+{
+	if (access->port && access->write)
+		vcpu_log(vcpu, IO_WRITE, access->address, access->size);
+	else if (access->port)
+		vcpu_log(vcpu, IO_READ, access->address, access->size);
 }
 
 static void log_value(struct vcpu *vcpu, const struct device_access *access)
@@ -28,17 +36,13 @@ static void ask_for_port(struct vcpu *vcpu, const struct device_access *access)
 {
 	struct kvm_run *run = vcpu->run;
 
-	if (access->write)
-		vcpu_log(vcpu, IO_WRITE, access->address, access->size);
-	else
-		vcpu_log(vcpu, IO_READ, access->address, access->size);
 	run->exit_reason = KVM_EXIT_IO;
 	run->io.direction = access->write ? KVM_EXIT_IO_OUT : KVM_EXIT_IO_IN;
 	run->io.size = access->size;
 	run->io.port = access->address;
-	run->io.count = 1;
+	run->io.count = 1 + access->further;
 	run->io.data_offset = PAGE_SIZE;
-	*port_data(vcpu) = access->value;
+	memcpy(io_port_data(vcpu), &access->value, sizeof(access->value));
 }
 
 static void ask_for_memory(struct kvm_run *run, const struct device_access *access)
@@ -52,21 +56,32 @@ static void ask_for_memory(struct kvm_run *run, const struct device_access *acce
 
 int io_ask_user(struct vcpu *vcpu, const struct device_access *access)
 {
+	log_port(vcpu, access);
+	if (access->write) {
+		log_value(vcpu, access);
+		if (doorbells_ring(&vcpu->vm->doorbells, access))
+			return RESUME_GUEST;
+	}
 	if (access->port)
 		ask_for_port(vcpu, access);
 	else
 		ask_for_memory(vcpu->run, access);
-	if (access->write)
-		log_value(vcpu, access);
 	return EXIT_TO_USER;
 }
 
 void io_take_answer(struct vcpu *vcpu, struct device_access *access)
 {
-	const u64 *answer = access->port ? port_data(vcpu) : (u64 *)vcpu->run->mmio.data;
+	const u8 *answer = access->port ? io_port_data(vcpu) : vcpu->run->mmio.data;
 
-	access->value = READ_ONCE(*answer) & size_mask(access->size);
+	access->value = READ_ONCE(*(const u64 *)answer) & size_mask(access->size);
 	log_value(vcpu, access);
+
+	for (struct device_access next = *access; next.further; next.further--) {
+		answer += next.size;
+		memcpy(&next.value, answer, min_t(size_t, next.size, sizeof(next.value)));
+		log_port(vcpu, &next);
+		log_value(vcpu, &next);
+	}
 }
 
 static int complete_in(struct vcpu *vcpu)
@@ -94,10 +109,12 @@ int io_exit(struct vcpu *vcpu)
 		return emulate_instruction(vcpu);
 
 	if (access.write) {
+		int action;
+
 		access.value = vcpu->gprs[RAX] & size_mask(access.size);
-		io_ask_user(vcpu, &access);
+		action = io_ask_user(vcpu, &access);
 		vcpu_skip(vcpu);
-		return EXIT_TO_USER;
+		return action;
 	}
 	vcpu->emulation.reads[0] = access;
 	vcpu->emulation.abandoned = false;

@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "vmm/cr.h"
+#include "vmm/state.h"
 #include "vmm/vcpu.h"
 
 #define MAX_TRANSFER 256
@@ -111,7 +112,9 @@ static struct home home_of(struct guest_msrs *msrs, u32 msr)
 	case MSR_MTRRcap:
 		return CONSTANT(MTRR_CAPABILITIES);
 	case MSR_IA32_MCG_CAP:
-		return CONSTANT(MACHINE_CHECK_BANKS);
+		return CONSTANT(msrs->mcg_cap);
+	case MSR_IA32_MCG_CTL:
+		return IN_MEMORY(msrs->mcg_ctl);
 	case MSR_IA32_FEAT_CTL:
 		return CONSTANT(FEAT_CTL_LOCKED);
 	case MSR_IA32_UCODE_REV:
@@ -254,6 +257,7 @@ static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 
 void msr_power_on(struct vcpu *vcpu)
 {
+	vcpu->msrs.mcg_cap = MACHINE_CHECK_BANKS;
 	msr_write(vcpu, MSR_IA32_CR_PAT, PAT_AT_RESET, true);
 	msr_write(vcpu, MSR_IA32_MISC_ENABLE, MISC_ENABLE_AT_RESET, true);
 }
@@ -313,8 +317,9 @@ int msr_transfer(struct vcpu *vcpu, struct kvm_msrs __user *user, bool write)
 
 		if (copy_from_user(&entry, &user->entries[done], sizeof(entry)))
 			return -EFAULT;
-		if (write ? !msr_write(vcpu, entry.index, entry.data, true) :
-			    !msr_read(vcpu, entry.index, &entry.data))
+		if (!state_transfer_msr(vcpu, &entry, write) &&
+		    (write ? !msr_write(vcpu, entry.index, entry.data, true) :
+			     !msr_read(vcpu, entry.index, &entry.data)))
 			break;
 		if (!write && put_user(entry.data, &user->entries[done].data))
 			return -EFAULT;

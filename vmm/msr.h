@@ -4,10 +4,12 @@
 #define VMM_MSR_H
 
 #include <linux/kvm.h>
+#include <asm/mce.h>
 
 #define MTRR_RANGES 8
 #define MTRR_FIXED 11
 #define MACHINE_CHECK_BANKS 10
+#define MACHINE_CHECK_FEATURES (MCG_CTL_P | MCG_SER_P)
 
 struct vcpu;
 
@@ -27,7 +29,7 @@ struct guest_msrs {
 	/* These are only stored. */
 	u64 cstar, misc_enable;
 	u64 mtrr_default, mtrr_ranges[2 * MTRR_RANGES], mtrr_fixed[MTRR_FIXED];
-	u64 mcg_status, bank_controls[MACHINE_CHECK_BANKS];
+	u64 mcg_cap, mcg_ctl, mcg_status, bank_controls[MACHINE_CHECK_BANKS];
 };
 
 void msr_power_on(struct vcpu *vcpu);

@@ -192,3 +192,36 @@ void operand_store(struct vcpu *vcpu, const struct operand *operand, u64 value)
 			emulation->writes[emulation->write_count++] = access;
 	}
 }
+
+/* How many elements of this size can follow one another in RAM with no further checks. */
+static u64 room_at(const struct vcpu *vcpu, const struct operand *to, u64 offset, unsigned int size)
+{
+	unsigned int bytes = within_page(to->pieces[0].access.address, PAGE_SIZE);
+
+	if (to->count > 1 || !to->pieces[0].ram ||
+	    offset + bytes - 1 > size_mask(vcpu->emulation.insn.address_size))
+		return 1;
+	if (vcpu->emulation.mode != MODE_64 && !segment_allows(SEG_ES, offset, bytes, true))
+		return 1;
+	return bytes / size;
+}
+
+bool operand_input(struct vcpu *vcpu, struct operand *port, const struct operand *to, u64 offset,
+		   u64 *count)
+{
+	struct device_access *wanted = &port->pieces[0].access;
+	u64 first;
+
+	*count = min(*count, room_at(vcpu, to, offset, wanted->size));
+	wanted->further = *count - 1;
+	if (!operand_load(vcpu, port, &first))
+		return false;
+
+	/* User space may have changed the registers since it was asked. */
+	*count = min_t(u64, *count, vcpu->emulation.reads[0].further + 1);
+	if (*count > 1)
+		memcpy(to->pieces[0].ram, io_port_data(vcpu), *count * wanted->size);
+	else
+		operand_store(vcpu, to, first);
+	return true;
+}

@@ -27,4 +27,11 @@ void operand_at_port(struct operand *operand, u16 port, unsigned int size);
 bool operand_load(struct vcpu *vcpu, const struct operand *operand, u64 *value);
 void operand_store(struct vcpu *vcpu, const struct operand *operand, u64 value);
 
+/*
+ * Reads up to *count elements from a port to a located operand at ES:offset and onwards, as far as
+ * its page and its segment reach, and leaves their number in *count.
+ */
+bool operand_input(struct vcpu *vcpu, struct operand *port, const struct operand *to, u64 offset,
+		   u64 *count);
+
 #endif

@@ -215,6 +215,8 @@ static int run_step(struct vcpu *vcpu)
 	if (READ_ONCE(vcpu->kicked) || vcpu->mp_state != KVM_MP_STATE_RUNNABLE)
 		take_requests(vcpu);
 
+	if (debugger_report(vcpu))
+		return EXIT_TO_USER;
 	if (apic_take_level_eoi(&vcpu->apic, &run->eoi.vector)) {
 		run->exit_reason = KVM_EXIT_IOAPIC_EOI;
 		return EXIT_TO_USER;

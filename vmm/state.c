@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/state.h"
 
+#include <linux/kvm_para.h>
 #include <linux/slab.h>
 #include <asm/debugreg.h>
 #include <asm/fpu/api.h>
@@ -8,6 +9,7 @@
 
 #include "vmm/cr.h"
 #include "vmm/devices.h"
+#include "vmm/pending.h"
 #include "vmm/vcpu.h"
 
 #define REAL_MODE_LIMIT 0xffff
@@ -49,6 +51,7 @@ void state_init(struct vcpu *vcpu)
 	vcpu->events.info = 0;
 	WRITE_ONCE(vcpu->events.nmi, false);
 	debug_reset(vcpu);
+	debugger_arm_step(vcpu);
 	apic_reset(&vcpu->apic);
 	vcpu->mp_state = boots ? KVM_MP_STATE_RUNNABLE : KVM_MP_STATE_INIT_RECEIVED;
 }
@@ -81,7 +84,7 @@ static void get_regs(const struct vcpu *vcpu, struct kvm_regs *regs)
 	for (unsigned int i = 0; i < GPR_COUNT; i++)
 		((u64 *)regs)[i] = vcpu->gprs[kvm_order[i]];
 	regs->rip = vcpu->rip;
-	regs->rflags = vcpu->rflags;
+	regs->rflags = vcpu->rflags & ~debugger_flags(&vcpu->debugger);
 }
 
 static void set_regs(struct vcpu *vcpu, const struct kvm_regs *regs)
@@ -96,6 +99,7 @@ static void set_regs(struct vcpu *vcpu, const struct kvm_regs *regs)
 	}
 	vcpu->rip = regs->rip;
 	vcpu->rflags = regs->rflags | X86_EFLAGS_FIXED;
+	debugger_arm_step(vcpu);
 }
 
 static struct kvm_segment *segment_in(struct kvm_sregs *sregs, enum segment_id id)
@@ -148,16 +152,18 @@ static int set_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs)
 
 static void get_debugregs(const struct vcpu *vcpu, struct kvm_debugregs *regs)
 {
-	memcpy(regs->db, vcpu->debug.address, sizeof(regs->db));
-	regs->dr6 = vcpu->debug.dr6;
-	regs->dr7 = vcpu->debug.dr7;
+	for (unsigned int i = 0; i < BREAKPOINTS; i++)
+		regs->db[i] = debug_read(&vcpu->debug, i);
+	regs->dr6 = debug_read(&vcpu->debug, DR_STATUS);
+	regs->dr7 = debug_read(&vcpu->debug, DR_CONTROL);
 }
 
 static int set_debugregs(struct vcpu *vcpu, const struct kvm_debugregs *regs)
 {
 	if (regs->flags || upper_32_bits(regs->dr6 | regs->dr7))
 		return -EINVAL;
-	memcpy(vcpu->debug.address, regs->db, sizeof(regs->db));
+	for (unsigned int i = 0; i < BREAKPOINTS; i++)
+		debug_write(vcpu, i, regs->db[i]);
 	debug_write(vcpu, DR_STATUS, regs->dr6);
 	debug_write(vcpu, DR_CONTROL, regs->dr7);
 	return 0;
@@ -180,6 +186,94 @@ static int set_mp_state(struct vcpu *vcpu, u32 state)
 	return 0;
 }
 
+static void get_xsave(struct vcpu *vcpu, struct xregs_state *xsave)
+{
+	fpu_copy_guest_fpstate_to_uabi(&vcpu->fpu, xsave, sizeof(struct kvm_xsave),
+				       cpuid_supported_xcr0(), 0);
+}
+
+static int set_xsave(struct vcpu *vcpu, const struct xregs_state *xsave)
+{
+	u32 no_pkru;
+
+	return fpu_copy_uabi_to_guest_fpstate(&vcpu->fpu, xsave, cpuid_supported_xcr0(), &no_pkru);
+}
+
+static void fpu_from_fxsave(struct kvm_fpu *fpu, const struct fxregs_state *fxsave)
+{
+	memcpy(fpu->fpr, fxsave->st_space, sizeof(fpu->fpr));
+	memcpy(fpu->xmm, fxsave->xmm_space, sizeof(fpu->xmm));
+	fpu->fcw = fxsave->cwd;
+	fpu->fsw = fxsave->swd;
+	fpu->ftwx = fxsave->twd;
+	fpu->last_opcode = fxsave->fop;
+	fpu->last_ip = fxsave->rip;
+	fpu->last_dp = fxsave->rdp;
+}
+
+static void fpu_to_fxsave(const struct kvm_fpu *fpu, struct fxregs_state *fxsave)
+{
+	memcpy(fxsave->st_space, fpu->fpr, sizeof(fpu->fpr));
+	memcpy(fxsave->xmm_space, fpu->xmm, sizeof(fpu->xmm));
+	fxsave->cwd = fpu->fcw;
+	fxsave->swd = fpu->fsw;
+	fxsave->twd = fpu->ftwx;
+	fxsave->fop = fpu->last_opcode;
+	fxsave->rip = fpu->last_ip;
+	fxsave->rdp = fpu->last_dp;
+}
+
+/* As on KVM, MXCSR is left out. */
+static int transfer_fpu(struct vcpu *vcpu, struct kvm_fpu *fpu, bool write)
+{
+	struct xregs_state *xsave = kzalloc(sizeof(struct kvm_xsave), GFP_KERNEL);
+	int err = 0;
+
+	if (!xsave)
+		return -ENOMEM;
+	get_xsave(vcpu, xsave);
+	if (write) {
+		fpu_to_fxsave(fpu, &xsave->i387);
+		xsave->header.xfeatures |= XFEATURE_MASK_FPSSE;
+		err = set_xsave(vcpu, xsave);
+	} else {
+		fpu_from_fxsave(fpu, &xsave->i387);
+	}
+	kfree(xsave);
+	return err;
+}
+
+/* No machine check ever reaches a guest, so this only chooses what IA32_MCG_CAP says. */
+static int set_up_machine_checks(struct vcpu *vcpu, u64 capabilities)
+{
+	u64 banks = capabilities & ~MACHINE_CHECK_FEATURES;
+
+	if (!banks || banks > MACHINE_CHECK_BANKS)
+		return -EINVAL;
+	vcpu->msrs.mcg_cap = capabilities;
+	return 0;
+}
+
+bool state_transfer_msr(struct vcpu *vcpu, struct kvm_msr_entry *entry, bool write)
+{
+	switch (entry->index) {
+	case MSR_KVM_WALL_CLOCK:
+	case MSR_KVM_SYSTEM_TIME:
+		/* QEMU saves and restores these even where there is no paravirtual clock. */
+		if (!write)
+			entry->data = 0;
+		return !entry->data;
+	case MSR_IA32_TSC:
+		if (write)
+			vmwrite(TSC_OFFSET, vm_tsc_offset(vcpu->vm, entry->data));
+		return write;
+	case MSR_IA32_APICBASE:
+		return write && apic_set_base(&vcpu->apic, entry->data);
+	default:
+		return false;
+	}
+}
+
 union state_argument {
 	struct kvm_regs regs;
 	struct kvm_sregs sregs;
@@ -188,13 +282,17 @@ union state_argument {
 	struct kvm_mp_state mp;
 	struct kvm_interrupt interrupt;
 	struct kvm_lapic_state lapic;
-	u8 xsave[sizeof(struct kvm_xsave)];
+	struct kvm_vapic_addr vapic;
+	struct kvm_vcpu_events events;
+	struct kvm_guest_debug debugger;
+	struct kvm_fpu fpu;
+	u64 mcg_cap;
+	struct xregs_state xsave;
+	u8 whole_xsave[sizeof(struct kvm_xsave)];
 };
 
 static int transfer(struct vcpu *vcpu, unsigned int command, union state_argument *arg)
 {
-	u32 no_pkru;
-
 	switch (command) {
 	case KVM_GET_REGS:
 		get_regs(vcpu, &arg->regs);
@@ -219,12 +317,24 @@ static int transfer(struct vcpu *vcpu, unsigned int command, union state_argumen
 	case KVM_SET_XCRS:
 		return set_xcrs(vcpu, &arg->xcrs);
 	case KVM_GET_XSAVE:
-		fpu_copy_guest_fpstate_to_uabi(&vcpu->fpu, arg->xsave, sizeof(arg->xsave),
-					       cpuid_supported_xcr0(), 0);
+		get_xsave(vcpu, &arg->xsave);
 		return 0;
 	case KVM_SET_XSAVE:
-		return fpu_copy_uabi_to_guest_fpstate(&vcpu->fpu, arg->xsave,
-						      cpuid_supported_xcr0(), &no_pkru);
+		return set_xsave(vcpu, &arg->xsave);
+	case KVM_GET_FPU:
+	case KVM_SET_FPU:
+		return transfer_fpu(vcpu, &arg->fpu, command == KVM_SET_FPU);
+	case KVM_GET_VCPU_EVENTS:
+		pending_get(vcpu, &arg->events);
+		return 0;
+	case KVM_SET_VCPU_EVENTS:
+		return pending_set(vcpu, &arg->events);
+	case KVM_SET_GUEST_DEBUG:
+		return debugger_set(vcpu, &arg->debugger);
+	case KVM_X86_SETUP_MCE:
+		return set_up_machine_checks(vcpu, arg->mcg_cap);
+	case KVM_SET_VAPIC_ADDR:
+		return arg->vapic.vapic_addr ? -EINVAL : 0; /* it can only be turned off */
 	case KVM_GET_MP_STATE:
 		arg->mp.mp_state = vcpu->mp_state;
 		return 0;

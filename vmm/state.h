@@ -3,13 +3,16 @@
 #ifndef VMM_STATE_H
 #define VMM_STATE_H
 
-#include <linux/types.h>
+#include <linux/kvm.h>
 
 struct vcpu;
 
 void state_power_on(struct vcpu *vcpu);
 void state_init(struct vcpu *vcpu);
 void state_startup(struct vcpu *vcpu, u8 vector);
+
+/* The MSR accesses that differ for user space. False leaves it to the rules for a guest. */
+bool state_transfer_msr(struct vcpu *vcpu, struct kvm_msr_entry *entry, bool write);
 
 /* -ENOTTY for a command that is not one of them. */
 int state_ioctl(struct vcpu *vcpu, unsigned int command, void __user *user);

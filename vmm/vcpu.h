@@ -16,6 +16,7 @@
 #include "trace/log.h"
 #include "vmm/apic.h"
 #include "vmm/cpuid.h"
+#include "vmm/debugger.h"
 #include "vmm/debugreg.h"
 #include "vmm/decode.h"
 #include "vmm/emulate.h"
@@ -65,6 +66,7 @@ struct vcpu {
 	struct fpu_guest fpu;
 	struct guest_msrs msrs;
 	struct debug_regs debug;
+	struct debugger debugger;
 	struct guest_cpuid cpuid;
 	struct lapic apic;
 	struct guest_events events;

@@ -5,17 +5,18 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/slab.h>
+#include <asm/tsc.h>
 
 #include "vmm/devices.h"
 #include "vmm/session.h"
 #include "vmm/vcpu.h"
 
-#define MAX_ROUTES 1024
-
 static long check_extension(unsigned long capability)
 {
 	switch (capability) {
+	case KVM_CAP_ADJUST_CLOCK:
 	case KVM_CAP_CHECK_EXTENSION_VM:
 	case KVM_CAP_DEBUGREGS:
 	case KVM_CAP_DESTROY_MEMORY_REGION_WORKS:
@@ -25,9 +26,14 @@ static long check_extension(unsigned long capability)
 	case KVM_CAP_HLT:
 	case KVM_CAP_IMMEDIATE_EXIT:
 	case KVM_CAP_INTERNAL_ERROR_DATA:
+	case KVM_CAP_IOEVENTFD:
+	case KVM_CAP_IOEVENTFD_ANY_LENGTH:
+	case KVM_CAP_IRQCHIP:
+	case KVM_CAP_IRQFD:
 	case KVM_CAP_JOIN_MEMORY_REGIONS_WORKS:
 	case KVM_CAP_MP_STATE:
 	case KVM_CAP_READONLY_MEM:
+	case KVM_CAP_SET_GUEST_DEBUG:
 	case KVM_CAP_SET_IDENTITY_MAP_ADDR:
 	case KVM_CAP_SET_TSS_ADDR:
 	case KVM_CAP_SIGNAL_MSI:
@@ -35,6 +41,8 @@ static long check_extension(unsigned long capability)
 	case KVM_CAP_TSC_DEADLINE_TIMER:
 	case KVM_CAP_USER_MEMORY:
 	case KVM_CAP_USER_NMI:
+	case KVM_CAP_VCPU_EVENTS:
+	case KVM_CAP_X86_ROBUST_SINGLESTEP:
 	case KVM_CAP_XCRS:
 	case KVM_CAP_XSAVE:
 		return 1;
@@ -45,6 +53,12 @@ static long check_extension(unsigned long capability)
 		return VM_MAX_VCPUS;
 	case KVM_CAP_NR_MEMSLOTS:
 		return MEMORY_SLOTS;
+	case KVM_CAP_IRQ_ROUTING:
+		return ROUTING_LINES;
+	case KVM_CAP_MCE:
+		return MACHINE_CHECK_BANKS;
+	case KVM_CAP_SET_GUEST_DEBUG2:
+		return DEBUGGER_CONTROLS;
 	default:
 		return 0;
 	}
@@ -55,6 +69,8 @@ static void vm_free(struct kref *refs)
 	struct vm *vm = container_of(refs, struct vm, refs);
 	struct vcpu *vcpu;
 
+	routing_destroy(&vm->routing);
+	doorbells_destroy(&vm->doorbells);
 	for_each_vcpu(vcpu, vm)
 		vcpu_free(vcpu);
 	memory_destroy(&vm->memory);
@@ -65,6 +81,22 @@ static void vm_free(struct kref *refs)
 void vm_put(struct vm *vm)
 {
 	kref_put(&vm->refs, vm_free);
+}
+
+/*
+ * User space sets the vCPUs' counters one after another, and means them to agree. So, as on KVM,
+ * 0 and any value within a second of the VM's counter stand for that counter.
+ */
+u64 vm_tsc_offset(struct vm *vm, u64 tsc)
+{
+	u64 second = (u64)tsc_khz * MSEC_PER_SEC;
+	u64 origin = READ_ONCE(vm->tsc_origin);
+	u64 wanted = rdtsc() - tsc;
+
+	if (!tsc || wanted - origin + second < 2 * second)
+		return -origin;
+	WRITE_ONCE(vm->tsc_origin, wanted);
+	return -wanted;
 }
 
 static int add_vcpu(struct vm *vm, unsigned long id)
@@ -109,12 +141,65 @@ static int enable_capability(struct vm *vm, const struct kvm_enable_cap *request
 	return 0;
 }
 
+/* Writes are not tracked. Calling every page dirty is correct, and costs only redrawing. */
+static int get_dirty_log(struct guest_memory *memory, const struct kvm_dirty_log *log)
+{
+	unsigned long __user *bitmap = log->dirty_bitmap;
+	struct kvm_userspace_memory_region slot;
+	u64 pages;
+
+	if (log->slot >= MEMORY_SLOTS)
+		return -EINVAL;
+	down_read(&memory->lock);
+	slot = memory->slots[array_index_nospec(log->slot, MEMORY_SLOTS)];
+	up_read(&memory->lock);
+	pages = slot.memory_size >> PAGE_SHIFT;
+	if (!pages || !(slot.flags & KVM_MEM_LOG_DIRTY_PAGES))
+		return -ENOENT;
+
+	for (; pages > BITS_PER_LONG; pages -= BITS_PER_LONG) {
+		if (put_user(~0UL, bitmap++))
+			return -EFAULT;
+		cond_resched();
+	}
+	return put_user(BITMAP_LAST_WORD_MASK(pages), bitmap);
+}
+
+static int get_clock(const struct vm *vm, struct kvm_clock_data __user *user)
+{
+	struct kvm_clock_data data = { .clock = ktime_get_ns() - READ_ONCE(vm->clock_origin) };
+
+	return argument_out(user, KVM_GET_CLOCK, &data);
+}
+
 union vm_argument {
 	struct kvm_userspace_memory_region region;
 	struct kvm_enable_cap capability;
 	struct kvm_msi msi;
 	struct kvm_irq_routing routing;
+	struct kvm_irq_level line;
+	struct kvm_irqfd irqfd;
+	struct kvm_ioeventfd ioeventfd;
+	struct kvm_dirty_log dirty_log;
+	struct kvm_clock_data clock;
 };
+
+static int locked_ioctl(struct vm *vm, unsigned int command, unsigned long value,
+			const union vm_argument *arg)
+{
+	switch (command) {
+	case KVM_CREATE_VCPU:
+		return add_vcpu(vm, value);
+	case KVM_ENABLE_CAP:
+		return enable_capability(vm, &arg->capability);
+	case KVM_SET_GSI_ROUTING:
+		return routing_set_table(vm, &arg->routing, (struct kvm_irq_routing __user *)value);
+	case KVM_IRQFD:
+		return routing_change_irqfd(vm, &arg->irqfd);
+	default:
+		return -ENOTTY;
+	}
+}
 
 static long vm_ioctl(struct file *file, unsigned int command, unsigned long value)
 {
@@ -137,22 +222,30 @@ static long vm_ioctl(struct file *file, unsigned int command, unsigned long valu
 	case KVM_SET_TSS_ADDR:
 	case KVM_SET_IDENTITY_MAP_ADDR:
 		return 0; /* An unrestricted guest needs neither. */
-	case KVM_SET_GSI_ROUTING:
-		/* Its one use here is to ask for EOIs, and each message's trigger mode does that. */
-		return vm->has_apics && arg.routing.nr <= MAX_ROUTES ? 0 : -EINVAL;
+	case KVM_GET_DIRTY_LOG:
+		return get_dirty_log(&vm->memory, &arg.dirty_log);
+	case KVM_GET_CLOCK:
+		return get_clock(vm, (struct kvm_clock_data __user *)value);
+	case KVM_SET_CLOCK:
+		if (arg.clock.flags)
+			return -EINVAL;
+		WRITE_ONCE(vm->clock_origin, ktime_get_ns() - arg.clock.clock);
+		return 0;
+	case KVM_IOEVENTFD:
+		return doorbells_change(&vm->doorbells, &arg.ioeventfd);
+	case KVM_IRQ_LINE:
+		if (arg.line.level)
+			routing_raise(vm, arg.line.irq);
+		return vm->has_apics ? 0 : -ENXIO;
 	case KVM_SIGNAL_MSI:
 		if (!vm->has_apics || arg.msi.flags)
 			return -EINVAL;
 		return apic_signal_msi(vm, arg.msi.address_lo, arg.msi.data);
-	case KVM_CREATE_VCPU:
-	case KVM_ENABLE_CAP:
+	default:
 		mutex_lock(&vm->lock);
-		ret = command == KVM_CREATE_VCPU ? add_vcpu(vm, value) :
-						   enable_capability(vm, &arg.capability);
+		ret = locked_ioctl(vm, command, value, &arg);
 		mutex_unlock(&vm->lock);
 		return ret;
-	default:
-		return -ENOTTY;
 	}
 }
 
@@ -178,7 +271,10 @@ static int create_vm(void)
 	kref_init(&vm->refs);
 	mutex_init(&vm->lock);
 	vm->pid = task_tgid_nr(current);
+	routing_init(&vm->routing);
+	doorbells_init(&vm->doorbells);
 	vm->tsc_origin = rdtsc();
+	vm->clock_origin = ktime_get_ns();
 	vm->session = session_of_caller();
 
 	ret = memory_init(&vm->memory);
@@ -204,6 +300,8 @@ static long system_ioctl(struct file *file, unsigned int command, unsigned long 
 		return cpuid_get_supported((struct kvm_cpuid2 __user *)value);
 	case KVM_GET_MSR_INDEX_LIST:
 		return msr_get_list((struct kvm_msr_list __user *)value);
+	case KVM_X86_GET_MCE_CAP_SUPPORTED:
+		return put_user(MACHINE_CHECK_FEATURES, (u64 __user *)value);
 	default:
 		return -ENOTTY;
 	}

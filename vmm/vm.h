@@ -6,7 +6,9 @@
 #include <linux/kref.h>
 #include <linux/sched.h>
 
+#include "vmm/doorbell.h"
 #include "vmm/memory.h"
+#include "vmm/routing.h"
 
 #define VM_MAX_VCPUS 64
 
@@ -19,7 +21,10 @@ struct vm {
 	struct session *session; /* or NULL */
 	u32 pid;
 	bool has_apics; /* the split irqchip; without it, user space injects every interrupt */
-	u64 tsc_origin;
+	struct routing routing;
+	struct doorbells doorbells;
+	u64 tsc_origin; /* the host's TSC when that of the vCPUs was 0 */
+	u64 clock_origin; /* likewise for KVM_GET_CLOCK, in nanoseconds */
 
 	/* vCPUs are only added, and live as long as the VM. */
 	unsigned int vcpu_count;
@@ -32,6 +37,9 @@ struct vm {
 	     index++)
 
 void vm_put(struct vm *vm);
+
+/* The offset for a vCPU whose TSC user space sets to this value. */
+u64 vm_tsc_offset(struct vm *vm, u64 tsc);
 
 /* Only the address space that made a VM may use it, since its slots are addresses there. */
 static inline bool vm_is_callers(const struct vm *vm)

@@ -48,7 +48,9 @@ void vmcs_release(struct vcpu *vcpu)
 
 u32 vmcs_logged_exceptions(const struct vcpu *vcpu)
 {
-	return vcpu->intercepts & PTV_INTERCEPT_FAULTS ? U32_MAX : ALWAYS_INTERCEPTED;
+	return vcpu->intercepts & PTV_INTERCEPT_FAULTS ?
+		       U32_MAX :
+		       ALWAYS_INTERCEPTED | debugger_exceptions(&vcpu->debugger);
 }
 
 void vmcs_apply_intercepts(struct vcpu *vcpu)
