@@ -147,6 +147,8 @@ int pack_job(struct payload *payload, struct job *job)
 	if (add_skeleton(payload, job) || add_tools(payload, job) || add_modules(payload, job) ||
 	    add_argv(payload, job) || add_environment(payload) || add_roots(payload, job) ||
 	    programs_add_command(payload, job->argv[0], job->tools) ||
+	    (job->options->program &&
+	     programs_add_command(payload, job->options->program, job->tools)) ||
 	    add_users_files(payload, job) || programs_add_needs(payload, job->tools))
 		return -1;
 	return job->terminal ? payload_add_data(payload, JOB_TERMINAL, NULL, 0) : 0;
