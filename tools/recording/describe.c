@@ -61,6 +61,7 @@ json_t *describe_outcome(enum guest_outcome outcome)
 		[OUTCOME_CRASHED] = "crashed",
 		[OUTCOME_HUNG] = "hung",
 		[OUTCOME_ERROR] = "error",
+		[OUTCOME_COMMAND_ENDED] = "command-ended",
 	};
 
 	return json_string(names[outcome]);
@@ -83,7 +84,7 @@ static json_t *describe_stream(const struct stream_drain *stream, json_int_t buf
 	const struct ptv_flow_status *status = &stream->status;
 
 	return json_pack(
-		"{si si ss so sb sI sI sI sI sI sI sI}", "vcpu", status->vcpu, "pid", status->pid,
+		"{si si ss so sb sI sI sI sI sI sI sI}", "vcpu", stream->number, "pid", status->pid,
 		"unit", flow_unit_name(status->unit), "rtit_ctl", describe_hex(status->rtit_ctl),
 		"unit_error", status->state == PTV_FLOW_ERROR, "buffer_bytes", buffer_bytes,
 		"fills", (json_int_t)status->fills, "gaps", (json_int_t)status->gaps, "stops",

@@ -27,6 +27,23 @@ static int update_status(struct flow_drain *drain, unsigned int number)
 	return CONTROL_CALL(drain->control, PTV_FLOW_STATUS, status);
 }
 
+/* A vCPU belongs to its process's latest VM, unless that has one with its id already. */
+static unsigned int choose_number(struct flow_drain *drain, const struct stream_drain *added)
+{
+	const struct stream_drain *latest = NULL;
+	bool taken = false;
+
+	for (const struct stream_drain *old = added; old-- > drain->streams;) {
+		if (!latest && old->status.pid == added->status.pid)
+			latest = old;
+		taken |= latest &&
+			 old->number == latest->number - latest->status.vcpu + added->status.vcpu;
+	}
+	if (latest && !taken)
+		return latest->number - latest->status.vcpu + added->status.vcpu;
+	return drain->vm_count++ * VM_NUMBER_STEP + added->status.vcpu;
+}
+
 static int add_stream(struct flow_drain *drain)
 {
 	struct stream_drain *stream;
@@ -41,7 +58,7 @@ static int add_stream(struct flow_drain *drain)
 	if (update_status(drain, drain->count++))
 		return -1;
 
-	vcpu = stream->status.vcpu;
+	vcpu = stream->number = choose_number(drain, stream);
 	if (folder_file_create(&stream->code, drain->folder, layout_name(FILE_CODE, vcpu).text))
 		return -1;
 	return folder_file_create(&stream->trace, drain->folder,

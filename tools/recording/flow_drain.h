@@ -11,6 +11,7 @@ struct stream_drain {
 	struct ptv_flow_status status; /* as of the last run */
 	uint64_t
 		start_offset; /* of the file in the stream: a flight recorder overwrites the start */
+	unsigned int number; /* of its files: see VM_NUMBER_STEP */
 	struct folder_file trace;
 	struct folder_file code;
 };
@@ -21,7 +22,7 @@ struct flow_drain {
 	uint8_t *packets; /* room for one whole buffer */
 	size_t packets_size;
 	struct stream_drain *streams;
-	unsigned int count;
+	unsigned int count, vm_count;
 };
 
 int flow_drain_init(struct flow_drain *drain, int control, const struct folder *folder,

@@ -15,6 +15,9 @@
 /* No host CPU or vCPU has a higher number. */
 #define MAX_FILE_NUMBER 65535U
 
+/* A vCPU's number is its id, plus this much for each earlier VM of the recording. */
+#define VM_NUMBER_STEP 100
+
 enum numbered_file {
 	FILE_LOG, /* by host CPU */
 	FILE_TRACE, /* by vCPU */

@@ -29,6 +29,7 @@ enum guest_outcome {
 	OUTCOME_CRASHED,
 	OUTCOME_HUNG,
 	OUTCOME_ERROR, /* ptvisor could not go on */
+	OUTCOME_COMMAND_ENDED, /* of ptvisor record, which cannot tell how its guests fared */
 };
 
 /*
