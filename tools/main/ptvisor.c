@@ -5,6 +5,7 @@
 
 #include "common/message.h"
 #include "export/command.h"
+#include "doctor/command.h"
 #include "flow/command.h"
 #include "import/command.h"
 #include "lab/lab.h"
@@ -28,6 +29,7 @@ static const struct command commands[] = {
 	{ "import", cmd_import, "make a recording from trace-cmd's trace of KVM" },
 	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ "selftest", cmd_selftest, "compare the CPU's Intel PT with the software unit" },
+	{ "doctor", cmd_doctor, "say what keeps guests from running on this machine" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },
 };
