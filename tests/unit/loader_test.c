@@ -106,6 +106,27 @@ static Elf64_Ehdr *make_elf64(void)
 	return header;
 }
 
+/* Returns the offset of its first tag, which ends it. */
+static size_t put_multiboot2(size_t offset)
+{
+	memset(file + offset, 0, 0x60);
+	put(offset, 0xe85250d6);
+	put(offset + 8, 0x18);
+	put(offset + 12, -0xe85250d6 - 0x18);
+	return offset + 16;
+}
+
+static void make_pvh(void)
+{
+	static const uint32_t note[] = { 4, 4, 18, 0x6e6558, MIB + 0x40 };
+	Elf32_Phdr *segment = make_elf32();
+
+	((Elf32_Ehdr *)file)->e_phnum = 2;
+	segment[1] =
+		(Elf32_Phdr){ .p_type = PT_NOTE, .p_offset = HEADER, .p_filesz = sizeof(note) };
+	memcpy(file + HEADER, note, sizeof(note));
+}
+
 static void make_flat(void)
 {
 	memset(file, 'k', FILE_BYTES);
@@ -244,6 +265,54 @@ static void a_bad_multiboot_kernel_is_told_its_fault(void **state)
 	expect_refusal("is not ELF");
 }
 
+static void multiboot2_tags_load_a_flat_file(void **state)
+{
+	static const uint32_t tags[] = { 2, 24, 2 * MIB + HEADER, -1, 0, 0, 3, 12, 2 * MIB + 4 };
+
+	(void)state;
+	memcpy(file + put_multiboot2(HEADER), tags, sizeof(tags));
+	expect_load();
+	assert_memory_equal(memory.bytes + 2 * MIB, file, FILE_BYTES);
+	assert_int_equal(entry.eip, 2 * MIB + 4);
+	assert_int_equal(entry.eax, 0x36d76289);
+	assert_int_equal(entry.ebx, 2 * MIB + FILE_BYTES);
+}
+
+static void a_bad_multiboot2_kernel_is_told_its_fault(void **state)
+{
+	size_t tag;
+
+	(void)state;
+	make_elf32();
+	tag = put_multiboot2(HEADER);
+	put(tag, 99);
+	expect_refusal("no end tag");
+	put(tag + 4, 12);
+	expect_refusal("unknown feature (tag 99)");
+	put(tag, 99 | 1 << 16);
+	expect_load();
+	put(tag, 1);
+	put(tag + 8, 500);
+	expect_refusal("unknown information (type 500)");
+	put(HEADER + 12, 0);
+	expect_refusal("Multiboot 2 magic number, but with a wrong checksum");
+	put(HEADER, 0);
+	put_multiboot2(HEADER + 4);
+	expect_refusal("not aligned to 8");
+}
+
+static void a_module_must_fit_and_suit_the_kernel(void **state)
+{
+	(void)state;
+	request.modules[request.module_count++].image =
+		(struct image){ "big", initrd, sizeof(initrd) };
+	make_elf32()->p_memsz = 31 * MIB - 0x2000;
+	expect_refusal("big does not fit in the guest's memory; it needs --mem 33M");
+	memset(file, 0, sizeof(file));
+	make_bzimage();
+	expect_refusal("--module is for a Multiboot or PVH kernel");
+}
+
 static void a_bzimage_gets_its_zero_page(void **state)
 {
 	(void)state;
@@ -280,19 +349,18 @@ static void other_files_are_named_for_what_they_are(void **state)
 {
 	(void)state;
 	request.kernel.size = sizeof(file);
-	expect_refusal("neither a Multiboot 1 header in its first 8 KiB nor a Linux bzImage");
+	expect_refusal("no Multiboot 1 header in its first 8 KiB");
 	put(0x1fe, 0xaa55);
-	expect_refusal("boot sector");
+	assert_int_equal(medium_of(&request.kernel), MEDIUM_DISK);
 	put(0, 0x8b1f);
 	expect_refusal("gzip");
+	assert_int_equal(medium_of(&request.kernel), MEDIUM_NONE);
 	put(0x8000, 0x30444301);
 	put(0x8004, 0x3130);
-	expect_refusal("ISO");
+	assert_int_equal(medium_of(&request.kernel), MEDIUM_CD);
 	make_elf64()->e_machine = EM_AARCH64;
 	put(HEADER, 0);
 	expect_refusal("another architecture");
-	put(0x1000, 0xe85250d6);
-	expect_refusal("Multiboot 2");
 
 	assert_int_equal(image_open(&request.kernel, "/bin/sh"), 0);
 	expect_refusal("not a kernel");
@@ -364,6 +432,10 @@ static void damaged_images_load_inside_memory_or_are_refused(void **state)
 	load_damaged_copies(HEADER + SEGMENT_BYTES);
 	make_elf64();
 	load_damaged_copies(HEADER + SEGMENT_BYTES);
+	put_multiboot2(HEADER);
+	load_damaged_copies(HEADER + SEGMENT_BYTES);
+	make_pvh();
+	load_damaged_copies(HEADER + SEGMENT_BYTES);
 	make_flat();
 	load_damaged_copies(HEADER + SEGMENT_BYTES);
 	memset(file, 0, sizeof(file));
@@ -380,6 +452,9 @@ int main(void)
 		loader_test(elf64_starts_at_a_virtual_or_a_physical_entry),
 		loader_test(address_fields_load_a_flat_file),
 		loader_test(a_bad_multiboot_kernel_is_told_its_fault),
+		loader_test(multiboot2_tags_load_a_flat_file),
+		loader_test(a_bad_multiboot2_kernel_is_told_its_fault),
+		loader_test(a_module_must_fit_and_suit_the_kernel),
 		loader_test(a_bzimage_gets_its_zero_page),
 		loader_test(a_bzimage_keeps_to_its_limits),
 		loader_test(other_files_are_named_for_what_they_are),

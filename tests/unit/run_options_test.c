@@ -84,7 +84,10 @@ static void bad_files_are_refused_before_anything_starts(void **state)
 	expect_refusal("run empty", "is empty");
 	expect_refusal("run .", "is a folder");
 	expect_refusal("run pipe", "not a regular file");
-	expect_refusal("run --initrd kernel kernel", "--initrd is for a Linux bzImage");
+	expect_refusal("run --module absent kernel", "cannot read absent");
+	expect_refusal("run --module-args x kernel", "comes after its --module");
+	write_bytes("sector", (uint8_t[512]){ [510] = 0x55, 0xaa }, 512);
+	expect_refusal("run --append x sector", "boots through firmware");
 	expect_refusal("run --symbols kernel kernel", "neither an ELF file nor a symbol map");
 	expect_refusal("run -o . kernel", "choose another folder");
 }

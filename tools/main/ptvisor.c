@@ -10,6 +10,7 @@
 #include "import/command.h"
 #include "lab/lab.h"
 #include "log/command.h"
+#include "record/command.h"
 #include "runner/run.h"
 #include "selftest/command.h"
 #include "stat/command.h"
@@ -22,6 +23,7 @@ struct command {
 
 static const struct command commands[] = {
 	{ "run", cmd_run, "run a kernel and record what it does" },
+	{ "record", cmd_record, "run QEMU or another KVM client, and record its guests" },
 	{ "log", cmd_log, "print a recording's events in time order" },
 	{ "stat", cmd_stat, "show where a recording's exits come from and what they cost" },
 	{ "diff", cmd_diff, "compare the exits of two recordings" },

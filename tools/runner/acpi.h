@@ -6,6 +6,7 @@
 #include "runner/memory.h"
 
 #define MAX_CPUS 64
+#define ACPI_ROOT_POINTER_BYTES 20
 
 /* Writes the tables at BOOT_ACPI, with the root pointer first. */
 void acpi_write_tables(struct guest_memory *memory, unsigned int cpus);

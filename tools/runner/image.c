@@ -2,6 +2,7 @@
 #include "runner/image.h"
 
 #include <fcntl.h>
+#include <gelf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -90,4 +91,30 @@ bool image_is_elf(const struct image *image)
 
 	elf_end(elf);
 	return is_elf;
+}
+
+static bool has_section(Elf *elf, const char *wanted)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return false;
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		const char *name = elf_strptr(elf, names, header.sh_name);
+
+		if (name && !strcmp(name, wanted))
+			return true;
+	}
+	return false;
+}
+
+bool image_has_section(const struct image *image, const char *name)
+{
+	Elf *elf = image_elf(image);
+	bool found = has_section(elf, name);
+
+	elf_end(elf);
+	return found;
 }

@@ -29,5 +29,6 @@ uint32_t image_word(const struct image *image, uint64_t offset);
 /* For elf_end(). NULL unless the image starts with a whole ELF header. */
 Elf *image_elf(const struct image *image);
 bool image_is_elf(const struct image *image);
+bool image_has_section(const struct image *image, const char *name);
 
 #endif

@@ -10,6 +10,7 @@
 #include "runner/serial.h"
 
 #define FLAT_CODE_DESCRIPTOR 0x00cf9b000000ffffULL
+#define LONG_CODE_DESCRIPTOR 0x00af9b000000ffffULL
 #define FLAT_DATA_DESCRIPTOR 0x00cf93000000ffffULL
 
 /* The words of the BIOS data area that kernels read. */
@@ -38,25 +39,62 @@ static void put_word(struct guest_memory *memory, uint32_t address, uint16_t wor
 	memcpy(memory->bytes + address, &word, sizeof(word));
 }
 
-static void write_gdt(struct guest_memory *memory, uint16_t code_selector)
+int write_command_line(struct guest_memory *memory, const char *name, const char *text,
+		       unsigned int limit)
 {
-	static const uint64_t descriptors[] = { FLAT_CODE_DESCRIPTOR, FLAT_DATA_DESCRIPTOR };
+	unsigned int length = snprintf((char *)memory->bytes + BOOT_COMMAND_LINE, limit + 1,
+				       "%s%s%s", name ?: "", name && text ? " " : "", text ?: "");
 
-	memcpy(memory->bytes + BOOT_GDT + code_selector, descriptors, sizeof(descriptors));
+	return length > limit ? fail("--append is too long: this kernel takes %u bytes", limit) : 0;
+}
+
+static void write_gdt(struct guest_memory *memory, const struct boot_entry *entry)
+{
+	const uint64_t descriptors[] = {
+		entry->page_map ? LONG_CODE_DESCRIPTOR : FLAT_CODE_DESCRIPTOR,
+		FLAT_DATA_DESCRIPTOR,
+	};
+
+	memcpy(memory->bytes + BOOT_GDT + entry->code_selector, descriptors, sizeof(descriptors));
+}
+
+struct protocol {
+	bool (*matches)(const struct image *image);
+	int (*load)(struct guest_memory *memory, const struct boot_request *request,
+		    struct boot_entry *entry);
+};
+
+/* The first that a kernel offers is used. */
+static const struct protocol protocols[] = {
+	{ is_multiboot, load_multiboot },   { is_bzimage, load_bzimage },
+	{ is_multiboot2, load_multiboot2 }, { is_pvh, load_pvh },
+	{ is_vmlinux, load_vmlinux },
+};
+
+static const struct protocol *protocol_of(const struct image *image)
+{
+	for (size_t i = 0; i < sizeof(protocols) / sizeof(*protocols); i++)
+		if (protocols[i].matches(image))
+			return &protocols[i];
+	return NULL;
+}
+
+bool is_kernel(const struct image *image)
+{
+	return protocol_of(image);
 }
 
 static int load_kernel(struct guest_memory *memory, const struct boot_request *request,
 		       struct boot_entry *entry)
 {
 	const struct image *kernel = &request->kernel;
+	const struct protocol *protocol = protocol_of(kernel);
 	const char *what;
 
-	if (is_multiboot(kernel))
-		return load_multiboot(memory, request, entry);
-	if (is_bzimage(kernel))
-		return load_bzimage(memory, request, entry);
+	if (protocol)
+		return protocol->load(memory, request, entry);
 
-	message("cannot load %s: found neither a Multiboot 1 header in its first 8 KiB nor a Linux bzImage header",
+	message("cannot load %s: found no Multiboot 1 header in its first 8 KiB, Multiboot 2 header in its first 32 KiB, PVH note, Linux kernel, ISO or boot sector",
 		kernel->path);
 	what = identify_image(kernel);
 	if (what)
@@ -71,11 +109,11 @@ int load_guest(struct guest_memory *memory, const struct boot_request *request,
 	put_word(memory, BDA_COM1, PORT_SERIAL);
 	put_word(memory, BDA_EBDA_SEGMENT, BASE_MEMORY_END >> 4);
 	put_word(memory, BDA_BASE_KIB, BASE_MEMORY_END / KIB);
+	acpi_write_tables(memory, request->cpus);
 
 	*entry = (struct boot_entry){};
 	if (load_kernel(memory, request, entry))
 		return -1;
-	write_gdt(memory, entry->code_selector);
-	acpi_write_tables(memory, request->cpus);
+	write_gdt(memory, entry);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "common/quantity.h"
 #include "runner/acpi.h"
 #include "runner/memory.h"
@@ -21,6 +22,8 @@ enum option_id {
 	OPTION_TIMEOUT,
 	OPTION_INITRD,
 	OPTION_APPEND,
+	OPTION_MODULE,
+	OPTION_MODULE_ARGS,
 	OPTION_ESCAPES,
 	OPTION_NATIVE,
 	OPTION_KVM,
@@ -35,6 +38,8 @@ static const struct option long_options[] = {
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{ "initrd", required_argument, NULL, OPTION_INITRD },
 	{ "append", required_argument, NULL, OPTION_APPEND },
+	{ "module", required_argument, NULL, OPTION_MODULE },
+	{ "module-args", required_argument, NULL, OPTION_MODULE_ARGS },
 	{ "escapes", required_argument, NULL, OPTION_ESCAPES },
 	{ "native", no_argument, NULL, OPTION_NATIVE },
 	{ "kvm", no_argument, NULL, OPTION_KVM },
@@ -43,15 +48,18 @@ static const struct option long_options[] = {
 
 static const char usage[] =
 	"Usage: ptvisor run [OPTION]... IMAGE\n"
-	"Runs a Multiboot 1 kernel or a Linux bzImage, and records what it does.\n"
+	"Runs a kernel (Multiboot 1 or 2, PVH, bzImage, vmlinux), and records what it does.\n"
+	"An ISO, a disk or a boot sector runs in QEMU, on ptvisor.\n"
 	"The guest's serial port is standard input and output. An ELF image gives the symbols.\n"
 	"\n"
 	"The guest:\n"
 	"      --cpus N            1 to 64 (default 1)\n"
 	"      --mem SIZE          2M to 64G (default 256M)\n"
 	"      --timeout TIME      stop it after this much of its own time, such as 5s\n"
-	"      --initrd FILE       for a bzImage\n"
-	"      --append TEXT       its command line (default for a bzImage: console=ttyS0)\n"
+	"      --initrd FILE       for Linux; other kernels get it as their first module\n"
+	"      --append TEXT       its command line (default for Linux: console=ttyS0)\n"
+	"      --module FILE       for a Multiboot or PVH kernel; up to 32\n"
+	"      --module-args TEXT  the command line of the module before it\n"
 	"      --escapes MODE      keep or filter its escape sequences (default: filter for a terminal)\n"
 	"\n";
 
@@ -100,6 +108,16 @@ static int apply_option(struct run_options *options, int id, const char *value)
 	case OPTION_APPEND:
 		options->append = value;
 		break;
+	case OPTION_MODULE:
+		if (options->module_count == MAX_MODULES)
+			return fail("a kernel gets at most %d modules", MAX_MODULES);
+		options->modules[options->module_count++].path = value;
+		break;
+	case OPTION_MODULE_ARGS:
+		if (!options->module_count)
+			return fail("--module-args comes after its --module");
+		options->modules[options->module_count - 1].args = value;
+		break;
 	case OPTION_NATIVE:
 		options->native = true;
 		break;
@@ -113,15 +131,6 @@ static int apply_option(struct run_options *options, int id, const char *value)
 		return trace_flags_take(&options->trace, id, value);
 	}
 	return 0;
-}
-
-static int refuse_option(int id, const char *word)
-{
-	if (id == ':')
-		return fail("%s needs a value", word);
-	if (optopt && strncmp(word, "--", 2) != 0)
-		return fail("run has no option -%c; 'ptvisor run --help' lists them", optopt);
-	return fail("run has no option %s; 'ptvisor run --help' lists them", word);
 }
 
 int run_options_parse(struct run_options *options, int argc, char **argv)
@@ -143,7 +152,7 @@ int run_options_parse(struct run_options *options, int argc, char **argv)
 			return 0;
 		}
 		if (id == '?' || id == ':')
-			return refuse_option(id, argv[optind - 1]);
+			return refuse_option("run", id, argv[optind - 1]);
 		if (apply_option(options, id, optarg))
 			return -1;
 	}
@@ -190,6 +199,10 @@ void run_options_spell(const struct run_options *options, struct run_command *co
 	spell_number(command, "--timeout", options->timeout_ms, "ms");
 	spell_text(command, "--initrd", options->initrd);
 	spell_text(command, "--append", options->append);
+	for (unsigned int i = 0; i < options->module_count; i++) {
+		spell_text(command, "--module", options->modules[i].path);
+		spell_text(command, "--module-args", options->modules[i].args);
+	}
 	spell_flag(command, options->filter_escapes ? "--escapes=filter" : "--escapes=keep", true);
 	spell_flag(command, "--native", options->native);
 	spell_flag(command, "--quiet", options->quiet);

@@ -7,11 +7,16 @@
 #include <stdint.h>
 
 #include "recording/trace_flags.h"
+#include "runner/loader.h"
 
 struct run_options {
 	const char *image;
 	const char *initrd;
 	const char *append;
+	struct {
+		const char *path, *args;
+	} modules[MAX_MODULES];
+	unsigned int module_count;
 	unsigned int cpus;
 	uint64_t memory;
 	uint64_t timeout_ms; /* 0 for none */
@@ -26,7 +31,7 @@ struct run_options {
 /* -1 after a message. */
 int run_options_parse(struct run_options *options, int argc, char **argv);
 
-#define RUN_MAX_WORDS (20 + TRACE_MAX_WORDS)
+#define RUN_MAX_WORDS (20 + 4 * MAX_MODULES + TRACE_MAX_WORDS)
 
 struct run_command {
 	char *argv[RUN_MAX_WORDS + 1];

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/relaunch.h"
 
-#include <dirent.h>
-#include <ftw.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
-
 #include "common/message.h"
 #include "lab/lab.h"
-#include "recording/destination.h"
-#include "recording/layout.h"
-#include "recording/manifest.h"
+#include "record/qemu.h"
+#include "record/staging.h"
+#include "record/venue.h"
 #include "runner/memory.h"
+#include "runner/qemu.h"
 #include "runner/terminal.h"
 
 /* The lab has 2 GiB at most, which also holds its kernel, the buffers and the recording. */
@@ -23,9 +17,9 @@
 /* The deadline is only for a lab that has hung: Bochs on a busy host is this much slower. */
 #define LAB_SLOWDOWN 60
 #define LAB_OVERHEAD_MS (10 * 60 * 1000ULL)
-#define LAB_UNTIMED_MS (24 * 3600 * 1000ULL)
 
-#define COPY_BYTES GIB
+/* The image, the initrd, the symbols, the modules, QEMU's folders and NULL. */
+#define MAX_FILES (3 + MAX_MODULES + QEMU_FOLDERS + 1)
 
 static uint64_t lab_memory(const struct run_options *options)
 {
@@ -36,11 +30,26 @@ static uint64_t lab_memory(const struct run_options *options)
 	       2 * recording->flow_config.buffer_bytes * options->cpus;
 }
 
-static int run_in_lab(const struct run_options *options, const char *folder)
+static void list_files(const struct run_options *options, bool qemu, const char **file)
 {
-	const char *files[] = { options->initrd, options->trace.recorder.symbols };
-	const char *with[4] = { options->image };
+	const char *symbols = options->trace.recorder.symbols;
+
+	*file++ = options->image;
+	if (options->initrd)
+		*file++ = options->initrd;
+	if (symbols && symbols != options->image)
+		*file++ = symbols;
+	for (unsigned int i = 0; i < options->module_count; i++)
+		*file++ = options->modules[i].path;
+	if (qemu)
+		file += qemu_list_folders(file);
+	*file = NULL;
+}
+
+static int run_in_lab(const struct run_options *options, bool qemu, const char *folder)
+{
 	const char *outputs[] = { folder, NULL };
+	const char *with[MAX_FILES];
 	struct lab_options lab = {
 		.kvm = options->kvm,
 		.memory = lab_memory(options) + LAB_RESERVE_BYTES,
@@ -48,6 +57,7 @@ static int run_in_lab(const struct run_options *options, const char *folder)
 				       LAB_OVERHEAD_MS + options->timeout_ms * LAB_SLOWDOWN :
 				       LAB_UNTIMED_MS,
 		.bare_cwd = true,
+		.program = qemu ? QEMU_PROGRAM : NULL,
 		.with = with,
 		.outputs = outputs,
 	};
@@ -56,9 +66,7 @@ static int run_in_lab(const struct run_options *options, const char *folder)
 	struct terminal terminal;
 	int status;
 
-	for (size_t i = 0, count = 1; i < sizeof(files) / sizeof(*files); i++)
-		if (files[i] && files[i] != options->image)
-			with[count++] = files[i];
+	list_files(options, qemu, with);
 	inner.trace.recorder.folder = folder;
 	inner.native = true;
 	inner.quiet = true;
@@ -70,92 +78,10 @@ static int run_in_lab(const struct run_options *options, const char *folder)
 	return status;
 }
 
-static int copy_file(const struct folder *from, const struct folder *to, const char *name)
+int relaunch_in_lab(const struct run_options *options, bool qemu, bool *recorded)
 {
-	int source = folder_read(from, name);
-	struct folder_file file;
-	ssize_t copied = -1;
-
-	if (source < 0)
-		return -1;
-	if (!folder_file_create(&file, to, name)) {
-		do
-			copied = sendfile(file.fd, source, NULL, COPY_BYTES);
-		while (copied > 0);
-		if (copied)
-			message("cannot write %s/%s: %m", to->path, name);
-		copied |= folder_file_close(&file);
-	}
-	close(source);
-	return copied ? -1 : 0;
-}
-
-static int copy_data(const struct folder *from, const struct folder *to)
-{
-	DIR *listing = opendir(from->path);
-	const struct dirent *entry;
-	int result = 0;
-
-	if (!listing)
-		return fail("cannot list %s: %m", from->path);
-	while (!result && (entry = readdir(listing)))
-		if (layout_is_data(entry->d_name))
-			result = copy_file(from, to, entry->d_name);
-	closedir(listing);
-	return result;
-}
-
-/* The manifest says "complete" only while all the data is there. */
-static int copy_recording(const struct folder *from, const char *path)
-{
-	json_t *manifest = manifest_load(from);
-	json_t *unfinished = json_copy(manifest);
-	struct folder to;
-	int result = -1;
-
-	json_object_set_new(unfinished, "complete", json_false());
-	if (unfinished && !destination_prepare(&to, path)) {
-		if (!manifest_store(&to, unfinished) && !copy_data(from, &to))
-			result = manifest_store(&to, manifest);
-		folder_close(&to);
-	}
-	json_decref(unfinished);
-	json_decref(manifest);
-	return result;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)type;
-	(void)place;
-	return remove(path);
-}
-
-/* The lab records to a folder of its own, so that a failed lab costs no earlier recording. */
-static int record_in_lab(const struct run_options *options, const char *staging, bool *recorded)
-{
-	int status = run_in_lab(options, staging);
-	struct folder from;
-
-	if (folder_open(&from, staging))
-		return STATUS_ERROR;
-	if (folder_has(&from, MANIFEST_FILE)) {
-		*recorded = !copy_recording(&from, options->trace.recorder.folder);
-		if (!*recorded) {
-			message("the recording stays in %s", staging);
-			folder_close(&from);
-			return STATUS_ERROR;
-		}
-	}
-	folder_close(&from);
-	nftw(staging, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-	return status;
-}
-
-int relaunch_in_lab(const struct run_options *options, bool *recorded)
-{
-	char staging[PATH_MAX];
+	struct staging staging;
+	int status;
 
 	*recorded = false;
 	if (lab_memory(options) > LAB_GUEST_MAX_BYTES) {
@@ -164,12 +90,11 @@ int relaunch_in_lab(const struct run_options *options, bool *recorded)
 		return STATUS_ERROR;
 	}
 	if (options->kvm)
-		return run_in_lab(options, NULL);
+		return run_in_lab(options, qemu, NULL);
 
-	snprintf(staging, sizeof(staging), "%s/ptvisor-run.XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-	if (!mkdtemp(staging)) {
-		message("cannot create %s: %m", staging);
+	if (staging_create(&staging))
 		return STATUS_ERROR;
-	}
-	return record_in_lab(options, staging, recorded);
+	status = run_in_lab(options, qemu, staging.path);
+	return staging_deliver(&staging, options->trace.recorder.folder, recorded) ? STATUS_ERROR :
+										     status;
 }

@@ -7,7 +7,7 @@
 
 #include "runner/options.h"
 
-/* Returns the exit status, and whether there is a new recording in the options' folder. */
-int relaunch_in_lab(const struct run_options *options, bool *recorded);
+/* qemu: it needs that too. Returns the exit status, and whether there is a new recording. */
+int relaunch_in_lab(const struct run_options *options, bool qemu, bool *recorded);
 
 #endif

@@ -2,28 +2,28 @@
 /* Checks what the user gave, picks the place to run it, and tells how it ended. */
 #include "runner/run.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <ptvisor/control.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/message.h"
 #include "lab/lab.h"
+#include "record/client.h"
+#include "record/venue.h"
 #include "recording/destination.h"
 #include "recording/saved_memory.h"
 #include "runner/machine.h"
 #include "runner/options.h"
+#include "runner/qemu.h"
 #include "runner/relaunch.h"
 
 #define KVM_DEVICE "/dev/kvm"
 #define NS_PER_MS 1000000
 
-#define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+.,/:@-"
-
 struct guest {
 	struct run_options options;
+	enum medium medium; /* unless it is MEDIUM_NONE, QEMU runs the guest */
 	struct guest_memory memory;
 	struct boot_entry entry;
 	bool recorded;
@@ -35,23 +35,40 @@ static const enum exit_status outcome_statuses[] = {
 	[OUTCOME_ERROR] = STATUS_ERROR,
 };
 
+static int load_files(struct guest *guest, struct boot_request *request)
+{
+	const struct run_options *options = &guest->options;
+
+	if (image_open(&request->kernel, options->image))
+		return -1;
+	guest->medium = is_kernel(&request->kernel) ? MEDIUM_NONE : medium_of(&request->kernel);
+	if (guest->medium)
+		return qemu_check(options, &request->kernel, guest->medium);
+
+	if (options->initrd && image_open(&request->initrd, options->initrd))
+		return -1;
+	for (unsigned int i = 0; i < options->module_count; i++) {
+		request->modules[i].args = options->modules[i].args;
+		if (image_open(&request->modules[request->module_count++].image,
+			       options->modules[i].path))
+			return -1;
+	}
+	return load_guest(&guest->memory, request, &guest->entry);
+}
+
 static int load(struct guest *guest)
 {
 	struct run_options *options = &guest->options;
 	struct boot_request request = { .append = options->append, .cpus = options->cpus };
-	int result = image_open(&request.kernel, options->image);
+	int result = load_files(guest, &request);
 
-	if (!result && options->initrd)
-		result = image_open(&request.initrd, options->initrd);
-	if (!result)
-		result = load_guest(&guest->memory, &request, &guest->entry);
 	if (!result && !options->trace.recorder.symbols && image_is_elf(&request.kernel))
 		options->trace.recorder.symbols = options->image;
-	if (!result)
-		result = trace_flags_resolve(&options->trace);
+	for (unsigned int i = 0; i < request.module_count; i++)
+		image_close(&request.modules[i].image);
 	image_close(&request.initrd);
 	image_close(&request.kernel);
-	return result;
+	return result ?: trace_flags_resolve(&options->trace);
 }
 
 static void report_unclaimed(const struct board *board)
@@ -105,7 +122,25 @@ static int save_memory(const struct guest_memory *memory, struct recorder *recor
 	return recorder_final_memory(recorder, ranges, sizeof(ranges) / sizeof(*ranges));
 }
 
-static enum guest_outcome run_vm(const struct guest *guest, int device, struct recorder *recorder,
+static const char *device_path(const struct run_options *options)
+{
+	return options->kvm ? KVM_DEVICE : PTV_VM_DEVICE;
+}
+
+static int create_vm(struct vm *vm, const struct guest *guest)
+{
+	const char *path = device_path(&guest->options);
+	int device = open(path, O_RDWR | O_CLOEXEC);
+	int result;
+
+	if (device < 0)
+		return fail("cannot open %s: %m", path);
+	result = vm_create(vm, device, &guest->memory, guest->options.cpus, &guest->entry);
+	close(device);
+	return result;
+}
+
+static enum guest_outcome run_vm(const struct guest *guest, struct recorder *recorder,
 				 const sigset_t *stop_signals)
 {
 	const struct run_options *options = &guest->options;
@@ -116,7 +151,7 @@ static enum guest_outcome run_vm(const struct guest *guest, int device, struct r
 	struct machine machine;
 	struct vm vm;
 
-	if (vm_create(&vm, device, &guest->memory, options->cpus, &guest->entry))
+	if (create_vm(&vm, guest))
 		return OUTCOME_ERROR;
 	machine_run(&machine, &vm, &machine_options, stop_signals);
 	if (conclude(&machine, recorder))
@@ -125,18 +160,13 @@ static enum guest_outcome run_vm(const struct guest *guest, int device, struct r
 	return machine.outcome;
 }
 
-static enum exit_status run_here(struct guest *guest, int device)
+static enum exit_status run_here(struct guest *guest)
 {
 	struct recorder *recorder = NULL;
 	enum guest_outcome outcome;
 	sigset_t stop_signals;
 
-	/* From here on, no signal may end the program before its recording is complete. */
-	sigemptyset(&stop_signals);
-	sigaddset(&stop_signals, SIGINT);
-	sigaddset(&stop_signals, SIGTERM);
-	sigaddset(&stop_signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+	block_stop_signals(&stop_signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 
 	if (!guest->options.kvm) {
@@ -144,9 +174,10 @@ static enum exit_status run_here(struct guest *guest, int device)
 		if (!recorder)
 			return STATUS_ERROR;
 	}
-	outcome = run_vm(guest, device, recorder, &stop_signals);
-	if (recorder && outcome != OUTCOME_POWERED_OFF && outcome != OUTCOME_FAILED &&
-	    save_memory(&guest->memory, recorder))
+	outcome = guest->medium ? qemu_run(&guest->options, guest->medium, &stop_signals) :
+				  run_vm(guest, recorder, &stop_signals);
+	if (recorder && !guest->medium && outcome != OUTCOME_POWERED_OFF &&
+	    outcome != OUTCOME_FAILED && save_memory(&guest->memory, recorder))
 		outcome = OUTCOME_ERROR;
 	if (recorder && recorder_finish(recorder, outcome))
 		return STATUS_ERROR;
@@ -157,44 +188,16 @@ static enum exit_status run_here(struct guest *guest, int device)
 static int run_loaded(struct guest *guest)
 {
 	const struct run_options *options = &guest->options;
-	const char *path = options->kvm ? KVM_DEVICE : PTV_VM_DEVICE;
-	bool may_use_lab = !options->native && !lab_inside();
-	int device, status;
+	enum venue venue = VENUE_LAB;
 
-	if (options->kvm && may_use_lab) {
-		if (!options->quiet)
-			message("running on kvm_intel in the lab, an emulated Intel machine");
-		return relaunch_in_lab(options, &guest->recorded);
-	}
-	device = open(path, O_RDWR | O_CLOEXEC);
-	if (device < 0) {
-		const char *reason = errno == ENOENT ? "the module is not loaded" : strerror(errno);
+	if (!options->kvm || options->native || lab_inside())
+		venue = venue_choose(device_path(options), options->native, options->quiet);
+	else if (!options->quiet)
+		message("running on kvm_intel in the lab, an emulated Intel machine");
 
-		if (!may_use_lab) {
-			message("cannot open %s: %s", path, reason);
-			return STATUS_ERROR;
-		}
-		if (!options->quiet)
-			message("running in the lab, an emulated Intel machine (%s: %s)", path,
-				reason);
-		return relaunch_in_lab(options, &guest->recorded);
-	}
-	status = run_here(guest, device);
-	close(device);
-	return status;
-}
-
-/* The commands are for pasting, so a name that a shell would not take as it is stays out. */
-static void point_to_recording(const struct recorder_options *recording)
-{
-	const char *folder = recording->folder;
-	const char *word = folder[0] == '-' || folder[strspn(folder, SHELL_SAFE)] ? "REC" : folder;
-
-	if (recording->flow)
-		message("recorded in %s; next: 'ptvisor log %s' or 'ptvisor flow %s'", folder, word,
-			word);
-	else
-		message("recorded in %s; next: 'ptvisor log %s'", folder, word);
+	if (venue == VENUE_LAB)
+		return relaunch_in_lab(options, guest->medium, &guest->recorded);
+	return venue == VENUE_HERE ? run_here(guest) : STATUS_ERROR;
 }
 
 int cmd_run(int argc, char **argv)

@@ -15,6 +15,7 @@
 
 #define SEGMENT_CODE 0xb
 #define SEGMENT_DATA 0x3
+#define EFER_LONG_MODE 0x500 /* enabled and active */
 
 /* The boot protocols promise no stack, but some kernels push before they have their own. */
 #define BOOT_STACK 0x7000
@@ -103,6 +104,16 @@ static struct kvm_segment flat_segment(uint16_t selector, uint8_t type)
 	};
 }
 
+static void enter_long_mode(struct kvm_sregs *sregs, uint32_t page_map)
+{
+	sregs->cr0 |= X86_CR0_PG;
+	sregs->cr3 = page_map;
+	sregs->cr4 = X86_CR4_PAE;
+	sregs->efer = EFER_LONG_MODE;
+	sregs->cs.l = 1;
+	sregs->cs.db = 0;
+}
+
 static int set_entry(const struct vm_cpu *cpu, const struct boot_entry *entry)
 {
 	uint16_t data_selector = entry->code_selector + DESCRIPTOR_BYTES;
@@ -125,6 +136,8 @@ static int set_entry(const struct vm_cpu *cpu, const struct boot_entry *entry)
 					 .limit = data_selector + DESCRIPTOR_BYTES - 1 };
 	sregs.idt = (struct kvm_dtable){};
 	sregs.cr0 = X86_CR0_PE | X86_CR0_ET;
+	if (entry->page_map)
+		enter_long_mode(&sregs, entry->page_map);
 	if (CALL(cpu->fd, KVM_SET_SREGS, &sregs))
 		return -1;
 	return CALL(cpu->fd, KVM_SET_REGS, &regs);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "The Linux/x86 Boot Protocol", through its 32-bit entry. */
+/* "The Linux/x86 Boot Protocol": a bzImage's 32-bit entry, and a vmlinux's 64-bit one. */
 #include <asm/bootparam.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/message.h"
-#include "runner/loader.h"
+#include "runner/heap.h"
+#include "runner/segments.h"
 
 #define HEADER_OFFSET offsetof(struct boot_params, hdr)
 #define SIGNATURE_OFFSET offsetof(struct boot_params, hdr.header)
@@ -18,7 +19,17 @@
 
 #define CODE_SELECTOR 0x10
 #define LOADER_UNREGISTERED 0xff
-#define DEFAULT_COMMAND_LINE "console=ttyS0"
+
+/* What a vmlinux's bzImage would say. */
+#define BOOT_FLAG 0xaa55
+#define HEADER_MAGIC 0x53726448
+#define VMLINUX_COMMAND_LINE_MAX 2047
+#define VMLINUX_INITRD_MAX 0x7fffffff
+
+#define TABLE_ENTRIES 512
+#define ENTRY_PRESENT_WRITABLE 0x3
+#define ENTRY_LARGE 0x80
+#define LARGE_PAGE_BYTES (2 * MIB)
 
 bool is_bzimage(const struct image *image)
 {
@@ -83,18 +94,6 @@ static int load_initrd(struct guest_memory *memory, const struct image *initrd,
 	return 0;
 }
 
-static int write_command_line(struct guest_memory *memory, const char *text,
-			      struct setup_header *header)
-{
-	unsigned int limit = MIN(header->cmdline_size, COMMAND_LINE_MAX);
-
-	if (strlen(text) > limit)
-		return fail("--append is too long: this kernel takes %u bytes", limit);
-	memcpy(memory->bytes + BOOT_COMMAND_LINE, text, strlen(text) + 1);
-	header->cmd_line_ptr = BOOT_COMMAND_LINE;
-	return 0;
-}
-
 static void describe_memory(const struct guest_memory *memory, struct boot_params *params)
 {
 	struct memory_region regions[MEMORY_MAX_REGIONS];
@@ -105,26 +104,89 @@ static void describe_memory(const struct guest_memory *memory, struct boot_param
 								  regions[i].type };
 }
 
+static int write_parameters(struct guest_memory *memory, const struct boot_request *request,
+			    struct setup_header *header, uint64_t kernel_end,
+			    struct boot_entry *entry)
+{
+	struct boot_params params = { .acpi_rsdp_addr = BOOT_ACPI };
+
+	if (request->module_count)
+		return fail("--module is for a Multiboot or PVH kernel, and %s is neither",
+			    request->kernel.path);
+	if (write_command_line(memory, NULL, request->append ?: LINUX_COMMAND_LINE,
+			       MIN(header->cmdline_size, COMMAND_LINE_MAX)))
+		return -1;
+	if (request->initrd.size && load_initrd(memory, &request->initrd, header, kernel_end))
+		return -1;
+	header->cmd_line_ptr = BOOT_COMMAND_LINE;
+	header->type_of_loader = LOADER_UNREGISTERED;
+	params.hdr = *header;
+	describe_memory(memory, &params);
+	memcpy(memory->bytes + BOOT_INFO, &params, sizeof(params));
+
+	entry->esi = BOOT_INFO;
+	entry->code_selector = CODE_SELECTOR;
+	return 0;
+}
+
 int load_bzimage(struct guest_memory *memory, const struct boot_request *request,
 		 struct boot_entry *entry)
 {
-	struct boot_params params = { .acpi_rsdp_addr = BOOT_ACPI };
 	struct setup_header header = {};
 	uint64_t kernel_end;
 
 	if (read_header(&request->kernel, &header) ||
-	    load_code(memory, &request->kernel, &header, &kernel_end) ||
-	    write_command_line(memory, request->append ?: DEFAULT_COMMAND_LINE, &header))
+	    load_code(memory, &request->kernel, &header, &kernel_end))
 		return -1;
-	if (request->initrd.size && load_initrd(memory, &request->initrd, &header, kernel_end))
-		return -1;
-	header.type_of_loader = LOADER_UNREGISTERED;
-	params.hdr = header;
-	describe_memory(memory, &params);
-	memcpy(memory->bytes + BOOT_INFO, &params, sizeof(params));
-
 	entry->eip = header.code32_start;
-	entry->esi = BOOT_INFO;
-	entry->code_selector = CODE_SELECTOR;
-	return 0;
+	return write_parameters(memory, request, &header, kernel_end, entry);
+}
+
+bool is_vmlinux(const struct image *image)
+{
+	return image_has_section(image, "__param") && image_has_section(image, ".init.text");
+}
+
+/* A table of entries that count up from the first. */
+static uint32_t put_table(struct heap *heap, uint64_t first, uint64_t step, unsigned int count)
+{
+	uint32_t table = heap_align(heap, GUEST_PAGE_BYTES);
+
+	for (uint64_t entry = first | ENTRY_PRESENT_WRITABLE; count--; entry += step)
+		heap_put(heap, &entry, sizeof(entry));
+	return table;
+}
+
+/* Maps all that a kernel can be loaded to at its own address. */
+static uint32_t put_page_map(struct heap *heap)
+{
+	unsigned int gigabytes = LOW_MEMORY_LIMIT / GIB;
+	uint32_t table = put_table(heap, ENTRY_LARGE, LARGE_PAGE_BYTES, gigabytes * TABLE_ENTRIES);
+
+	table = put_table(heap, table, GUEST_PAGE_BYTES, gigabytes);
+	return put_table(heap, table, 0, 1);
+}
+
+int load_vmlinux(struct guest_memory *memory, const struct boot_request *request,
+		 struct boot_entry *entry)
+{
+	const struct image *image = &request->kernel;
+	struct setup_header header = {
+		.boot_flag = BOOT_FLAG,
+		.header = HEADER_MAGIC,
+		.version = OLDEST_PROTOCOL,
+		.loadflags = LOADED_HIGH,
+		.cmdline_size = VMLINUX_COMMAND_LINE_MAX,
+		.initrd_addr_max = VMLINUX_INITRD_MAX,
+	};
+	struct loaded_kernel kernel;
+	struct heap heap;
+
+	if (load_by_elf(memory, image, 0, &kernel))
+		return -1;
+	heap = heap_after(memory, image, kernel.end);
+	if (image->bytes[EI_CLASS] == ELFCLASS64)
+		entry->page_map = put_page_map(&heap);
+	entry->eip = kernel.entry;
+	return heap.full ? -1 : write_parameters(memory, request, &header, heap.next, entry);
 }

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "record/client.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "record/private_dev.h"
+
+#define STATUS_CANNOT_EXECUTE 126
+#define STATUS_NOT_FOUND 127
+
+/* Returns only if it fails, with the exit status. */
+static int become(const struct client *client)
+{
+	int status;
+
+	if (client->on_ptvisor && private_dev_enter())
+		return STATUS_ERROR;
+	if (client->dependent)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigprocmask(SIG_SETMASK, client->mask, NULL);
+	if (dup2(client->output, STDOUT_FILENO) >= 0)
+		execvp(client->argv[0], client->argv);
+	status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+	message("cannot run %s: %m", client->argv[0]);
+	return status;
+}
+
+pid_t client_start(const struct client *client)
+{
+	pid_t pid;
+
+	/* If the caller's parent left it ignored, there would be no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	pid = fork();
+	if (!pid)
+		_exit(become(client));
+	return pid < 0 ? fail("cannot run %s: %m", client->argv[0]) : pid;
+}
+
+void block_stop_signals(sigset_t *stop_signals, sigset_t *before)
+{
+	sigemptyset(stop_signals);
+	sigaddset(stop_signals, SIGINT);
+	sigaddset(stop_signals, SIGTERM);
+	sigaddset(stop_signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, stop_signals, before);
+}

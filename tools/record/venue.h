@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Whether a guest runs here or in the lab, and where its recording ends up. */
+#ifndef TOOLS_RECORD_VENUE_H
+#define TOOLS_RECORD_VENUE_H
+
+#include <stdbool.h>
+
+#include "recording/recorder.h"
+
+/* The deadline of a lab whose command has none. */
+#define LAB_UNTIMED_MS (24 * 3600 * 1000ULL)
+
+enum venue {
+	VENUE_NONE, /* after a message */
+	VENUE_HERE,
+	VENUE_LAB,
+};
+
+/* Here if the device can be used. Otherwise says why not, unless it is quiet and goes to the lab. */
+enum venue venue_choose(const char *device, bool native, bool quiet);
+
+/* Says where the recording is, and how to read it. */
+void point_to_recording(const struct recorder_options *recording);
+
+#endif
