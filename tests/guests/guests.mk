@@ -4,7 +4,7 @@
 GUEST_DIR := $(BUILD)/guests
 GUESTS_16 := branches mmio
 GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
-	fails crashes hangs spins rewrites
+	fails crashes hangs spins handover smp rewrites
 GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
 	double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps
 
@@ -42,6 +42,15 @@ endef
 $(eval $(call guest_rules,16,elf_i386,real.ld))
 $(eval $(call guest_rules,32,elf_i386,flat.ld))
 $(eval $(call guest_rules,64,elf_x86_64,flat.ld))
+
+# A loader takes the first protocol that it finds, so these have lost the magic numbers before theirs.
+GUESTS += $(GUEST_DIR)/handover-multiboot2.elf $(GUEST_DIR)/handover-pvh.elf
+
+$(GUEST_DIR)/handover-multiboot2.elf: $(GUEST_DIR)/handover-32.elf
+	LC_ALL=C sed 's/\x02\xb0\xad\x1b/none/' $< >$@
+
+$(GUEST_DIR)/handover-pvh.elf: $(GUEST_DIR)/handover-multiboot2.elf
+	LC_ALL=C sed 's/\xd6\x50\x52\xe8/none/' $< >$@
 
 # QEMU refuses a Multiboot kernel in ELF64.
 $(GUEST_DIR)/%.elf32: $(GUEST_DIR)/%.elf

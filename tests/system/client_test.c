@@ -11,6 +11,7 @@
 #include "events.h"
 #include "guests/rtit.h"
 #include "guests/runtime/layout.h"
+#include "ioctls.h"
 #include "text.h"
 #include "vm.h"
 
@@ -410,5 +411,6 @@ int main(void)
 		CLIENT_TEST(written_and_lost_add_up),
 	};
 
-	return cmocka_run_group_tests_name("client", tests, NULL, NULL);
+	return cmocka_run_group_tests_name("client", tests, NULL, NULL) +
+	       run_ioctl_tests(PTV_VM_DEVICE);
 }

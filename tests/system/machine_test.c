@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Untraced guests find the machine as the manuals describe it, and each ending has its status. */
+#include <string.h>
+
 #include "check.h"
 #include "results.h"
 #include "text.h"
@@ -59,6 +61,78 @@ static void hang_is_recorded(void **state)
 	assert_ended_at(*state, "hung", "endless_loop");
 }
 
+static void all_64_processors_answer(void **state)
+{
+	assert_guest_passed(*state);
+	assert_contains(result_output(*state), "processors 0x40\n");
+}
+
+static char *flow_of(const char *run, const char *options)
+{
+	return text_of_command(text_format("ptvisor flow %s %s.rec", options, run)).bytes;
+}
+
+static void each_vcpu_has_its_flow(void **state)
+{
+	assert_guest_passed(*state);
+	assert_contains(flow_of(*state, "--vcpu 0"), "await_answers");
+	assert_null(strstr(flow_of(*state, "--vcpu 0"), "processor_main"));
+	assert_contains(flow_of(*state, "--vcpu 1"), "processor_main");
+	assert_contains(flow_of(*state, "--vcpu 2"), "processor_main");
+}
+
+static void multiboot_gets_modules(void **state)
+{
+	assert_string_equal(result_output(*state),
+			    "Multiboot 1: handover-32.elf a line\nmodule: one\nfirst\n"
+			    "module: two its line\nsecond\nRAM at 1 MiB\nok\n");
+}
+
+static void multiboot2_gets_its_tags(void **state)
+{
+	assert_string_equal(result_output(*state),
+			    "Multiboot 2: a line\nmodule: \nfirst\nmodule: its line\nsecond\n"
+			    "RAM at 1 MiB\nfirst section: .text\nACPI\nok\n");
+}
+
+static void pvh_gets_its_start_info(void **state)
+{
+	assert_string_equal(result_output(*state),
+			    "PVH: a line\nmodule: \nfirst\nmodule: its line\nsecond\n"
+			    "RAM at 1 MiB\nACPI\nok\n");
+}
+
+static void doctor_finds_no_obstacle(void **state)
+{
+	assert_status(*state, 0);
+	assert_contains(result_output(*state), "Guests run on this machine");
+}
+
+static void client_is_recorded_and_keeps_its_status(void **state)
+{
+	assert_status(*state, 7);
+	assert_contains(text_of_command("ptvisor log record.rec").bytes, "port = 0x00f4");
+	assert_exits_pair_up(result_events(*state));
+	assert_status("no-kvm-outside", 1);
+}
+
+/* Either VM may have been first. The guest that runs beside the other recorder is the measure. */
+static void vms_of_one_command_are_apart(void **state)
+{
+	size_t alone = strlen(flow_of("beside", "--ips"));
+	size_t first = strlen(flow_of(*state, "--ips --vcpu 0"));
+	size_t second = strlen(flow_of(*state, "--ips --vcpu 100"));
+
+	assert_status(*state, 0);
+	assert_true((first == alone) != (second == alone));
+}
+
+static void command_without_a_guest_is_told_the_flags(void **state)
+{
+	assert_status(*state, 0);
+	assert_contains(result_messages(*state), "QEMU needs -accel kvm,kernel-irqchip=split");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -90,6 +164,16 @@ int main(void)
 		NAMED_TEST(hang_is_status_4, "hangs-32"),
 		NAMED_TEST(crash_is_recorded, "crashes-32"),
 		NAMED_TEST(hang_is_recorded, "hangs-32"),
+		NAMED_TEST(all_64_processors_answer, "smp-64-vcpus"),
+		NAMED_TEST(each_vcpu_has_its_flow, "smp-traced"),
+		NAMED_TEST(multiboot_gets_modules, "handover-32"),
+		NAMED_TEST(multiboot2_gets_its_tags, "handover-multiboot2"),
+		NAMED_TEST(pvh_gets_its_start_info, "handover-pvh"),
+		NAMED_TEST(doctor_finds_no_obstacle, "doctor"),
+		NAMED_TEST(client_is_recorded_and_keeps_its_status, "record"),
+		NAMED_TEST(vms_of_one_command_are_apart, "record-two"),
+		NAMED_TEST(command_without_a_guest_is_told_the_flags, "record-nothing"),
+		NAMED_TEST(guest_passes, "record-user"),
 	};
 
 	return cmocka_run_group_tests_name("machine", tests, NULL, NULL);

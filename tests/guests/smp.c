@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts the other processors, restarts one, and reaches each by every kind of x2APIC message. */
+#include "runtime/apic.h"
+#include "runtime/traps.h"
+
+#define MAX_PROCESSORS 64
+#define TRAMPOLINE 0x8000
+#define TIMER_TICKS 20000
+
+#define X2APIC_MSR(offset) (0x800 + (offset) / 16)
+#define X2APIC_ON 0xc00
+#define ICR_INIT 0x500
+#define ICR_STARTUP 0x600
+#define ICR_LOGICAL 0x800
+#define ICR_ALL_OTHERS 0xc0000
+#define CLUSTER_SIZE 16
+
+enum vector {
+	VECTOR_ANSWER = 0x40,
+	VECTOR_CALL,
+	VECTOR_TIMER,
+};
+
+extern const char trampoline[], trampoline_end[];
+void processor_main(void);
+
+static volatile unsigned int answers, ticks[MAX_PROCESSORS], calls[MAX_PROCESSORS];
+static unsigned int processors;
+
+static unsigned int own_id(void)
+{
+	return rdmsr(X2APIC_MSR(APIC_ID));
+}
+
+static void send(uint32_t destination, uint32_t command)
+{
+	wrmsr(X2APIC_MSR(APIC_ICR), (uint64_t)destination << 32 | APIC_ASSERT | command);
+}
+
+static void answer(void)
+{
+	__atomic_add_fetch(&answers, 1, __ATOMIC_SEQ_CST);
+	send(0, VECTOR_ANSWER);
+}
+
+static void on_interrupt(struct trap_frame *frame)
+{
+	if (frame->vector != VECTOR_NMI)
+		wrmsr(X2APIC_MSR(APIC_EOI), 0);
+	if (frame->vector == VECTOR_TIMER) {
+		ticks[own_id()]++;
+	} else if (frame->vector != VECTOR_ANSWER) {
+		calls[own_id()]++;
+		answer();
+	}
+}
+
+static void enable_x2apic(void)
+{
+	wrmsr(MSR_APIC_BASE, rdmsr(MSR_APIC_BASE) | X2APIC_ON);
+	wrmsr(X2APIC_MSR(APIC_SPURIOUS), APIC_ENABLED);
+	CHECK_EQUAL(own_id(), cpuid(0xb, 0).edx);
+}
+
+void processor_main(void)
+{
+	struct table_pointer idt = idt_pointer();
+	uint64_t deadline = rdtsc() + TIMER_TICKS;
+	unsigned int before;
+
+	asm volatile("lidt %0" : : "m"(idt));
+	enable_x2apic();
+	before = ticks[own_id()];
+	wrmsr(X2APIC_MSR(APIC_LVT_TIMER), APIC_TIMER_DEADLINE | VECTOR_TIMER);
+	wrmsr(MSR_TSC_DEADLINE, deadline);
+	while (ticks[own_id()] == before)
+		wait_for_interrupt();
+	CHECK(rdtsc() >= deadline);
+	answer();
+	for (;;)
+		wait_for_interrupt();
+}
+
+static void await_answers(unsigned int count)
+{
+	while (answers < count)
+		wait_for_interrupt();
+	CHECK_EQUAL(answers, count);
+	answers = 0;
+}
+
+static void start(uint32_t destination, uint32_t shorthand, unsigned int count)
+{
+	send(destination, shorthand | ICR_INIT);
+	send(destination, shorthand | ICR_STARTUP | TRAMPOLINE / PAGE_BYTES);
+	await_answers(count);
+}
+
+static void call_each(void)
+{
+	for (unsigned int id = 1; id < processors; id++) {
+		send(id, VECTOR_CALL);
+		await_answers(1);
+		send((id / CLUSTER_SIZE) << 16 | 1U << id % CLUSTER_SIZE,
+		     ICR_LOGICAL | VECTOR_CALL);
+		await_answers(1);
+		CHECK_EQUAL(calls[id], 2);
+	}
+}
+
+void guest_main(void)
+{
+	processors = cpuid(0xb, 1).ebx;
+	for (const char *from = trampoline; from < trampoline_end; from++)
+		((volatile char *)TRAMPOLINE)[from - trampoline] = *from;
+	on_trap(VECTOR_NMI, on_interrupt);
+	for (enum vector vector = VECTOR_ANSWER; vector <= VECTOR_TIMER; vector++)
+		on_trap(vector, on_interrupt);
+	enable_x2apic();
+
+	start(0, ICR_ALL_OTHERS, processors - 1);
+	start(1, 0, 1);
+	call_each();
+	send(0, ICR_ALL_OTHERS | VECTOR_CALL);
+	await_answers(processors - 1);
+	send(0, ICR_ALL_OTHERS | APIC_DELIVER_NMI);
+	await_answers(processors - 1);
+
+	for (unsigned int id = 1; id < processors; id++) {
+		CHECK_EQUAL(calls[id], 4);
+		CHECK_EQUAL(ticks[id], id == 1 ? 2 : 1);
+	}
+	print("processors");
+	print_hex(processors);
+	print("\n");
+}

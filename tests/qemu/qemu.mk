@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Real guests, most of them under QEMU. Each case takes minutes; docs/testing.md lists them.
+
+QEMU_DIR := $(BUILD)/qemu
+QEMU_CASES := firmware gdb virtio smp memtest
+VIRTIO_MODULES := virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
+
+# Unpacks a package into a new folder $1. Installing these would change /boot.
+unpack_package = rm -rf $1 && mkdir -p $1 && cd $1 && \
+	apt-get download -qq -o APT::Sandbox::User=root $2 && dpkg -x *.deb .
+
+$(QEMU_DIR)/grub.iso: tests/qemu/grub.cfg $(GUEST_DIR)/handover-32.elf
+	install -D -m 644 -t $(basename $@)/boot/grub $^
+	echo contents >$(basename $@)/module
+	grub-mkrescue -o $@ --install-modules='normal multiboot2 boot' --fonts= --locales= \
+		--themes= $(basename $@) -quiet
+
+$(QEMU_DIR)/sector.bin: tests/qemu/sector.S
+	@mkdir -p $(@D)
+	$(CC) -m16 -nostdlib -static -Wl,--oformat=binary,-Ttext=0x7c00,--build-id=none -o $@ $<
+
+$(QEMU_DIR)/memtest.bin:
+	$(call unpack_package,$(basename $@),memtest86+)
+	cp $(basename $@)/boot/memtest86+x64.bin $@
+
+$(QEMU_DIR)/initrd.cpio: tests/qemu/linux-init /bin/busybox $(LAB_KERNEL)/vmlinuz
+	$(call unpack_package,$(QEMU_DIR)/linux,linux-image-$(notdir $(realpath $(LAB_KERNEL))))
+	install -D $< $(basename $@)/init
+	install /bin/busybox $(basename $@)
+	for module in $(VIRTIO_MODULES); do \
+		objcopy -R .BTF $$(find $(QEMU_DIR)/linux -name $$module.ko) \
+			$(basename $@)/$$module.ko || exit; \
+		echo $$module; \
+	done >$(basename $@)/modules
+	rm -r $(QEMU_DIR)/linux
+	cd $(basename $@) && ls | busybox cpio -o -H newc >../$(@F)
+
+$(LAB_KERNEL)/vmlinuz: | $(LAB_KERNEL)
+
+$(QEMU_DIR)/disk.tar: COPYING
+	@mkdir -p $(@D)
+	tar -cf $@ $<
+
+qemu_firmware_inputs := $(QEMU_DIR)/grub.iso $(QEMU_DIR)/sector.bin
+qemu_virtio_inputs := $(QEMU_DIR)/initrd.cpio $(QEMU_DIR)/disk.tar
+qemu_smp_inputs := $(QEMU_DIR)/initrd.cpio
+qemu_memtest_inputs := $(QEMU_DIR)/memtest.bin
+
+# $1: the end of the target's name, $2: the cases that it runs, one after the other
+define qemu_target
+.PHONY: test-qemu-$1
+test-qemu-$1: all guests $(foreach case,$2,$(qemu_$(case)_inputs))
+	tests/qemu/run $(BUILD) $(LAB_KERNEL) $2
+endef
+
+$(foreach case,$(QEMU_CASES),$(eval $(call qemu_target,$(case),$(case))))
+$(eval $(call qemu_target,full,$(QEMU_CASES)))
+
+.PHONY: test-full
+test-full: test-qemu-full

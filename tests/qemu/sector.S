@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A boot sector that prints through the BIOS, overwrites itself on the disk, and ends with 5. */
+	.code16
+	.globl _start
+_start:
+	xor %ax, %ax
+	mov %ax, %ds
+	mov %ax, %es
+	mov $text, %si
+	xor %bx, %bx
+1:	lodsb
+	mov $0x0e, %ah
+	int $0x10
+	cmp $'\n', %al
+	jne 1b
+
+	mov $0x0301, %ax
+	mov $1, %cx
+	xor %dh, %dh
+	int $0x13
+	mov $5, %al
+	adc $0, %al
+	out %al, $0xf4
+
+text:	.ascii "from the boot sector\r\n"
+	.org 510
+	.word 0xaa55
