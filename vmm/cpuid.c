@@ -211,10 +211,9 @@ static void derive_pt(struct guest_cpuid *cpuid)
 {
 	const struct kvm_cpuid_entry2 *features = find(cpuid, PT_CPUID_LEAF, 0);
 	const struct kvm_cpuid_entry2 *limits = find(cpuid, PT_CPUID_LEAF, 1);
-	u8 phys_bits = find(cpuid, LAST_EXTENDED, 0)->eax;
 
 	cpuid->pt = rtit_caps_from_cpuid(features->ebx, features->ecx, limits->eax, limits->ebx,
-					 clamp_t(u8, phys_bits, 36, 52));
+					 cpuid->phys_bits);
 	cpuid->pt.present = find(cpuid, LEAF_FEATURES, 0)->ebx & F(INTEL_PT);
 }
 
@@ -234,6 +233,7 @@ static void derive(struct guest_cpuid *cpuid)
 		(find(cpuid, LEAF_XSAVE, 0)->eax & cpuid_supported_xcr0()) | XFEATURE_MASK_FP;
 	cpuid->x2apic = basic->ecx & F(X2APIC);
 	cpuid->tsc_deadline = basic->ecx & F(TSC_DEADLINE_TIMER);
+	cpuid->phys_bits = clamp_t(u8, find(cpuid, LAST_EXTENDED, 0)->eax, 36, 52);
 	derive_pt(cpuid);
 }
 

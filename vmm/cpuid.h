@@ -16,6 +16,7 @@ struct guest_cpuid {
 	/* What the table offers, as far as the host can do it. */
 	u64 cr4_allowed, xcr0_allowed;
 	bool x2apic, tsc_deadline;
+	u8 phys_bits; /* QEMU's CPU models may claim more than the host has */
 	struct rtit_caps pt;
 };
 

@@ -138,17 +138,17 @@ static bool types_valid(u64 value, u8 types)
 	return true;
 }
 
-static bool mtrr_range_valid(u32 msr, u64 value)
+static bool mtrr_range_valid(u32 msr, u64 value, u8 phys_bits)
 {
 	u64 low = offset_in_page(value);
 
-	if (value >> boot_cpu_data.x86_phys_bits)
+	if (value >> phys_bits)
 		return false;
 	return msr % 2 ? !(low & ~MTRR_RANGE_VALID) : low <= U8_MAX && types_valid(low, MTRR_TYPES);
 }
 
 /* A bad value in a swapped MSR would fault in the host, and one in the VMCS would fail entry. */
-static bool value_valid(u32 msr, u64 value)
+static bool value_valid(const struct vcpu *vcpu, u32 msr, u64 value)
 {
 	switch (msr) {
 	case MSR_IA32_SYSENTER_ESP:
@@ -168,7 +168,7 @@ static bool value_valid(u32 msr, u64 value)
 		value &= ~MTRR_DEFAULT_FLAGS;
 		return value <= U8_MAX && types_valid(value, MTRR_TYPES);
 	case MTRR_FIRST_RANGE ... MTRR_FIRST_RANGE + 2 * MTRR_RANGES - 1:
-		return mtrr_range_valid(msr, value);
+		return mtrr_range_valid(msr, value, vcpu->cpuid.phys_bits);
 	case MSR_MTRRfix64K_00000 ... MSR_MTRRfix4K_F8000:
 		return types_valid(value, MTRR_TYPES);
 	case MSR_MTRRcap:
@@ -221,7 +221,7 @@ static bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 {
 	struct home home = home_of(&vcpu->msrs, msr);
 
-	if (!value_valid(msr, value))
+	if (!value_valid(vcpu, msr, value))
 		return false;
 
 	switch (home.kind) {
