@@ -12,8 +12,7 @@ unpack_package = rm -rf $1 && mkdir -p $1 && cd $1 && \
 $(QEMU_DIR)/grub.iso: tests/qemu/grub.cfg $(GUEST_DIR)/handover-32.elf
 	install -D -m 644 -t $(basename $@)/boot/grub $^
 	echo contents >$(basename $@)/module
-	grub-mkrescue -o $@ --install-modules='normal multiboot2 boot' --fonts= --locales= \
-		--themes= $(basename $@) -quiet
+	grub-mkrescue -o $@ --fonts= --locales= --themes= $(basename $@) -quiet
 
 $(QEMU_DIR)/sector.bin: tests/qemu/sector.S
 	@mkdir -p $(@D)

@@ -130,7 +130,9 @@ static int start(struct qemu *qemu, enum medium medium)
 	/* clang-format off */
 	char *const argv[] = {
 		QEMU_PROGRAM, "-no-user-config", "-nodefaults", "-S",
-		"-accel", QEMU_ACCELERATOR, "-M", QEMU_MACHINE, "-cpu", "host,kvm=off",
+		"-accel", QEMU_ACCELERATOR, "-M", QEMU_MACHINE,
+		/* QEMU offers only a PT like Ice Lake's, and would warn that ours is not. */
+		"-cpu", "host,kvm=off,intel-pt=off",
 		"-smp", cpus, "-m", memory, "-drive", drive,
 		/* Without graphics the firmware shows its screen on the serial port. */
 		"-M", "graphics=off", "-display", "none", "-vga", "std", "-serial", "stdio",
