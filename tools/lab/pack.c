@@ -35,8 +35,9 @@ static int add_part(struct payload *payload, const char *path, const char *folde
 
 static int add_skeleton(struct payload *payload, const struct job *job)
 {
-	static const char *const folders[] = { "/lab", JOB_APPLETS, JOB_TOOLS, "/dev", "/proc",
-					       "/sys", "/tmp",	    "/root",   NULL };
+	static const char *const folders[] = { "/lab",	JOB_APPLETS, JOB_TOOLS, "/dev",
+					       "/proc", "/sys",	     "/tmp",	"/root",
+					       "/var",	"/var/tmp",  NULL };
 	char real[PATH_MAX];
 
 	for_each_name(folder, folders)
