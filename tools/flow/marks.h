@@ -17,6 +17,7 @@ struct flow_mark {
 struct flow_marks {
 	struct event_stream stream;
 	unsigned int vcpu;
+	uint32_t pid; /* 0 in a recording of one VM */
 	bool in_exit;
 	struct flow_mark gathering;
 	struct flow_mark ahead; /* its offset is 0 if none was read ahead */

@@ -161,21 +161,32 @@ void recording_close(struct recording *recording)
 	folder_close(&recording->folder);
 }
 
-bool recording_start_offset(const struct recording *recording, unsigned int vcpu, uint64_t *offset)
+/* Negative if the manifest does not have it. */
+static json_int_t stream_number(const struct recording *recording, unsigned int vcpu,
+				const char *key)
 {
-	json_int_t number, start;
+	json_int_t number, value;
 	json_t *stream;
 	size_t index;
 
-	*offset = 0;
-	if (!recording->flow.keep_end)
-		return true;
-	json_array_foreach(recording->streams, index, stream) {
-		if (!json_unpack(stream, "{sI sI}", "vcpu", &number, "start_offset", &start) &&
-		    number == vcpu && start >= 0) {
-			*offset = start;
-			return true;
-		}
-	}
-	return false;
+	json_array_foreach(recording->streams, index, stream)
+		if (!json_unpack(stream, "{sI sI}", "vcpu", &number, key, &value) && number == vcpu)
+			return value;
+	return -1;
+}
+
+bool recording_start_offset(const struct recording *recording, unsigned int vcpu, uint64_t *offset)
+{
+	json_int_t start =
+		recording->flow.keep_end ? stream_number(recording, vcpu, "start_offset") : 0;
+
+	*offset = start < 0 ? 0 : start;
+	return start >= 0;
+}
+
+uint32_t recording_pid(const struct recording *recording, unsigned int vcpu)
+{
+	json_int_t pid = stream_number(recording, vcpu, "pid");
+
+	return pid < 0 ? 0 : pid;
 }

@@ -39,4 +39,7 @@ void recording_close(struct recording *recording);
 /* Where a vCPU's trace begins in its stream. False if that is unknown. */
 bool recording_start_offset(const struct recording *recording, unsigned int vcpu, uint64_t *offset);
 
+/* The process of a vCPU's VM, or 0 if the manifest does not say. */
+uint32_t recording_pid(const struct recording *recording, unsigned int vcpu);
+
 #endif
