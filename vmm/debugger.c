@@ -42,6 +42,7 @@ static bool stop(struct vcpu *vcpu, u8 vector, u64 conditions)
 	debugger->stopped = true;
 	debugger->vector = vector;
 	debugger->conditions = conditions;
+	inject_set_pending_step(false); /* an injected #DB would have dropped it */
 	debugger_arm_step(vcpu);
 	return true;
 }
