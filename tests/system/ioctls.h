@@ -4,6 +4,6 @@
 #define SYSTEM_IOCTLS_H
 
 /* Runs their tests on a device that speaks KVM. Returns how many failed. */
-int run_ioctl_tests(const char *device);
+int run_ioctl_tests(const char *path);
 
 #endif
