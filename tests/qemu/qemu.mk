@@ -3,7 +3,7 @@
 
 QEMU_DIR := $(BUILD)/qemu
 QEMU_CASES := firmware gdb virtio smp memtest
-VIRTIO_MODULES := virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
+VIRTIO_MODULES := virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
 
 # Unpacks a package into a new folder $1. Installing these would change /boot.
 unpack_package = rm -rf $1 && mkdir -p $1 && cd $1 && \
