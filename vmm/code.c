@@ -62,7 +62,7 @@ static bool refresh(struct code_reader *reader)
 static bool up_to_date(const struct code_reader *reader, unsigned int offset, unsigned int size)
 {
 	return copy_is_of_this_page(reader) &&
-	       !memcmp(reader->copy->bytes + offset, reader->live + offset, size);
+	       code_matches(reader->copy, reader->live, offset, size);
 }
 
 static bool fetch_across_pages(struct code_reader *reader, u64 ip, struct x86_insn *insn)
@@ -78,6 +78,29 @@ static bool fetch_across_pages(struct code_reader *reader, u64 ip, struct x86_in
 	return !x86_decode(insn, bytes, sizeof(bytes), reader->mode);
 }
 
+static int decode(const struct code_reader *reader, u64 ip, unsigned int room,
+		  struct x86_insn *insn)
+{
+	struct decoded_insn *known = &reader->decoded[ip % DECODED_INSNS];
+	const u8 *code = reader->copy->bytes + offset_in_page(ip);
+	u64 bytes;
+	int err;
+
+	if (room < sizeof(bytes))
+		return x86_decode(insn, code, room, reader->mode);
+	memcpy(&bytes, code, sizeof(bytes));
+	if (known->insn.length && known->mode == reader->mode &&
+	    !((bytes ^ known->bytes) & size_mask(known->insn.length))) {
+		*insn = known->insn;
+		return 0;
+	}
+
+	err = x86_decode(insn, code, room, reader->mode);
+	if (!err && insn->length <= sizeof(bytes))
+		*known = (struct decoded_insn){ bytes, reader->mode, *insn };
+	return err;
+}
+
 bool code_fetch(struct code_reader *reader, u64 ip, struct x86_insn *insn)
 {
 	unsigned int offset = offset_in_page(ip);
@@ -87,11 +110,11 @@ bool code_fetch(struct code_reader *reader, u64 ip, struct x86_insn *insn)
 	if (!code_open(reader, ip))
 		return false;
 
-	err = x86_decode(insn, reader->copy->bytes + offset, room, reader->mode);
+	err = decode(reader, ip, room, insn);
 	if (!up_to_date(reader, offset, err ? room : insn->length)) {
 		if (!refresh(reader))
 			return false;
-		err = x86_decode(insn, reader->copy->bytes + offset, room, reader->mode);
+		err = decode(reader, ip, room, insn);
 	}
 	return err == -ENODATA ? fetch_across_pages(reader, ip, insn) : !err;
 }

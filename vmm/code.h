@@ -33,9 +33,32 @@ static inline struct code_page *code_slot(struct code_page *pages, u64 linear)
 /* Updates a copy, and adds what changed to the stream, if there is one. False without room. */
 bool code_record(struct code_page *copy, u64 linear, const u8 *live, struct pt_stream *stream);
 
+/* Whether the copy has what is in memory, for at most INSN_MAX_BYTES within the page. */
+static inline bool code_matches(const struct code_page *copy, const u8 *live, unsigned int offset,
+				unsigned int size)
+{
+	u64 ours, theirs;
+
+	if (size > sizeof(u64) || offset > PAGE_4K - sizeof(u64))
+		return !memcmp(copy->bytes + offset, live + offset, size);
+	memcpy(&ours, copy->bytes + offset, sizeof(u64));
+	memcpy(&theirs, live + offset, sizeof(u64));
+	return !((ours ^ theirs) & size_mask(size));
+}
+
+/* Decoding is most of a plan's cost, so short instructions are remembered by their bytes. */
+#define DECODED_INSNS 4093
+
+struct decoded_insn {
+	u64 bytes;
+	enum code_mode mode;
+	struct x86_insn insn; /* its length is 0 in an unused entry */
+};
+
 /* Lasts from one exit to the next entry, with interrupts off. */
 struct code_reader {
 	struct code_page *pages; /* CODE_PAGES of them, by linear address */
+	struct decoded_insn *decoded; /* DECODED_INSNS of them, by linear address */
 	struct pt_stream *stream; /* or NULL */
 	struct paging paging;
 	u32 privilege; /* WALK_USER or 0 */

@@ -366,7 +366,7 @@ bool plan_intact(const struct plan *plan, unsigned int count, struct phys_memory
 	for (unsigned int i = 1; live && i < count; i++) {
 		unsigned int offset = offset_in_page(plan->insns[i].ip);
 
-		if (memcmp(plan->home->bytes + offset, live + offset, plan->insns[i].length))
+		if (!code_matches(plan->home, live, offset, plan->insns[i].length))
 			return false;
 	}
 	return live;

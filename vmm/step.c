@@ -157,6 +157,7 @@ void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_p
 		plan->emulated = false;
 	} else {
 		reader.pages = stepper->pages;
+		reader.decoded = stepper->decoded;
 		reader.stream = stepper->orders.code_stream;
 		reader.mode = place->mode;
 		reader.privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;

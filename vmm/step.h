@@ -27,6 +27,7 @@ struct stepper {
 	u32 blocking, idt_limit;
 	bool own_trap;
 
+	struct decoded_insn decoded[DECODED_INSNS];
 	struct code_page pages[CODE_PAGES];
 };
 
