@@ -39,6 +39,8 @@ static struct device {
 	struct mapping full_buffer;
 	struct mapping last_buffer; /* which only the stop releases */
 	uint64_t fills;
+	uint64_t read_offset;
+	enum ptv_flow_obstacle obstacle;
 } device;
 
 int open(const char *file, int oflag, ...)
@@ -74,6 +76,7 @@ static int take_packets(struct ptv_output *output)
 }
 
 union argument {
+	struct ptv_flow_caps caps;
 	struct ptv_flow_config flow_config;
 	struct ptv_session_config config;
 	struct ptv_session_status status;
@@ -85,7 +88,12 @@ union argument {
 static int serve(unsigned long request, union argument *argument)
 {
 	switch (request) {
+	case PTV_FLOW_CAPS:
+		argument->caps.obstacle = device.obstacle;
+		return 0;
 	case PTV_FLOW_SETUP:
+		argument->flow_config.unit =
+			device.obstacle ? PTV_UNIT_SOFTWARE : PTV_UNIT_HARDWARE;
 		device.flow_bytes = argument->flow_config.buffer_bytes;
 		return device.config.subbuf_count ? EBUSY : 0;
 	case PTV_SESSION_START:
@@ -105,6 +113,7 @@ static int serve(unsigned long request, union argument *argument)
 		argument->flow_status.vcpu = VCPU;
 		argument->flow_status.unit = PTV_UNIT_SOFTWARE;
 		argument->flow_status.fills = device.fills;
+		argument->flow_status.read_offset = device.read_offset;
 		return 0;
 	case PTV_FLOW_READ:
 		return take_packets(&argument->read.output);
@@ -145,7 +154,8 @@ static void fill_buffer(const uint8_t *bytes, size_t size)
 static int power_on(void **state)
 {
 	device = (struct device){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				  .drained = PTHREAD_COND_INITIALIZER };
+				  .drained = PTHREAD_COND_INITIALIZER,
+				  .obstacle = PTV_OBSTACLE_NO_PT };
 	alarm(DEADLINE_SECONDS);
 	return scratch_enter(state);
 }
@@ -237,6 +247,35 @@ static void test_from_the_device_to_the_readers(void **state)
 	assert_string_equal(captured.out, "1000\n1001\n1002\n");
 	assert_int_equal(run_captured(cmd_log, "log rec"), 0);
 	assert_contains(captured.out, "\n250 (+           0)  HLT ");
+}
+
+static void test_flow_is_the_default_with_the_hardware_unit(void **state)
+{
+	struct recorder_options options = plain;
+
+	(void)state;
+	options.flow_with_hardware = true;
+	assert_int_equal(record(&options), 0);
+	expect_in_manifest("\"flow\":false");
+
+	device.obstacle = PTV_OBSTACLE_NONE;
+	assert_int_equal(record(&options), 0);
+	expect_in_manifest("\"flow\":true,\"flow_config\":{\"unit\":\"hardware\",\"code\":\"ept\"");
+	assert_int_equal(record(&plain), 0);
+	expect_in_manifest("\"flow\":false");
+}
+
+static void test_flight_recorders_offset_is_kept(void **state)
+{
+	static const uint8_t buffer[FLOW_BYTES];
+	struct recorder_options options = with_flow;
+
+	(void)state;
+	options.flow_config.flags = PTV_FLOW_KEEP_END;
+	device.last_buffer = (struct mapping){ buffer, sizeof(buffer) };
+	device.read_offset = 12345;
+	assert_int_equal(record(&options), 0);
+	expect_in_manifest("\"start_offset\":12345,\"trace_bytes\":4096");
 }
 
 static void test_long_log_and_losses(void **state)
@@ -368,6 +407,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		device_test(test_from_the_device_to_the_readers),
+		device_test(test_flow_is_the_default_with_the_hardware_unit),
+		device_test(test_flight_recorders_offset_is_kept),
 		device_test(test_long_log_and_losses),
 		device_test(test_buffer_sizes),
 		device_test(test_failed_write_frees_the_vcpu),
