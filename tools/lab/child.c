@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <sys/io.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "lab/channel.h"
 
 #define PORT_COUNT 0x10000
-#define STREAMS 3
+#define STREAMS (CHANNEL_FD + 1)
 
 /* As a shell has them. */
 #define STATUS_CANNOT_RUN 126
@@ -43,9 +45,20 @@ static int open_terminal(struct child *child, int streams[STREAMS])
 	return tcsetattr(streams[STDOUT_FILENO], TCSANOW, &modes);
 }
 
+static int open_channel(struct child *child, int streams[STREAMS])
+{
+	int ends[2] = { -1, -1 };
+
+	if (child->has_channel && socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		return -1;
+	child->channel = ends[0];
+	streams[CHANNEL_FD] = ends[1];
+	return 0;
+}
+
 static int open_streams(struct child *child, int streams[STREAMS])
 {
-	if (open_pipe(&child->errors, &streams[STDERR_FILENO]))
+	if (open_channel(child, streams) || open_pipe(&child->errors, &streams[STDERR_FILENO]))
 		return -1;
 	if (child->terminal)
 		return open_terminal(child, streams);
@@ -71,7 +84,7 @@ static _Noreturn void exec_command(const struct child *child, const int streams[
 	setsid();
 	for (int fd = 0; fd < STREAMS; fd++)
 		dup2(streams[fd], fd);
-	closefrom(STREAMS);
+	closefrom(child->has_channel ? STREAMS : CHANNEL_FD);
 	if (child->terminal)
 		ioctl(STDIN_FILENO, TIOCSCTTY, 0);
 	sigemptyset(&none);
@@ -103,6 +116,7 @@ int child_start(struct child *child)
 	fcntl(child->input, F_SETFL, O_NONBLOCK);
 	fcntl(child->output, F_SETFL, O_NONBLOCK);
 	fcntl(child->errors, F_SETFL, O_NONBLOCK);
+	fcntl(child->channel, F_SETFL, O_NONBLOCK);
 	return 0;
 }
 

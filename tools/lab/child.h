@@ -11,10 +11,11 @@
 struct child {
 	struct strings argv, environment;
 	bool terminal; /* its standard input and output are one; its standard error never is */
+	bool has_channel;
 
 	/* child_start() sets these. The streams are this process's ends, and do not block. */
 	pid_t pid;
-	int input, output, errors;
+	int input, output, errors, channel;
 };
 
 /* Starts the command in a session of its own. Returns -1 after a message. */

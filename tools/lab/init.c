@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -140,7 +141,12 @@ static int pass_input(struct child *child)
 	int result;
 
 	while ((result = link_peek(&host)) > 0) {
-		if (!host.in.length) {
+		if (host.in.type == FRAME_CHANNEL) {
+			if (!host.in.length)
+				shutdown(child->channel, SHUT_WR);
+			else if (child->channel >= 0 && !link_deliver(&host, child->channel))
+				return 0;
+		} else if (!host.in.length) {
 			close(child->input);
 			child->input = -1;
 		} else if (!link_deliver(&host, child->input)) {
@@ -177,6 +183,7 @@ static int attend(struct child *child, int signals)
 		SIGNALS,
 		OUTPUT,
 		ERRORS,
+		CHANNEL,
 		INPUT,
 		COUNT
 	};
@@ -189,6 +196,7 @@ static int attend(struct child *child, int signals)
 			[SIGNALS] = { .fd = signals, .events = POLLIN },
 			[OUTPUT] = { .fd = room ? child->output : -1, .events = POLLIN },
 			[ERRORS] = { .fd = room ? child->errors : -1, .events = POLLIN },
+			[CHANNEL] = { .fd = room ? child->channel : -1, .events = POLLIN },
 			[INPUT] = { .fd = input_waits ? child->input : -1, .events = POLLOUT },
 		};
 
@@ -196,6 +204,7 @@ static int attend(struct child *child, int signals)
 		if (events[SIGNALS].revents && reap(signals, child, &status))
 			return status;
 		if (link_poll(&host) ||
+		    (events[CHANNEL].revents && send_output(&child->channel, FRAME_CHANNEL) < 0) ||
 		    (events[OUTPUT].revents && send_output(&child->output, FRAME_STDOUT) < 0) ||
 		    (events[ERRORS].revents && send_output(&child->errors, FRAME_STDERR) < 0))
 			return -1;
@@ -227,7 +236,8 @@ static int run_command(struct child *child)
 	kill(-1, SIGKILL);
 	while (wait(NULL) > 0)
 		;
-	while (send_output(&child->output, FRAME_STDOUT) > 0 ||
+	while (send_output(&child->channel, FRAME_CHANNEL) > 0 ||
+	       send_output(&child->output, FRAME_STDOUT) > 0 ||
 	       send_output(&child->errors, FRAME_STDERR) > 0)
 		;
 	return status;
@@ -249,6 +259,7 @@ static int run_job(void)
 		return -1;
 
 	child.terminal = !access(JOB_TERMINAL, F_OK);
+	child.has_channel = !access(JOB_CHANNEL, F_OK);
 	status = run_command(&child);
 	return outbox_send(&outbox) ?: status;
 }

@@ -17,4 +17,7 @@
 /* Exists if the command's standard input and output are to be a terminal. */
 #define JOB_TERMINAL "/lab/terminal"
 
+/* Exists if the command is to inherit a channel; see channel.h. */
+#define JOB_CHANNEL "/lab/channel"
+
 #endif

@@ -158,7 +158,8 @@ int lab_run(const struct lab_options *options, char *const argv[])
 	fill_standard_streams();
 	if (!settle_options(&settled) && !bochs_check() && !find_tools(&job) &&
 	    !find_kernel(&job) && !start_machine(&bochs, &job)) {
-		struct relay_options relay = { settled.deadline_ms, job.terminal, &job.roots };
+		struct relay_options relay = { settled.deadline_ms, job.terminal, &job.roots,
+					       settled.channel };
 
 		status = relay_run(&bochs, &relay);
 		bochs_stop(&bochs);

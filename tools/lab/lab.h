@@ -16,6 +16,7 @@ struct lab_options {
 	uint64_t deadline_ms; /* wall time for the whole run, the boot included */
 	bool bare_cwd; /* the current folder starts empty, but for what "with" names in it */
 	const char *program; /* one that the command starts, named as argv[0] is */
+	int channel; /* a bound TCP socket, whose one connection goes in; see channel.h */
 	const char *const *with; /* files and folders that go in, at the same paths */
 	const char *const *outputs; /* files and folders that come back; their parents exist */
 };

@@ -28,6 +28,7 @@ enum frame_type {
 	FRAME_SYMLINK, /* a path and the target, each with its NUL */
 	FRAME_FILE, /* as FRAME_FOLDER; the contents follow */
 	FRAME_CONTENTS, /* an empty one is the end of the file */
+	FRAME_CHANNEL, /* either way; an empty one from the host is the end */
 	FRAME_EXIT, /* the last frame; value is the exit status */
 };
 

@@ -152,5 +152,7 @@ int pack_job(struct payload *payload, struct job *job)
 	     programs_add_command(payload, job->options->program, job->tools)) ||
 	    add_users_files(payload, job) || programs_add_needs(payload, job->tools))
 		return -1;
+	if (job->options->channel && payload_add_data(payload, JOB_CHANNEL, NULL, 0))
+		return -1;
 	return job->terminal ? payload_add_data(payload, JOB_TERMINAL, NULL, 0) : 0;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "lab/channel.h"
 #include "lab/inbox.h"
 #include "lab/klog.h"
 #include "lab/link.h"
@@ -26,6 +27,7 @@ struct relay {
 	const struct bochs *bochs;
 	struct link link;
 	struct frame input;
+	struct channel channel;
 	struct inbox inbox;
 	struct klog log;
 	int signals; /* a signalfd */
@@ -166,6 +168,8 @@ static int handle_frame(struct relay *relay, const struct frame *frame)
 		return write_output(relay, STDOUT_FILENO);
 	case FRAME_STDERR:
 		return write_output(relay, STDERR_FILENO);
+	case FRAME_CHANNEL:
+		return channel_write(&relay->channel, &relay->link);
 	case FRAME_FOLDER:
 	case FRAME_SYMLINK:
 	case FRAME_FILE:
@@ -223,23 +227,28 @@ static bool read_logs(struct relay *relay)
 /* The logs are not waited for: they come a byte at a time, and each would cost a wake-up. */
 static int await_events(struct relay *relay)
 {
-	bool wants_input = relay->started && !relay->input_ended && link_has_room(&relay->link);
+	bool room = link_has_room(&relay->link);
+	bool wants_input = relay->started && !relay->input_ended && room;
 	enum {
 		SIGNALS,
 		INPUT,
 		OUTPUT,
+		CHANNEL,
 		COUNT
 	};
 	struct pollfd events[COUNT] = {
 		[SIGNALS] = { .fd = relay->signals, .events = POLLIN },
 		[INPUT] = { .fd = wants_input ? STDIN_FILENO : -1, .events = POLLIN },
 		[OUTPUT] = { .fd = relay->blocked_output, .events = POLLOUT },
+		[CHANNEL] = { .fd = room ? channel_fd(&relay->channel) : -1, .events = POLLIN },
 	};
 
 	if (poll(events, COUNT, POLL_MS) <= 0)
 		return 0;
 	if (events[SIGNALS].revents && take_signal(relay))
 		return -1;
+	if (events[CHANNEL].revents)
+		return channel_read(&relay->channel, &relay->link);
 	return events[INPUT].revents ? send_input(relay) : 0;
 }
 
@@ -309,6 +318,8 @@ int relay_run(const struct bochs *bochs, const struct relay_options *options)
 		.options = options,
 		.bochs = bochs,
 		.link = { .disk = disk_from_image(bochs->disk), .end = LINK_HOST },
+		.channel = { .state = options->channel ? CHANNEL_UNANNOUNCED : CHANNEL_CLOSED,
+			     .socket = options->channel },
 		.inbox = { .roots = options->roots },
 		.log = { .out = stderr },
 		.signals = catch_signals(&before),
@@ -326,6 +337,7 @@ int relay_run(const struct bochs *bochs, const struct relay_options *options)
 	erase_progress(&relay);
 	if (relay.terminal_changed)
 		tcsetattr(STDIN_FILENO, TCSANOW, &relay.terminal);
+	channel_close(&relay.channel);
 	inbox_close(&relay.inbox);
 	release_signals(relay.signals, &before);
 	return status;

@@ -13,6 +13,7 @@ struct relay_options {
 	uint64_t deadline_ms;
 	bool terminal; /* the command has one, so this process's must pass keys on as they come */
 	const struct strings *roots; /* where the lab may write */
+	int channel; /* as in struct lab_options */
 };
 
 /* Serves the lab until it ends, and returns what lab_run() does. */

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lab/channel.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "lab/job.h"
+#include "lab/lab.h"
+
+bool channel_is_inherited(void)
+{
+	return lab_inside() && !access(JOB_CHANNEL, F_OK);
+}
+
+int channel_announce(void)
+{
+	return write(CHANNEL_FD, "", 1) == 1 ? 0 : fail("cannot reach the lab's host: %m");
+}
+
+int channel_listen(int socket)
+{
+	return listen(socket, 1) ? fail("cannot listen on the port: %m") : 0;
+}
+
+int channel_accept(int socket)
+{
+	int peer = accept4(socket, NULL, NULL, SOCK_CLOEXEC);
+	const int on = 1;
+
+	if (peer < 0)
+		return -1;
+	setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	shutdown(socket, SHUT_RD);
+	return peer;
+}
+
+int channel_fd(const struct channel *channel)
+{
+	if (channel->state == CHANNEL_LISTENING)
+		return channel->socket;
+	return channel->state == CHANNEL_CONNECTED ? channel->peer : -1;
+}
+
+int channel_read(struct channel *channel, struct link *link)
+{
+	static struct frame frame = { .type = FRAME_CHANNEL };
+	ssize_t got;
+
+	if (channel->state == CHANNEL_LISTENING) {
+		channel->peer = channel_accept(channel->socket);
+		if (channel->peer < 0)
+			return fail("cannot accept a connection: %m");
+		channel->state = CHANNEL_CONNECTED;
+		return 0;
+	}
+	got = TEMP_FAILURE_RETRY(read(channel->peer, frame.data, FRAME_DATA_MAX));
+	if (got <= 0)
+		channel_close(channel);
+	frame.length = got > 0 ? got : 0;
+	return link_send(link, &frame);
+}
+
+/* What a peer that has gone cannot take is dropped. channel_read() sees that it has. */
+int channel_write(struct channel *channel, struct link *link)
+{
+	if (channel->state == CHANNEL_UNANNOUNCED) {
+		channel->state = CHANNEL_LISTENING;
+		return channel_listen(channel->socket) ?: 1;
+	}
+	return channel->state != CHANNEL_CONNECTED || link_deliver(link, channel->peer) != 0;
+}
+
+void channel_close(struct channel *channel)
+{
+	if (channel->state == CHANNEL_CONNECTED)
+		close(channel->peer);
+	channel->state = CHANNEL_CLOSED;
+}
