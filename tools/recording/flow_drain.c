@@ -102,6 +102,21 @@ int flow_drain_run(struct flow_drain *drain)
 	return 0;
 }
 
+int flow_drain_flush(struct flow_drain *drain)
+{
+	if (flow_drain_run(drain))
+		return -1;
+	for (unsigned int number = 0; number < drain->count; number++) {
+		struct ptv_flow_control flush = { .stream = number, .action = PTV_ACTION_FLUSH };
+
+		if (update_status(drain, number) ||
+		    (drain->streams[number].status.state == PTV_FLOW_TRACING &&
+		     CONTROL_CALL(drain->control, PTV_FLOW_CONTROL, &flush)))
+			return -1;
+	}
+	return flow_drain_run(drain);
+}
+
 int flow_drain_close(struct flow_drain *drain)
 {
 	int result = 0;

@@ -31,6 +31,9 @@ int flow_drain_init(struct flow_drain *drain, int control, const struct folder *
 /* Notices new streams, and takes every buffer that is full or stopped. */
 int flow_drain_run(struct flow_drain *drain);
 
+/* The same, and takes those that are still being filled too. */
+int flow_drain_flush(struct flow_drain *drain);
+
 /* Closes the files. The streams can be read until flow_drain_free(). */
 int flow_drain_close(struct flow_drain *drain);
 void flow_drain_free(struct flow_drain *drain);

@@ -33,6 +33,8 @@ struct recorder {
 	json_t *manifest;
 	int finishing; /* an eventfd */
 	pthread_t thread;
+	pthread_mutex_t lock; /* lends the control device and the flow to recorder_flush() */
+	bool failed; /* a drain did, and so the files may be closed */
 
 	/* The thread's, until it is joined. */
 	int control;
@@ -115,9 +117,15 @@ static int start_folder(struct recorder *recorder, const struct recorder_options
 /* Flow is first because a vCPU waits for it. */
 static int drain(struct recorder *recorder)
 {
-	if (recorder->flow.packets && flow_drain_run(&recorder->flow))
-		return -1;
-	return log_drain_run(&recorder->logs);
+	int result = 0;
+
+	pthread_mutex_lock(&recorder->lock);
+	if (recorder->flow.packets)
+		result = flow_drain_run(&recorder->flow);
+	result = result ?: log_drain_run(&recorder->logs);
+	recorder->failed |= result;
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
 }
 
 static int drain_until_finishing(struct recorder *recorder)
@@ -197,7 +205,9 @@ struct recorder *recorder_start(const struct recorder_options *options)
 		message("out of memory");
 		return NULL;
 	}
-	*recorder = (struct recorder){ .folder.fd = -1, .finishing = -1, .control = -1 };
+	*recorder = (struct recorder){
+		.folder.fd = -1, .finishing = -1, .control = -1, .lock = PTHREAD_MUTEX_INITIALIZER
+	};
 
 	/* The session is first, so that a refusal costs no earlier recording. */
 	if (start_session(recorder, &in_force) || start_folder(recorder, &in_force) ||
@@ -206,6 +216,16 @@ struct recorder *recorder_start(const struct recorder_options *options)
 		return NULL;
 	}
 	return recorder;
+}
+
+int recorder_flush(struct recorder *recorder)
+{
+	int result;
+
+	pthread_mutex_lock(&recorder->lock);
+	result = recorder->failed ? -1 : flow_drain_flush(&recorder->flow);
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
 }
 
 void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,

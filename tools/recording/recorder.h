@@ -38,6 +38,9 @@ enum guest_outcome {
  */
 struct recorder *recorder_start(const struct recorder_options *options);
 
+/* Writes out all flow so far. Not for a flight recorder. -1 after a message. */
+int recorder_flush(struct recorder *recorder);
+
 /* Keeps a vCPU's last state for the manifest. */
 void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
 			  const struct kvm_sregs *sregs);
