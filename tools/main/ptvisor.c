@@ -7,6 +7,7 @@
 #include "export/command.h"
 #include "doctor/command.h"
 #include "flow/command.h"
+#include "gdb/command.h"
 #include "import/command.h"
 #include "lab/lab.h"
 #include "log/command.h"
@@ -32,6 +33,7 @@ static const struct command commands[] = {
 	{ "flow", cmd_flow, "print a recording's control flow" },
 	{ "selftest", cmd_selftest, "compare the CPU's Intel PT with the software unit" },
 	{ "doctor", cmd_doctor, "say what keeps guests from running on this machine" },
+	{ "gdb", cmd_gdb, "let gdb examine a recording and step backwards through it" },
 	{ "lab", cmd_lab, "run a command on an emulated machine that has VMX" },
 	{ NULL, NULL, NULL },
 };

@@ -19,6 +19,7 @@ enum wait_source {
 	WAIT_TIMER,
 	WAIT_SIGNAL,
 	WAIT_INPUT,
+	WAIT_DEBUGGER,
 	WAIT_SOURCES,
 };
 
@@ -46,16 +47,23 @@ bool machine_stop(struct machine *machine, enum guest_outcome outcome, const cha
 {
 	va_list args;
 
-	if (machine->stopping)
+	if (machine->stopping && !machine->paused)
 		return false;
 	va_start(args, format);
 	vsnprintf(machine->reason, sizeof(machine->reason), format, args);
 	va_end(args);
 	machine->stopping = true;
+	machine->paused = false;
 	machine->outcome = outcome;
 	for (unsigned int i = 0; i < machine->started_vcpus; i++)
 		kick(&machine->vcpus[i]);
 	return true;
+}
+
+void machine_pause(struct machine *machine)
+{
+	if (!machine->stopping)
+		machine->paused = machine_stop(machine, OUTCOME_HUNG, "stopped under the debugger");
 }
 
 static struct machine *machine_of(struct board *board)
@@ -199,10 +207,12 @@ static void take_timer(struct machine *machine)
 /* Called with the lock, which it drops while it waits. */
 static void serve(struct machine *machine, int signals, bool has_input)
 {
+	const struct machine_debugger *debugger = machine->options.debugger;
 	struct pollfd waits[WAIT_SOURCES] = {
 		[WAIT_TIMER] = { .fd = machine->timer, .events = POLLIN },
 		[WAIT_SIGNAL] = { .fd = signals, .events = POLLIN },
 		[WAIT_INPUT] = { .events = POLLIN },
+		[WAIT_DEBUGGER] = { .fd = debugger ? debugger->fd : -1, .events = POLLIN },
 	};
 
 	while (!machine->stopping) {
@@ -223,6 +233,8 @@ static void serve(struct machine *machine, int signals, bool has_input)
 			take_timer(machine);
 		if (waits[WAIT_INPUT].revents)
 			has_input = take_input(machine);
+		if (waits[WAIT_DEBUGGER].revents)
+			machine_pause(machine);
 	}
 }
 
@@ -241,6 +253,37 @@ static void finish_output(struct machine *machine)
 	}
 }
 
+static void run_vcpus(struct machine *machine, int signals, bool has_input)
+{
+	machine_lock(machine);
+	start_vcpus(machine);
+	serve(machine, signals, has_input);
+	machine_unlock(machine);
+	for (unsigned int i = 0; i < machine->started_vcpus; i++)
+		pthread_join(machine->vcpus[i].thread, NULL);
+	machine->started_vcpus = 0;
+}
+
+/* The devices' time, and so the timeout, stands still while the debugger has the machine. */
+static void run_debugged(struct machine *machine, int signals, bool has_input)
+{
+	struct machine_debugger *debugger = machine->options.debugger;
+	uint64_t since = machine->power_on;
+	int result;
+
+	machine_pause(machine);
+	while ((result = debugger->attend(debugger, machine, signals)) > 0) {
+		machine->power_on += monotonic_ns() - since;
+		machine->timer_due = BOARD_NEVER;
+		machine->stopping = machine->paused = false;
+		run_vcpus(machine, signals, has_input);
+		since = monotonic_ns();
+		flush_output(machine);
+	}
+	if (result)
+		machine_stop(machine, OUTCOME_ERROR, "the debugger cannot go on");
+}
+
 static void run_threads(struct machine *machine, int signals)
 {
 	struct sigaction action = { .sa_handler = on_kick, .sa_flags = SA_RESTART };
@@ -250,12 +293,10 @@ static void run_threads(struct machine *machine, int signals)
 	terminal_enter(&terminal);
 
 	machine->power_on = monotonic_ns();
-	machine_lock(machine);
-	start_vcpus(machine);
-	serve(machine, signals, terminal.readable);
-	machine_unlock(machine);
-	for (unsigned int i = 0; i < machine->started_vcpus; i++)
-		pthread_join(machine->vcpus[i].thread, NULL);
+	if (machine->options.debugger)
+		run_debugged(machine, signals, terminal.readable);
+	else
+		run_vcpus(machine, signals, terminal.readable);
 
 	terminal_leave(&terminal);
 	finish_output(machine);

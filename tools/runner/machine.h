@@ -26,9 +26,19 @@ struct vcpu {
 	pthread_t thread;
 };
 
+/* Has the machine while no vCPU runs: before the start, in each pause, and at the end. */
+struct machine_debugger {
+	/* 1 ends a pause and 0 the run; -1 after a message. signals has the stop signals. */
+	int (*attend)(struct machine_debugger *debugger, const struct machine *machine,
+		      int signals);
+	int fd; /* input on it pauses the guest */
+	uint64_t held; /* the vCPUs that are not to run */
+};
+
 struct machine_options {
 	uint64_t timeout_ns; /* or BOARD_NEVER */
 	bool filter_escapes;
+	struct machine_debugger *debugger; /* or NULL */
 };
 
 struct machine {
@@ -50,6 +60,7 @@ struct machine {
 	bool input_queued; /* the caller's thread reads no more until the guest has taken it */
 
 	bool stopping;
+	bool paused; /* only for the debugger, and any other reason to stop replaces that */
 	enum guest_outcome outcome;
 	unsigned int last_vcpu; /* the one that ended the run, else 0 */
 	char reason[256];
@@ -69,6 +80,9 @@ void machine_unlock(struct machine *machine);
 /* Under the lock: ends the run. Returns whether this was the first reason, which is kept. */
 bool machine_stop(struct machine *machine, enum guest_outcome outcome, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* Under the lock: brings all vCPUs out of the guest, for the debugger. */
+void machine_pause(struct machine *machine);
 
 /* A vCPU's thread. The argument is its struct vcpu. */
 void *vcpu_thread(void *argument);

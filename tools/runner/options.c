@@ -25,6 +25,7 @@ enum option_id {
 	OPTION_MODULE,
 	OPTION_MODULE_ARGS,
 	OPTION_ESCAPES,
+	OPTION_GDB,
 	OPTION_NATIVE,
 	OPTION_KVM,
 };
@@ -41,6 +42,7 @@ static const struct option long_options[] = {
 	{ "module", required_argument, NULL, OPTION_MODULE },
 	{ "module-args", required_argument, NULL, OPTION_MODULE_ARGS },
 	{ "escapes", required_argument, NULL, OPTION_ESCAPES },
+	{ "gdb", required_argument, NULL, OPTION_GDB },
 	{ "native", no_argument, NULL, OPTION_NATIVE },
 	{ "kvm", no_argument, NULL, OPTION_KVM },
 	{},
@@ -61,6 +63,7 @@ static const char usage[] =
 	"      --module FILE       for a Multiboot or PVH kernel; up to 32\n"
 	"      --module-args TEXT  the command line of the module before it\n"
 	"      --escapes MODE      keep or filter its escape sequences (default: filter for a terminal)\n"
+	"      --gdb PORT          wait for gdb on this port of 127.0.0.1; 0 takes a free one\n"
 	"\n";
 
 static const char usage_end[] =
@@ -102,6 +105,9 @@ static int apply_option(struct run_options *options, int id, const char *value)
 		return parse_duration("--timeout", value, &options->timeout_ms);
 	case OPTION_ESCAPES:
 		return parse_escapes(value, &options->filter_escapes);
+	case OPTION_GDB:
+		options->gdb = true;
+		return parse_count("--gdb", value, 0, UINT16_MAX, &options->gdb_port);
 	case OPTION_INITRD:
 		options->initrd = value;
 		break;
@@ -197,6 +203,7 @@ void run_options_spell(const struct run_options *options, struct run_command *co
 	spell_number(command, "--cpus", options->cpus, "");
 	spell_number(command, "--mem", options->memory, "");
 	spell_number(command, "--timeout", options->timeout_ms, "ms");
+	spell_number(command, "--gdb", options->gdb_port, "");
 	spell_text(command, "--initrd", options->initrd);
 	spell_text(command, "--append", options->append);
 	for (unsigned int i = 0; i < options->module_count; i++) {

@@ -22,6 +22,9 @@ struct run_options {
 	uint64_t timeout_ms; /* 0 for none */
 	struct trace_flags trace;
 	bool filter_escapes;
+	bool gdb;
+	unsigned int gdb_port; /* 0 for any */
+	int gdb_socket; /* from gdb_port_open() */
 	bool native;
 	bool kvm; /* and so no recording */
 	bool quiet;
@@ -31,7 +34,7 @@ struct run_options {
 /* -1 after a message. */
 int run_options_parse(struct run_options *options, int argc, char **argv);
 
-#define RUN_MAX_WORDS (20 + 4 * MAX_MODULES + TRACE_MAX_WORDS)
+#define RUN_MAX_WORDS (22 + 4 * MAX_MODULES + TRACE_MAX_WORDS)
 
 struct run_command {
 	char *argv[RUN_MAX_WORDS + 1];

@@ -81,6 +81,10 @@ int qemu_check(const struct run_options *options, const struct image *image, enu
 		return fail(
 			"%s boots through firmware, which takes no --initrd, --append or --module",
 			image->path);
+	if (options->gdb)
+		return fail(
+			"%s runs in QEMU, which --gdb cannot stop; use 'ptvisor record' with QEMU's -s",
+			image->path);
 	if (medium == MEDIUM_QCOW && qcow_names_other_files(image))
 		return fail(
 			"%s would show the guest another file that it names; flatten it with 'qemu-img convert'",

@@ -53,11 +53,12 @@ static int run_in_lab(const struct run_options *options, bool qemu, const char *
 	struct lab_options lab = {
 		.kvm = options->kvm,
 		.memory = lab_memory(options) + LAB_RESERVE_BYTES,
-		.deadline_ms = options->timeout_ms ?
+		.deadline_ms = options->timeout_ms && !options->gdb ?
 				       LAB_OVERHEAD_MS + options->timeout_ms * LAB_SLOWDOWN :
 				       LAB_UNTIMED_MS,
 		.bare_cwd = true,
 		.program = qemu ? QEMU_PROGRAM : NULL,
+		.channel = options->gdb_socket,
 		.with = with,
 		.outputs = outputs,
 	};

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "gdb/live.h"
+#include "gdb/port.h"
 #include "lab/lab.h"
 #include "record/client.h"
 #include "record/venue.h"
@@ -153,7 +155,16 @@ static enum guest_outcome run_vm(const struct guest *guest, struct recorder *rec
 
 	if (create_vm(&vm, guest))
 		return OUTCOME_ERROR;
+	if (options->gdb) {
+		machine_options.debugger = gdb_live_new(options, &guest->memory, recorder);
+		if (!machine_options.debugger) {
+			vm_destroy(&vm);
+			return OUTCOME_ERROR;
+		}
+	}
 	machine_run(&machine, &vm, &machine_options, stop_signals);
+	if (options->gdb)
+		gdb_live_finish(machine_options.debugger, outcome_statuses[machine.outcome]);
 	if (conclude(&machine, recorder))
 		machine.outcome = OUTCOME_ERROR;
 	vm_destroy(&vm);
@@ -210,7 +221,9 @@ int cmd_run(int argc, char **argv)
 		return STATUS_ERROR;
 	if (options->help)
 		return STATUS_OK;
-	if (memory_create(&guest.memory, options->memory))
+	if (options->gdb)
+		options->gdb_socket = gdb_port_open(&options->gdb_port);
+	if (options->gdb_socket < 0 || memory_create(&guest.memory, options->memory))
 		return STATUS_ERROR;
 	if (!load(&guest) && (options->kvm || !destination_check(options->trace.recorder.folder)))
 		status = run_loaded(&guest);

@@ -118,6 +118,9 @@ static void handle_exit(const struct vcpu *vcpu)
 	case KVM_EXIT_IRQ_WINDOW_OPEN:
 	case KVM_EXIT_INTR:
 		break;
+	case KVM_EXIT_DEBUG:
+		machine_pause(vcpu->machine);
+		break;
 	case KVM_EXIT_SHUTDOWN:
 		vcpu_stop(vcpu, OUTCOME_CRASHED, "the guest crashed with a triple fault");
 		break;
@@ -177,6 +180,8 @@ void *vcpu_thread(void *argument)
 	bool exited = false;
 	char name[16];
 
+	if (machine->options.debugger && machine->options.debugger->held >> vcpu->index & 1)
+		return NULL;
 	snprintf(name, sizeof(name), "vcpu%u", vcpu->index);
 	pthread_setname_np(pthread_self(), name);
 
@@ -193,8 +198,8 @@ void *vcpu_thread(void *argument)
 	 * An access completes in the next KVM_RUN, and only then is it in the flow and behind RIP.
 	 * machine_stop() has set immediate_exit, so the guest goes no further.
 	 */
-	if (exited && is_access(run))
-		enter_guest(vcpu);
+	while (exited && is_access(run) && enter_guest(vcpu) && machine->paused)
+		handle_exit(vcpu);
 	machine_unlock(machine);
 	return NULL;
 }

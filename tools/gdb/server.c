@@ -1,0 +1,499 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "gdb/server.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "gdb/registers.h"
+
+#define DEFAULT_HISTORY_BYTES (16U << 10)
+#define MAX_HISTORY_BYTES (64U << 20)
+
+#define OK "OK"
+#define UNSUPPORTED ""
+#define WRITTEN ""
+#define MALFORMED "E16"
+#define REFUSED "E01"
+#define BAD_ADDRESS "E0e"
+
+/* What a handler gets. It returns the reply, or the end of one whose start it wrote to out. */
+struct request {
+	struct server *server;
+	struct target *target;
+	const char *text; /* behind the packet's name */
+	FILE *out;
+};
+
+static uint64_t all_vcpus(const struct target *target)
+{
+	return UINT64_MAX >> (TARGET_MAX_VCPUS - target->vcpu_count);
+}
+
+/* Takes a thread's id, as a set: 0 is any thread and -1 is all. Empty if there is no such thread. */
+static uint64_t take_threads(struct request *request)
+{
+	uint64_t id;
+
+	if (take_word(&request->text, "-1"))
+		return all_vcpus(request->target);
+	if (!take_number(&request->text, &id) || id > request->target->vcpu_count)
+		return 0;
+	return 1ULL << (id ? id - 1 : request->server->selected);
+}
+
+static bool take_pair(struct request *request, uint64_t *first, uint64_t *second)
+{
+	return take_number(&request->text, first) && take_word(&request->text, ",") &&
+	       take_number(&request->text, second);
+}
+
+static struct server_thread *selected_thread(const struct request *request)
+{
+	return &request->server->threads[request->server->selected];
+}
+
+static const char *list_features(struct request *request)
+{
+	fprintf(request->out, "PacketSize=%x;", PACKET_MAX_BYTES);
+	return "QStartNoAckMode+;qXfer:features:read+;swbreak+;hwbreak+;vContSupported+;"
+	       "Qbtrace:pt+;Qbtrace:off+;Qbtrace-conf:pt:size+;qXfer:btrace:read+;"
+	       "qXfer:btrace-conf:read+";
+}
+
+static const char *stop_acknowledging(struct request *request)
+{
+	request->server->connection.unacknowledged = true;
+	return OK;
+}
+
+static const char *tell_stop(struct request *request)
+{
+	const struct stop *stop = &request->target->stop;
+
+	request->server->selected = stop->vcpu;
+	fprintf(request->out, "T%02xthread:%x;", stop->signal, stop->vcpu + 1);
+	if (!stop->at_point)
+		return WRITTEN;
+	if (stop->point.kind < POINT_WRITE)
+		return stop->point.kind == POINT_BREAK ? "swbreak:;" : "hwbreak:;";
+	fprintf(request->out, "%s:%" PRIx64 ";",
+		stop->point.kind == POINT_WRITE ? "watch" : "awatch", stop->point.address);
+	return WRITTEN;
+}
+
+static const char *list_threads(struct request *request)
+{
+	for (unsigned int i = 0; i < request->target->vcpu_count; i++)
+		fprintf(request->out, "%c%x", i ? ',' : 'm', i + 1);
+	return WRITTEN;
+}
+
+static const char *name_thread(struct request *request)
+{
+	uint64_t threads = take_threads(request);
+	char name[32];
+
+	if (!threads)
+		return MALFORMED;
+	snprintf(name, sizeof(name), "vCPU %u",
+		 request->target->vcpus[__builtin_ctzll(threads)].vcpu);
+	put_hex(request->out, name, strlen(name));
+	return WRITTEN;
+}
+
+static const char *tell_thread(struct request *request)
+{
+	fprintf(request->out, "QC%x", request->server->selected + 1);
+	return WRITTEN;
+}
+
+static const char *check_thread(struct request *request)
+{
+	return take_threads(request) ? OK : REFUSED;
+}
+
+static const char *select_thread(struct request *request)
+{
+	uint64_t threads = take_threads(request);
+
+	if (!threads)
+		return REFUSED;
+	request->server->selected = __builtin_ctzll(threads);
+	return OK;
+}
+
+static const char *read_registers(struct request *request)
+{
+	const struct target *target = request->target;
+
+	registers_print(target->wide, &target->vcpus[request->server->selected], request->out);
+	return WRITTEN;
+}
+
+static const char *write_register(struct request *request)
+{
+	struct target *target = request->target;
+	unsigned int vcpu = request->server->selected;
+	struct kvm_regs regs = target->vcpus[vcpu].regs;
+	uint64_t number;
+
+	if (!take_number(&request->text, &number) || !take_word(&request->text, "="))
+		return MALFORMED;
+	if (!target->controls)
+		return "E.a recording cannot be changed";
+	if (!registers_change(target->wide, &regs, number, request->text))
+		return "E.only the general registers, the instruction pointer and the flags can be changed";
+	return target->controls->set_registers(target, vcpu, &regs) ? OK : REFUSED;
+}
+
+static const char *read_memory(struct request *request)
+{
+	struct history *history = &selected_thread(request)->history;
+	uint8_t bytes[PACKET_MAX_BYTES / 2];
+	uint64_t address, size;
+
+	if (!take_pair(request, &address, &size))
+		return MALFORMED;
+	size = history_read_memory(history, address, bytes, MIN(size, sizeof(bytes)));
+	put_hex(request->out, bytes, size);
+	return size ? WRITTEN : BAD_ADDRESS;
+}
+
+static const char *write_memory(struct request *request)
+{
+	struct target *target = request->target;
+	uint8_t bytes[PACKET_MAX_BYTES / 2];
+	uint64_t address, size;
+
+	if (!take_pair(request, &address, &size) || !take_word(&request->text, ":") ||
+	    size > sizeof(bytes) || !take_bytes(&request->text, bytes, size))
+		return MALFORMED;
+	if (!target->controls ||
+	    !target->controls->write(target, request->server->selected, address, bytes, size))
+		return BAD_ADDRESS;
+	return OK;
+}
+
+/* A recording never runs, so it takes any point. gdb itself checks them while it replays. */
+static const char *change_point(struct request *request, bool insert)
+{
+	struct target *target = request->target;
+	struct point point;
+	uint64_t kind;
+
+	if (!take_number(&request->text, &kind) || !take_word(&request->text, ",") ||
+	    !take_pair(request, &point.address, &point.size))
+		return MALFORMED;
+	if (kind > POINT_WRITE && kind != POINT_ACCESS)
+		return UNSUPPORTED;
+	point.kind = kind;
+	if (!target->controls)
+		return OK;
+	if (insert)
+		return target->controls->insert(target, request->server->selected, &point) ?
+			       OK :
+			       "E.no debug register is free";
+	return target->controls->remove(target, &point) ? OK : REFUSED;
+}
+
+static const char *insert_point(struct request *request)
+{
+	return change_point(request, true);
+}
+
+static const char *remove_point(struct request *request)
+{
+	return change_point(request, false);
+}
+
+/* The first action that names a thread counts. A guest has no use for a signal. */
+static const char *resume(struct request *request)
+{
+	struct order order = { .kind = ORDER_RESUME };
+	const char **text = &request->text;
+
+	do {
+		bool step = **text == 's' || **text == 'S';
+		uint64_t threads, signal;
+
+		if (!take_word(text, step ? "s" : "c") &&
+		    !(take_word(text, step ? "S" : "C") && take_number(text, &signal)))
+			return MALFORMED;
+		threads = take_word(text, ":") ? take_threads(request) : all_vcpus(request->target);
+		if (!threads)
+			return MALFORMED;
+		if (step)
+			order.stepping |= threads & ~order.running;
+		order.running |= threads;
+	} while (take_word(text, ";"));
+	request->server->order = order;
+	return NULL;
+}
+
+static const char *detach(struct request *request)
+{
+	request->server->order.kind = ORDER_DETACH;
+	return OK;
+}
+
+static const char *kill_guest(struct request *request)
+{
+	request->server->order.kind = ORDER_KILL;
+	return OK;
+}
+
+static const char *size_history(struct request *request)
+{
+	uint64_t size;
+
+	if (!take_number(&request->text, &size) || !size)
+		return MALFORMED;
+	request->server->history_limit = MIN(size, MAX_HISTORY_BYTES);
+	return OK;
+}
+
+static const char *start_history(struct request *request)
+{
+	if (request->target->no_history) {
+		fputs("E.", request->out);
+		return request->target->no_history;
+	}
+	selected_thread(request)->history_limit = request->server->history_limit;
+	selected_thread(request)->history_sent = false;
+	return OK;
+}
+
+static const char *stop_history(struct request *request)
+{
+	selected_thread(request)->history_limit = 0;
+	return OK;
+}
+
+/* These write a document, and return NULL or an error. */
+typedef const char *document_writer(struct request *request, FILE *out);
+
+static const char *write_features(struct request *request, FILE *out)
+{
+	registers_describe(request->target->wide, out);
+	return NULL;
+}
+
+static const char *write_history_setup(struct request *request, FILE *out)
+{
+	uint64_t limit = selected_thread(request)->history_limit;
+
+	fputs("<btrace-conf version='1.0'>", out);
+	if (limit)
+		fprintf(out, "<pt size='%" PRIu64 "'/>", limit);
+	fputs("</btrace-conf>", out);
+	return NULL;
+}
+
+static const char *write_history(struct request *request, FILE *out)
+{
+	struct server_thread *thread = selected_thread(request);
+	struct target *target = request->target;
+
+	if (!thread->history_limit)
+		return "E.this thread is not being recorded";
+	fputs("<btrace version='1.0'>", out);
+	if ((target->controls && !thread->history.loaded && !target->controls->flush(target)) ||
+	    history_load(&thread->history) ||
+	    history_print(&thread->history, thread->history_limit, out))
+		return "E.cannot read the flow; see ptvisor's messages";
+	fputs("</btrace>", out);
+	thread->history_sent = true;
+	return NULL;
+}
+
+/* An empty one makes gdb keep what it has decoded. After an error, it asks for all anew. */
+static const char *write_history_news(struct request *request, FILE *out)
+{
+	if (!selected_thread(request)->history_sent)
+		return REFUSED;
+	fputs("<btrace version='1.0'></btrace>", out);
+	return NULL;
+}
+
+static const char *make_document(struct request *request, document_writer *writer)
+{
+	struct server *server = request->server;
+	const char *error;
+	FILE *out;
+
+	free(server->document);
+	server->document = NULL;
+	server->document_size = 0;
+	out = open_memstream(&server->document, &server->document_size);
+	if (!out)
+		return REFUSED;
+	error = writer(request, out);
+	return fclose(out) ? REFUSED : error;
+}
+
+static const char *read_document(struct request *request)
+{
+	static const struct {
+		const char *name;
+		document_writer *writer;
+	} documents[] = {
+		{ "features:read:target.xml:", write_features },
+		{ "btrace-conf:read::", write_history_setup },
+		{ "btrace:read:all:", write_history },
+		{ "btrace:read:new:", write_history_news },
+	};
+	const struct server *server = request->server;
+
+	for (size_t i = 0; i < sizeof(documents) / sizeof(*documents); i++) {
+		uint64_t offset, size, rest;
+		const char *error;
+
+		if (!take_word(&request->text, documents[i].name))
+			continue;
+		if (!take_pair(request, &offset, &size))
+			return MALFORMED;
+		error = offset ? NULL : make_document(request, documents[i].writer);
+		if (error)
+			return error;
+		if (offset >= server->document_size)
+			return "l";
+		rest = server->document_size - offset;
+		size = MIN(MIN(size, PACKET_MAX_BYTES - 1), rest);
+		fprintf(request->out, "%c%.*s", size < rest ? 'm' : 'l', (int)size,
+			server->document + offset);
+		return WRITTEN;
+	}
+	return REFUSED;
+}
+
+static const char *dispatch(struct request *request)
+{
+	static const struct {
+		const char *name;
+		const char *(*handle)(struct request *request);
+		const char *reply; /* if there is no handler */
+	} packets[] = {
+		{ "?", tell_stop, NULL },
+		{ "D", detach, NULL },
+		{ "Hc", check_thread, NULL },
+		{ "Hg", select_thread, NULL },
+		{ "M", write_memory, NULL },
+		{ "P", write_register, NULL },
+		{ "QStartNoAckMode", stop_acknowledging, NULL },
+		{ "Qbtrace-conf:pt:size=0x", size_history, NULL },
+		{ "Qbtrace:off", stop_history, NULL },
+		{ "Qbtrace:pt", start_history, NULL },
+		{ "T", check_thread, NULL },
+		{ "Z", insert_point, NULL },
+		{ "g", read_registers, NULL },
+		{ "m", read_memory, NULL },
+		{ "qAttached", NULL, "1" },
+		{ "qCRC", NULL, UNSUPPORTED },
+		{ "qC", tell_thread, NULL },
+		{ "qSupported", list_features, NULL },
+		{ "qThreadExtraInfo,", name_thread, NULL },
+		{ "qXfer:", read_document, NULL },
+		{ "qfThreadInfo", list_threads, NULL },
+		{ "qsThreadInfo", NULL, "l" },
+		{ "vCont;", resume, NULL },
+		{ "vCont?", NULL, "vCont;c;C;s;S" },
+		{ "vKill", kill_guest, NULL },
+		{ "z", remove_point, NULL },
+	};
+
+	for (size_t i = 0; i < sizeof(packets) / sizeof(*packets); i++)
+		if (take_word(&request->text, packets[i].name))
+			return packets[i].handle ? packets[i].handle(request) : packets[i].reply;
+	return UNSUPPORTED;
+}
+
+/* Sends the handler's reply, unless that is NULL. */
+static void answer(struct server *server, const char *(*handle)(struct request *request),
+		   const char *text)
+{
+	char reply[PACKET_MAX_BYTES + 1];
+	struct request request = { server, server->target, text,
+				   fmemopen(reply, sizeof(reply), "w") };
+	const char *end;
+	long size;
+
+	if (!request.out) {
+		connection_send(&server->connection, REFUSED, strlen(REFUSED));
+		return;
+	}
+	end = handle(&request);
+	if (end)
+		fputs(end, request.out);
+	size = ftell(request.out);
+	fclose(request.out);
+	if (end)
+		connection_send(&server->connection, reply, MIN(size, PACKET_MAX_BYTES));
+}
+
+/* The guest is about to add to them. */
+static void forget_histories(struct server *server)
+{
+	for (unsigned int i = 0; i < server->target->vcpu_count; i++) {
+		history_unload(&server->threads[i].history);
+		server->threads[i].history_sent = false;
+	}
+}
+
+struct order server_serve(struct server *server)
+{
+	server->order.kind = ORDER_NONE;
+	while (!server->order.kind) {
+		const char *packet = connection_receive(&server->connection);
+
+		if (packet)
+			answer(server, dispatch, packet);
+		else
+			server->order.kind = ORDER_DETACH;
+	}
+	if (server->target->controls)
+		forget_histories(server);
+	return server->order;
+}
+
+static const char *tell_remark(struct request *request)
+{
+	fputc('O', request->out);
+	put_hex(request->out, request->text, strlen(request->text));
+	put_hex(request->out, "\n", 1);
+	return WRITTEN;
+}
+
+void server_report(struct server *server, const char *remark)
+{
+	if (remark)
+		answer(server, tell_remark, remark);
+	answer(server, tell_stop, NULL);
+}
+
+void server_report_exit(struct server *server, int status)
+{
+	char packet[sizeof("W00")];
+
+	snprintf(packet, sizeof(packet), "W%02x", (uint8_t)status);
+	connection_send(&server->connection, packet, strlen(packet));
+}
+
+void server_init(struct server *server, struct target *target, int input, int output, int cancel)
+{
+	*server = (struct server){
+		.connection = { .input = input, .output = output, .cancel = cancel },
+		.target = target,
+		.history_limit = DEFAULT_HISTORY_BYTES,
+	};
+	for (unsigned int i = 0; i < TARGET_MAX_VCPUS; i++)
+		server->threads[i].history =
+			(struct history){ .target = target, .vcpu = &target->vcpus[i] };
+}
+
+void server_free(struct server *server)
+{
+	forget_histories(server);
+	free(server->document);
+}
