@@ -26,6 +26,7 @@ setup:
 test: setup
 	$(MAKE) $(JOBS) all test-unit
 	$(MAKE) $(JOBS) test-system test-lab
+	$(MAKE) test-gdb
 
 clean:
 	rm -rf $(BUILD)

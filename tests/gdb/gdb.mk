@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Debian's gdb against a live guest and its recording. docs/gdb.md describes the test.
+
+.PHONY: test-gdb
+test-gdb: all $(BUILD)/guests/debuggee-64.elf
+	tests/gdb/run $(BUILD)
