@@ -52,7 +52,8 @@ static void bad_options_are_refused_by_name(void **state)
 	(void)state;
 	expect_refusal("run", "needs an image");
 	expect_refusal("run a b", "'b' is a second");
-	expect_refusal("run --gdb 1 k", "no option --gdb");
+	expect_refusal("run --lldb 1 k", "no option --lldb");
+	expect_refusal("run --gdb 65536 k", "from 0 to 65535");
 	expect_refusal("run -zq k", "no option -z");
 	expect_refusal("run k --mem", "--mem needs a value");
 	expect_refusal("run --mem 512 k", "from 2M to 64G, not '512'");
