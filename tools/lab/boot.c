@@ -11,34 +11,18 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/pvh.h"
 
-#define START_INFO_MAGIC 0x336ec578
-#define XEN_ELFNOTE_PHYS32_ENTRY 18
 #define LOW_MEMORY_END 0x9f000
 #define HIGH_MEMORY_START 0x100000
 #define BIOS_ACPI_SIZE 0x10000 /* at the top of memory */
 #define INITRAMFS_ALIGNMENT 0x200000
 
-struct start_info {
-	uint32_t magic, version, flags, module_count;
-	uint64_t modules, command_line, rsdp, memory_map;
-	uint32_t range_count, reserved;
-};
-
-struct boot_module {
-	uint64_t address, size, command_line, reserved;
-};
-
-struct memory_range {
-	uint64_t address, size;
-	uint32_t type, reserved;
-};
-
 /* At BOOT_IMAGE_ADDRESS. The ROM knows the first two fields. */
 struct boot_page {
 	uint64_t entry;
-	struct start_info info;
-	struct boot_module initramfs;
+	struct pvh_start_info info;
+	struct pvh_module initramfs;
 	struct memory_range ranges[3];
 	char command_line[2048];
 };
@@ -86,19 +70,6 @@ void boot_make_rom(uint8_t rom[BOOT_ROM_SIZE])
 	rom[BOOT_ROM_SIZE - 1] -= sum;
 }
 
-static void find_entry(struct boot_image *image, Elf_Data *notes)
-{
-	const char *bytes = notes->d_buf;
-	size_t at = 0, name, value;
-	GElf_Nhdr note;
-
-	while ((at = gelf_getnote(notes, at, &note, &name, &value)))
-		if (note.n_type == XEN_ELFNOTE_PHYS32_ENTRY && note.n_namesz == sizeof("Xen") &&
-		    !memcmp(bytes + name, "Xen", sizeof("Xen")) &&
-		    note.n_descsz >= sizeof(image->entry))
-			memcpy(&image->entry, bytes + value, sizeof(image->entry));
-}
-
 static int seek(struct boot_image *image, uint64_t address)
 {
 	return fseeko(image->file, (off_t)(address - BOOT_IMAGE_ADDRESS), SEEK_SET);
@@ -108,6 +79,7 @@ static int load_segments(struct boot_image *image, Elf *elf)
 {
 	GElf_Phdr segment;
 
+	image->entry = pvh_entry(elf);
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		Elf_Data *data = elf_getdata_rawchunk(elf, (off_t)segment.p_offset,
 						      segment.p_filesz, ELF_T_BYTE);
@@ -115,10 +87,7 @@ static int load_segments(struct boot_image *image, Elf *elf)
 
 		if (!data)
 			return -1;
-		if (segment.p_type == PT_NOTE) {
-			data->d_type = ELF_T_NHDR;
-			find_entry(image, data);
-		} else if (segment.p_type == PT_LOAD) {
+		if (segment.p_type == PT_LOAD) {
 			if (seek(image, segment.p_paddr))
 				return -1;
 			fwrite(data->d_buf, 1, data->d_size, image->file);
@@ -151,8 +120,8 @@ int boot_finish(struct boot_image *image, uint64_t memory, const char *command_l
 	struct boot_page page = {
 		.entry = image->entry,
 		.info = {
-			.magic = START_INFO_MAGIC,
-			.version = 1,
+			.magic = PVH_MAGIC,
+			.version = PVH_VERSION,
 			.module_count = 1,
 			.modules = ADDRESS_OF(initramfs),
 			.command_line = ADDRESS_OF(command_line),

@@ -2,12 +2,11 @@
 #include "record/staging.h"
 
 #include <dirent.h>
-#include <ftw.h>
-#include <stdlib.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/temporary.h"
 #include "recording/destination.h"
 #include "recording/layout.h"
 #include "recording/manifest.h"
@@ -68,19 +67,9 @@ static int copy_recording(const struct folder *from, const char *path)
 	return result;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)type;
-	(void)place;
-	return remove(path);
-}
-
 int staging_create(struct staging *staging)
 {
-	snprintf(staging->path, sizeof(staging->path), "%s/ptvisor-run.XXXXXX",
-		 getenv("TMPDIR") ?: P_tmpdir);
-	return mkdtemp(staging->path) ? 0 : fail("cannot create %s: %m", staging->path);
+	return temporary_folder_create(staging->path, "run");
 }
 
 int staging_deliver(const struct staging *staging, const char *folder, bool *recorded)
@@ -95,6 +84,6 @@ int staging_deliver(const struct staging *staging, const char *folder, bool *rec
 	folder_close(&from);
 	if (made && !*recorded)
 		return fail("the recording stays in %s", staging->path);
-	nftw(staging->path, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+	temporary_folder_remove(staging->path);
 	return 0;
 }

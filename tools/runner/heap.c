@@ -49,8 +49,8 @@ unsigned int heap_put_memory_map(struct heap *heap)
 	unsigned int count = memory_map(heap->memory, regions);
 
 	for (unsigned int i = 0; i < count; i++) {
-		const struct memory_map_entry entry = { regions[i].start, regions[i].size,
-							regions[i].type, 0 };
+		const struct memory_range entry = { regions[i].start, regions[i].size,
+						    regions[i].type, 0 };
 
 		heap_put(heap, &entry, sizeof(entry));
 	}

@@ -3,6 +3,7 @@
 #ifndef TOOLS_RUNNER_HEAP_H
 #define TOOLS_RUNNER_HEAP_H
 
+#include "common/pvh.h"
 #include "runner/loader.h"
 
 /* Once something has not fitted, which is said once, the rest is dropped and its addresses are 0. */
@@ -23,12 +24,6 @@ struct placed_modules {
 	unsigned int count;
 };
 
-/* The form of the memory map that Multiboot 2 and PVH share. */
-struct memory_map_entry {
-	uint64_t start, size;
-	uint32_t type, reserved;
-};
-
 struct heap heap_after(struct guest_memory *memory, const struct image *kernel, uint64_t end);
 
 /* Each gives the address of what it has put right after the last thing. NULL bytes leave zeros. */
@@ -36,7 +31,7 @@ uint32_t heap_align(struct heap *heap, uint32_t alignment);
 uint32_t heap_put(struct heap *heap, const void *bytes, uint64_t size);
 uint32_t heap_put_text(struct heap *heap, const char *text);
 
-/* Returns the number of entries. */
+/* As an array of struct memory_range. Returns its length. */
 unsigned int heap_put_memory_map(struct heap *heap);
 
 /* Fills in what was put before it was known. */

@@ -188,7 +188,7 @@ static void put_memory(struct heap *heap)
 {
 	const uint32_t sizes[] = { BASE_MEMORY_END / KIB,
 				   (memory_low_end(heap->memory) - EXTENDED_MEMORY_BASE) / KIB };
-	const uint32_t entry_size_and_version[] = { sizeof(struct memory_map_entry), 0 };
+	const uint32_t entry_size_and_version[] = { sizeof(struct memory_range), 0 };
 	uint32_t tag;
 
 	put_tag(heap, INFO_MEMORY_SIZES, sizes, sizeof(sizes), NULL);

@@ -9,6 +9,9 @@
 #include "common/message.h"
 #include "runner/loader.h"
 
+/* As many as fit where the Multiboot header must be, and more than any linker makes. */
+#define MAX_SEGMENTS 256
+
 static int load_segment(struct guest_memory *memory, const struct image *image,
 			const GElf_Phdr *segment, struct loaded_kernel *kernel)
 {

@@ -6,9 +6,6 @@
 #include "runner/image.h"
 #include "runner/memory.h"
 
-/* As many as fit where the Multiboot header must be, and more than any linker makes. */
-#define MAX_SEGMENTS 256
-
 struct loaded_kernel {
 	uint32_t entry; /* physical */
 	uint64_t end; /* of all that was loaded */
