@@ -2,7 +2,7 @@
 # Real guests, most of them under QEMU. Each case takes minutes; docs/testing.md lists them.
 
 QEMU_DIR := $(BUILD)/qemu
-QEMU_CASES := firmware gdb virtio smp memtest
+QEMU_CASES := firmware media gdb virtio smp memtest
 VIRTIO_MODULES := virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
 
 # Unpacks a package into a new folder $1. Installing these would change /boot.
@@ -41,6 +41,7 @@ $(QEMU_DIR)/disk.tar: COPYING
 	tar -cf $@ $<
 
 qemu_firmware_inputs := $(QEMU_DIR)/grub.iso $(QEMU_DIR)/sector.bin
+qemu_media_inputs := $(QEMU_DIR)/sector.bin
 qemu_virtio_inputs := $(QEMU_DIR)/initrd.cpio $(QEMU_DIR)/disk.tar
 qemu_smp_inputs := $(QEMU_DIR)/initrd.cpio
 qemu_memtest_inputs := $(QEMU_DIR)/memtest.bin
