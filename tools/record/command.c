@@ -153,6 +153,7 @@ static int record_here(struct job *job)
 
 	block_stop_signals(&signals, &before);
 	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGPIPE); /* the lab's, when the reader of the output has gone */
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
 	recorder = recorder_start(&job->trace.recorder);
