@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -103,6 +104,9 @@ static int start_folder(struct recorder *recorder, const struct recorder_options
 			return fail("cannot read %s: %m", options->symbols);
 	}
 	recorder->manifest = describe_start(options);
+	if (options->symbols_offset)
+		recorder_note(recorder, "symbols_offset",
+			      json_sprintf("0x%" PRIx64, options->symbols_offset));
 	result = destination_prepare(&recorder->folder, options->folder);
 	if (!result)
 		result = manifest_store(&recorder->folder, recorder->manifest);
@@ -234,6 +238,12 @@ void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const st
 	if (json_array_append_new(json_object_get(recorder->manifest, "final_state"),
 				  describe_vcpu(vcpu, regs, sregs)))
 		message("out of memory: the last state of vCPU %u is not recorded", vcpu);
+}
+
+void recorder_note(struct recorder *recorder, const char *key, json_t *value)
+{
+	if (json_object_set_new(recorder->manifest, key, value))
+		message("the recording lacks its \"%s\"", key);
 }
 
 int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count)

@@ -3,6 +3,7 @@
 #ifndef TOOLS_RECORDING_RECORDER_H
 #define TOOLS_RECORDING_RECORDER_H
 
+#include <jansson.h>
 #include <linux/kvm.h>
 #include <ptvisor/control.h>
 #include <stdbool.h>
@@ -16,6 +17,7 @@ struct recorder_options {
 	const char *folder; /* new, empty, or an earlier recording, which is replaced */
 	const char *guest; /* whose events these are: the image's name */
 	const char *symbols; /* an ELF file or a map to copy in, or NULL */
+	uint64_t symbols_offset; /* from its addresses to where the code runs */
 	uint32_t intercepts; /* PTV_INTERCEPT_* */
 	uint32_t log_bytes; /* per host CPU; 0 for the default */
 	bool flow;
@@ -44,6 +46,9 @@ int recorder_flush(struct recorder *recorder);
 /* Keeps a vCPU's last state for the manifest. */
 void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
 			  const struct kvm_sregs *sregs);
+
+/* Adds a key to the manifest, and takes over its value. */
+void recorder_note(struct recorder *recorder, const char *key, json_t *value);
 
 /* Saves the guest's RAM, once its vCPUs have stopped. -1 after a message. */
 int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count);

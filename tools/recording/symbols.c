@@ -216,6 +216,24 @@ int symbols_open(struct symbols *symbols, const char *path)
 	return result;
 }
 
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *first = a, *second = b;
+
+	return first->address < second->address ? -1 : first->address > second->address;
+}
+
+void symbols_move(struct symbols *symbols, uint64_t offset)
+{
+	symbols->offset += offset;
+	for (size_t i = 0; i < symbols->all_count; i++)
+		symbols->all[i].symbol.address += offset;
+	for (size_t i = 0; i < symbols->count; i++)
+		symbols->sorted[i].address += offset;
+	if (offset && symbols->count)
+		qsort(symbols->sorted, symbols->count, sizeof(*symbols->sorted), compare_symbols);
+}
+
 void symbols_of_recording(struct symbols *symbols, const struct folder *folder)
 {
 	const char *name = folder_has(folder, SYMBOLS_FILE) ? SYMBOLS_FILE : SYMBOL_MAP_FILE;
@@ -224,7 +242,8 @@ void symbols_of_recording(struct symbols *symbols, const struct folder *folder)
 	*symbols = (struct symbols){};
 	if (fd < 0)
 		return;
-	symbols_load(symbols, fd, name);
+	if (!symbols_load(symbols, fd, name))
+		symbols_move(symbols, symbols_recorded_offset(folder));
 	close(fd);
 }
 

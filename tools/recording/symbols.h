@@ -28,6 +28,7 @@ struct symbols {
 	size_t count;
 	struct symbol_candidate *all; /* aliases and inner labels too */
 	size_t all_count;
+	uint64_t offset; /* already added to each address; the ELF file's own lack it */
 };
 
 /* fd is not kept. On failure the table is empty, after a message that names it. */
@@ -41,6 +42,15 @@ bool symbols_are_elf(int fd);
 
 /* The symbols of a recording. If it has none, or bad ones, the table is empty. */
 void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
+
+/* For code that runs away from where it was linked. The addresses wrap around. */
+void symbols_move(struct symbols *symbols, uint64_t offset);
+
+/* The value of --symbols-offset: 0xHEX or -0xHEX. -1 after a message. */
+int symbols_parse_offset(const char *text, uint64_t *offset);
+
+/* That which a recording's manifest gives, or 0. */
+uint64_t symbols_recorded_offset(const struct folder *folder);
 
 void symbols_free(struct symbols *symbols);
 

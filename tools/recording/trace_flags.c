@@ -17,6 +17,7 @@ const char trace_flags_help[] =
 	"The recording:\n"
 	"  -o, --output REC        its folder (default " TRACE_DEFAULT_FOLDER ")\n"
 	"      --symbols FILE      where the names are: an ELF file, a System.map or a kallsyms\n"
+	"      --symbols-offset N  how far from there a relocated kernel runs: 0xHEX or -0xHEX\n"
 	"      --log-buffer SIZE   per host CPU: 2K to 1G (default 4M)\n"
 	"      --no-faults         do not intercept the guest's exceptions\n"
 	"      --intercept LIST    also log control or debug registers: cr, dr, cr,dr or all\n"
@@ -215,6 +216,8 @@ static int take_flow_flag(struct ptv_flow_config *config, enum trace_flag flag, 
 static int take_flag(struct recorder_options *recorder, enum trace_flag flag, const char *value)
 {
 	switch (flag) {
+	case TRACE_FLAG_SYMBOLS_OFFSET:
+		return symbols_parse_offset(value, &recorder->symbols_offset);
 	case TRACE_FLAG_LOG_BUFFER:
 		return parse_log_buffer(value, &recorder->log_bytes);
 	case TRACE_FLAG_INTERCEPT:
@@ -300,6 +303,7 @@ int trace_flags_resolve(struct trace_flags *flags)
 
 	if (flags->recorder.symbols && symbols_open(&symbols, flags->recorder.symbols))
 		return -1;
+	symbols_move(&symbols, flags->recorder.symbols_offset);
 	result = resolve_places(flags, &symbols);
 	symbols_free(&symbols);
 	return result;

@@ -12,6 +12,7 @@ enum trace_flag {
 	TRACE_FLAG_OUTPUT = 'o',
 	TRACE_FLAG_FIRST = 0x1000,
 	TRACE_FLAG_SYMBOLS = TRACE_FLAG_FIRST,
+	TRACE_FLAG_SYMBOLS_OFFSET,
 	TRACE_FLAG_LOG_BUFFER,
 	TRACE_FLAG_INTERCEPT,
 	TRACE_FLAG_NO_FAULTS,
@@ -38,6 +39,7 @@ enum trace_flag {
 #define TRACE_LONG_OPTIONS \
 	{ "output", required_argument, NULL, TRACE_FLAG_OUTPUT }, \
 	{ "symbols", required_argument, NULL, TRACE_FLAG_SYMBOLS }, \
+	{ "symbols-offset", required_argument, NULL, TRACE_FLAG_SYMBOLS_OFFSET }, \
 	{ "log-buffer", required_argument, NULL, TRACE_FLAG_LOG_BUFFER }, \
 	{ "intercept", required_argument, NULL, TRACE_FLAG_INTERCEPT }, \
 	{ "no-faults", no_argument, NULL, TRACE_FLAG_NO_FAULTS }, \
