@@ -4,9 +4,9 @@
 GUEST_DIR := $(BUILD)/guests
 GUESTS_16 := branches mmio
 GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
-	fails crashes hangs spins handover smp rewrites
+	fails crashes hangs spins handover smp rewrites segment_bugs
 GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
-	debuggee double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps
+	debuggee double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps bugs stalls
 
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
 	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \

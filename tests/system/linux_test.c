@@ -38,10 +38,18 @@ static void log_holds_the_console(void **state)
 	test_free(console);
 }
 
+static void gets_no_diagnosis(void **state)
+{
+	assert_string_equal(
+		text_of_command(text_format("ptvisor why %s.rec", (char *)*state)).bytes,
+		"No triple fault or hang to explain; the outcome is \"powered-off\"\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		NAMED_TEST(boots_and_powers_off, "linux"),
+		NAMED_TEST(gets_no_diagnosis, "linux"),
 		NAMED_TEST(no_record_is_lost, "linux"),
 		NAMED_TEST(log_holds_the_console, "linux"),
 	};

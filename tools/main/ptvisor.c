@@ -15,6 +15,7 @@
 #include "runner/run.h"
 #include "selftest/command.h"
 #include "stat/command.h"
+#include "why/command.h"
 
 struct command {
 	const char *name;
@@ -25,6 +26,7 @@ struct command {
 static const struct command commands[] = {
 	{ "run", cmd_run, "run a kernel and record what it does" },
 	{ "record", cmd_record, "run QEMU or another KVM client, and record its guests" },
+	{ "why", cmd_why, "say why a recorded guest crashed or hung" },
 	{ "log", cmd_log, "print a recording's events in time order" },
 	{ "stat", cmd_stat, "show where a recording's exits come from and what they cost" },
 	{ "diff", cmd_diff, "compare the exits of two recordings" },

@@ -19,6 +19,8 @@
 #include "runner/options.h"
 #include "runner/qemu.h"
 #include "runner/relaunch.h"
+#include "runner/snapshot.h"
+#include "why/command.h"
 
 #define KVM_DEVICE "/dev/kvm"
 #define NS_PER_MS 1000000
@@ -167,6 +169,8 @@ static enum guest_outcome run_vm(const struct guest *guest, struct recorder *rec
 		gdb_live_finish(machine_options.debugger, outcome_statuses[machine.outcome]);
 	if (conclude(&machine, recorder))
 		machine.outcome = OUTCOME_ERROR;
+	else if (recorder && machine.outcome >= OUTCOME_CRASHED)
+		recorder_note(recorder, "final_machine", machine_snapshot(&machine));
 	vm_destroy(&vm);
 	return machine.outcome;
 }
@@ -228,6 +232,8 @@ int cmd_run(int argc, char **argv)
 	if (!load(&guest) && (options->kvm || !destination_check(options->trace.recorder.folder)))
 		status = run_loaded(&guest);
 	memory_destroy(&guest.memory);
+	if (guest.recorded && !options->quiet && status >= STATUS_ERROR)
+		why_print(options->trace.recorder.folder, stderr);
 	if (guest.recorded && !options->quiet)
 		point_to_recording(&options->trace.recorder);
 	return status;

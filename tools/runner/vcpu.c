@@ -75,8 +75,8 @@ static void exit_emulation_failure(const struct vcpu *vcpu)
 	    run->emulation_failure.flags & KVM_INTERNAL_ERROR_EMULATION_FLAG_INSTRUCTION_BYTES)
 		count = MIN(run->emulation_failure.insn_size, INSTRUCTION_MAX_BYTES);
 	if (!count) {
-		vcpu_stop(vcpu, OUTCOME_ERROR,
-			  "the hypervisor cannot fetch an instruction, which may be outside RAM");
+		vcpu_stop(vcpu, OUTCOME_CRASHED,
+			  "the guest crashed: its next instruction is not in RAM");
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -93,9 +93,8 @@ static void exit_internal_error(const struct vcpu *vcpu)
 	if (suberror == KVM_INTERNAL_ERROR_EMULATION)
 		exit_emulation_failure(vcpu);
 	else if (suberror == KVM_INTERNAL_ERROR_DELIVERY_EV)
-		vcpu_stop(
-			vcpu, OUTCOME_ERROR,
-			"the hypervisor cannot deliver an event whose table or stack is outside RAM");
+		vcpu_stop(vcpu, OUTCOME_CRASHED,
+			  "the guest crashed: an event's table or stack is not in RAM");
 	else
 		vcpu_stop(vcpu, OUTCOME_ERROR, "the hypervisor reports internal error %u",
 			  suberror);

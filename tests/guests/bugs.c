@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Fatal bugs of 64-bit kernels. */
+#include "cases.h"
+#include "runtime/apic.h"
+
+#define LARGE_PAGE_BYTES (2U << 20)
+#define VICTIM FREE_MEMORY
+#define PTE_NX (1ULL << 63)
+#define NON_CANONICAL 0xdead000000000000
+#define OPCODE_RET 0xc3
+#define RESET_PORT 0xcf9
+
+extern uint64_t page_directories[];
+
+static volatile unsigned int depth_limit;
+
+static void change_page(uintptr_t address, uint64_t clear, uint64_t set)
+{
+	uint64_t *directory = (uint64_t *)(page_directories[0] & -PAGE_BYTES);
+	uint64_t *entry = &directory[address / LARGE_PAGE_BYTES];
+
+	*entry = (*entry & ~clear) | set;
+	WRITE_REGISTER(cr3, READ_REGISTER(cr3));
+}
+
+static void set_cr4(unsigned long bits)
+{
+	WRITE_REGISTER(cr4, READ_REGISTER(cr4) | bits);
+}
+
+static DISTINCT void poke(uintptr_t address)
+{
+	*mmio32(address) = OPCODE_RET;
+}
+
+static DISTINCT void call(uintptr_t address)
+{
+	((void (*)(void))address)();
+}
+
+/* Calls the function in ring 3, and then ends the guest. */
+static void as_user(void (*function)(void), uint16_t stack_selector)
+{
+	load_bare_idt();
+	asm volatile("push %q0; push %1; pushf; push %2; push $1f; iretq; 1: call *%3; int %4"
+		     :
+		     : "r"((uint64_t)stack_selector), "i"(VICTIM - 8), "i"(USER_CS64),
+		       "r"(function), "i"(EXIT_VECTOR)
+		     : "memory");
+}
+
+static void poke_victim(void)
+{
+	poke(VICTIM);
+}
+
+static void reserved_bit(void)
+{
+	wrmsr(MSR_EFER, rdmsr(MSR_EFER) | (fixed ? EFER_NXE : 0));
+	change_page(VICTIM, 0, PTE_NX);
+	poke(VICTIM);
+}
+
+static void absent_page(void)
+{
+	poke(fixed ? VICTIM : UNMAPPED_ADDRESS);
+}
+
+static void read_only_page(void)
+{
+	change_page(VICTIM, fixed ? 0 : PTE_WRITABLE, 0);
+	poke(VICTIM);
+}
+
+static void kernel_page(void)
+{
+	change_page(VICTIM, fixed ? 0 : PTE_USER, 0);
+	as_user(poke_victim, USER_DS);
+}
+
+static void no_execute(void)
+{
+	wrmsr(MSR_EFER, rdmsr(MSR_EFER) | EFER_NXE);
+	change_page(VICTIM, 0, fixed ? 0 : PTE_NX);
+	poke(VICTIM);
+	call(VICTIM);
+}
+
+static void guard_user_pages(unsigned long cr4_bit)
+{
+	poke(VICTIM);
+	change_page(IMAGE_BASE, PTE_USER, 0);
+	change_page(VICTIM, fixed ? PTE_USER : 0, 0);
+	set_cr4(cr4_bit);
+}
+
+static void smep(void)
+{
+	guard_user_pages(X86_CR4_SMEP);
+	call(VICTIM);
+}
+
+static void smap(void)
+{
+	guard_user_pages(X86_CR4_SMAP);
+	poke(VICTIM);
+}
+
+static void non_canonical(void)
+{
+	poke(fixed ? VICTIM : NON_CANONICAL);
+}
+
+static void wild_call(void)
+{
+	call(fixed ? (uintptr_t)guest_pass : UNMAPPED_ADDRESS);
+}
+
+static void unmapped_gdt(void)
+{
+	struct table_pointer pointer = { 0xff, fixed ? (uintptr_t)gdt : UNMAPPED_ADDRESS };
+
+	asm volatile("lgdt %0; mov %1, %%ds" : : "m"(pointer), "r"(KERNEL_DS));
+}
+
+static void short_gdt(void)
+{
+	asm volatile("mov %0, %%ds" : : "r"(fixed ? KERNEL_DS : BAD_SELECTOR));
+}
+
+static void busy_tss(void)
+{
+	const uint64_t busy = 1ULL << 41;
+
+	gdt[TSS_SELECTOR / sizeof(*gdt)] &= ~(fixed ? busy : 0);
+	asm volatile("ltr %w0" : : "r"(TSS_SELECTOR) : "memory");
+}
+
+static void tss_stack(void)
+{
+	uintptr_t tss = gdt[TSS_SELECTOR / sizeof(*gdt)] >> 16 & 0xffffff;
+
+	if (!fixed)
+		mmio32(tss)[1] = UNMAPPED_ADDRESS + PAGE_BYTES;
+	as_user(poke_victim, USER_DS);
+}
+
+static void missing_gate(void)
+{
+	load_bare_idt();
+	apic_enable();
+	apic_send_self(fixed ? EXIT_VECTOR : EXIT_VECTOR + 1);
+	wait_for_interrupt();
+}
+
+static void iret_frame(void)
+{
+	as_user(poke_victim, fixed ? USER_DS : KERNEL_DS);
+}
+
+static void privileged(void)
+{
+	as_user(fixed ? poke_victim : disable_interrupts, USER_DS);
+}
+
+static DISTINCT void recurse(unsigned int depth)
+{
+	if (depth != depth_limit)
+		recurse(depth + 1);
+	asm volatile("");
+}
+
+static void start_recursion(void)
+{
+	recurse(1);
+	guest_pass();
+}
+
+static void stack_overflow(void)
+{
+	depth_limit = fixed ? 10 : 0;
+	change_page(VICTIM, PTE_PRESENT, 0);
+	load_idt(idt_pointer());
+	asm volatile("mov %0, %%rsp; call *%1"
+		     :
+		     : "i"(VICTIM + LARGE_PAGE_BYTES + PAGE_BYTES), "r"(start_recursion));
+}
+
+static void cr4_bit(void)
+{
+	set_cr4(fixed ? X86_CR4_PGE : X86_CR4_LA57);
+}
+
+static void msr_value(void)
+{
+	wrmsr(MSR_LSTAR, fixed ? VICTIM : NON_CANONICAL);
+}
+
+static void unknown_msr(void)
+{
+	rdmsr(fixed ? MSR_PAT : MSR_UNKNOWN);
+}
+
+static void load_vector(uintptr_t address)
+{
+	asm volatile("movaps (%0), %%xmm0" : : "r"(address));
+}
+
+static void sse_off(void)
+{
+	set_cr4(fixed ? X86_CR4_OSFXSR : 0);
+	load_vector(VICTIM);
+}
+
+static void misaligned(void)
+{
+	set_cr4(X86_CR4_OSFXSR);
+	load_vector(fixed ? VICTIM : VICTIM + 8);
+}
+
+static void sse_on_apic(void)
+{
+	set_cr4(X86_CR4_OSFXSR);
+	load_vector(fixed ? VICTIM : APIC_BASE + APIC_ID);
+}
+
+static DISTINCT void divide(void)
+{
+	depth_limit = fixed;
+	depth_limit = 100 / depth_limit;
+}
+
+static void early_fault(void)
+{
+	load_idt(idt_pointer());
+	CHECK_EQUAL(ATTEMPT("movb $0, (%0)", "r"((uintptr_t)UNMAPPED_ADDRESS)), VECTOR_PF);
+	load_idt((struct table_pointer){});
+	divide();
+}
+
+static void reset(void)
+{
+	outb(fixed ? SCRATCH_PORT : RESET_PORT, 6);
+}
+
+void guest_main(void)
+{
+	static const struct bug_case cases[] = {
+		CASE(reserved_bit),   CASE(absent_page),  CASE(read_only_page), CASE(kernel_page),
+		CASE(no_execute),     CASE(smep),	  CASE(smap),		CASE(non_canonical),
+		CASE(wild_call),      CASE(unmapped_gdt), CASE(short_gdt),	CASE(busy_tss),
+		CASE(tss_stack),      CASE(missing_gate), CASE(iret_frame),	CASE(privileged),
+		CASE(stack_overflow), CASE(cr4_bit),	  CASE(msr_value),	CASE(unknown_msr),
+		CASE(sse_off),	      CASE(misaligned),	  CASE(sse_on_apic),	CASE(early_fault),
+		CASE(reset),
+	};
+
+	run_case(cases, ARRAY_SIZE(cases));
+}

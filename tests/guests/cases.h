@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A guest with many bugs, of which the command line chooses one: "NAME", or "NAME fixed" for its
+ * repaired twin. Each starts with an empty IDT. tests/system/why.cases has what is expected.
+ */
+#ifndef GUESTS_CASES_H
+#define GUESTS_CASES_H
+
+#include "runtime/traps.h"
+
+#define MULTIBOOT_COMMAND_LINE 4
+#define EXIT_VECTOR 0x80
+
+#define CASE(name)          \
+	{                   \
+#name, name \
+	}
+
+struct bug_case {
+	const char *name;
+	void (*run)(void);
+};
+
+extern uint32_t multiboot_info;
+extern uint64_t gdt[];
+
+static bool fixed;
+
+static inline void load_idt(struct table_pointer pointer)
+{
+	asm volatile("lidt %0" : : "m"(pointer) : "memory");
+}
+
+static inline void exit_by_gate(struct trap_frame *frame)
+{
+	guest_pass();
+}
+
+/* Leaves only the gate through which ring 3 ends the guest. */
+static inline void load_bare_idt(void)
+{
+	for (unsigned int vector = 0; vector < EXCEPTION_VECTORS; vector++)
+		remove_gate(vector);
+	on_trap(EXIT_VECTOR, exit_by_gate);
+	load_idt(idt_pointer());
+}
+
+static inline void run_case(const struct bug_case *cases, size_t count)
+{
+	const char *word = (const char *)(uintptr_t)mmio32(multiboot_info)[MULTIBOOT_COMMAND_LINE];
+
+	while (*word && *word++ != ' ')
+		;
+	load_idt((struct table_pointer){});
+	for (size_t i = 0; i < count; i++) {
+		size_t length = 0;
+
+		while (cases[i].name[length] && cases[i].name[length] == word[length])
+			length++;
+		if (!cases[i].name[length] && word[length] <= ' ') {
+			fixed = word[length];
+			cases[i].run();
+			guest_pass();
+		}
+	}
+	guest_exit(1);
+}
+
+#endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each row of why.cases gets its status and its diagnosis, and each repaired twin gets none. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+#include "results.h"
+#include "text.h"
+
+#define MAX_CASES 128
+
+struct row {
+	char *run;
+	int status;
+	char *diagnosis;
+	char *phrases;
+};
+
+static const json_t *sections_of(const char *run)
+{
+	struct text text = text_of_command(text_format("ptvisor why --json %s.rec", run));
+	const json_t *sections = json_object_get(json_loads(text.bytes, 0, NULL), "vcpus");
+
+	assert_true(json_is_array(sections));
+	return sections;
+}
+
+static const char *member(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+/* The report with no line broken. */
+static char *flatten(const json_t *sections)
+{
+	const json_t *section, *line;
+	size_t number, index;
+	char *text = "";
+
+	json_array_foreach(sections, number, section) {
+		text = text_format("%s%s\nculprit: %s\n", text, member(section, "title"),
+				   member(section, "culprit"));
+		json_array_foreach(json_object_get(section, "lines"), index, line)
+			text = text_format("%s%s: %s\n", text, member(line, "heading"),
+					   member(line, "text"));
+	}
+	return text;
+}
+
+static void is_diagnosed(void **state)
+{
+	struct row *row = *state;
+	const json_t *sections = sections_of(row->run);
+	const char *text = flatten(sections);
+
+	assert_status(row->run, row->status);
+	for (const char *phrase; (phrase = strsep(&row->phrases, "|"));) {
+		if (phrase[0] != '!')
+			assert_contains(text, phrase);
+		else if (strstr(text, phrase + 1))
+			fail_msg("\"%s\" is in:\n%s", phrase + 1, text);
+	}
+	assert_string_equal(member(json_array_get(sections, 0), "diagnosis"), row->diagnosis);
+	if (strchr(row->run, ','))
+		return;
+	assert_guest_passed(text_format("%s.fixed", row->run));
+	assert_int_equal(json_array_size(sections_of(text_format("%s.fixed", row->run))), 0);
+}
+
+static void run_prints_the_same_report(void **state)
+{
+	struct text report = text_of_command(text_format("ptvisor why %s.rec", (char *)*state));
+
+	assert_contains(report.bytes, "\nFirst fault  #GP(0) at peek+");
+	assert_contains(result_messages(*state), report.bytes);
+}
+
+/* The run was told of a wrong offset, so the names come back only with the right one. */
+static void symbols_can_be_replaced(void **state)
+{
+	const char *command = "ptvisor why --symbols ../../guests/segment_bugs-32.elf %s %s.rec";
+
+	assert_contains(text_of_command(text_format(command, "", *state)).bytes,
+			"at peek+0x5 (segment_bugs.c:");
+	assert_contains(
+		text_of_command(text_format(command, "--symbols-offset -0x1", *state)).bytes,
+		"at peek+0x6 (segment_bugs.c:");
+}
+
+int main(void)
+{
+	static struct CMUnitTest tests[MAX_CASES] = {
+		NAMED_TEST(run_prints_the_same_report, "loud"),
+		NAMED_TEST(symbols_can_be_replaced, "limit,--symbols-offset=0x100000"),
+	};
+	static struct row rows[MAX_CASES];
+	struct text cases = text_of_file("why.cases");
+	size_t count = 2;
+
+	for (char *line; (line = text_take_line(&cases));) {
+		struct row *row = &rows[count];
+
+		if (line[0] == '#')
+			continue;
+		assert_true(count < MAX_CASES);
+		strsep(&line, " ");
+		row->run = strsep(&line, " ");
+		row->status = (int)strtol(strsep(&line, " "), NULL, 10);
+		row->diagnosis = strsep(&line, " ");
+		row->phrases = line;
+		tests[count++] = (struct CMUnitTest){ .name = row->run,
+						      .test_func = is_diagnosed,
+						      .initial_state = row };
+	}
+	return _cmocka_run_group_tests("why", tests, count, NULL, NULL);
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The reasons on made-up states, and the report on a recording that has only a log. */
+#include <asm/vmx.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "common/reader_status.h"
+#include "log_writer.h"
+#include "ram.h"
+#include "seeded.h"
+#include "vmm/walk.h"
+#include "why/command.h"
+#include "why/inquiry.h"
+
+#define CODE 0x8000
+#define STACK 0x9000
+#define GDT 0x500
+#define TABLES 0x1000
+
+static const uint8_t *test_page(const struct guest_ram *self, uint64_t address)
+{
+	(void)self;
+	return address < RAM_BYTES ? &ram[address] : NULL;
+}
+
+static const struct guest_ram guest = { test_page };
+
+static struct cpu flat_cpu(void)
+{
+	const struct kvm_segment data = { 0, UINT32_MAX, 0x10, 3, .present = 1, .db = 1, .s = 1 };
+	struct cpu cpu = { &guest,
+			   { .rip = CODE, .rsp = STACK },
+			   { data, data, data, data, data, data, .gdt = { GDT, 0x17 },
+			     .cr0 = X86_CR0_PE } };
+
+	cpu.sregs.cs.type = 0xb;
+	cpu.sregs.es.limit = 0xf;
+	cpu.sregs.gs.type = 7;
+	cpu.sregs.gs.limit = 0xfff;
+	ram_words(GDT)[1] = 0x00cf9b000000ffff;
+	ram_words(GDT)[2] = 0x00cf93000000ffff;
+	return cpu;
+}
+
+struct sample {
+	const char *code; /* 32-bit, with no zero before its end */
+	uint32_t eax;
+	struct fault seen;
+	const char *phrase; /* NULL: there must be no reason */
+};
+
+#define SEEN_FAULT(name, code)                           \
+	{                                                \
+		.vector = VECTOR_##name, .error = (code) \
+	}
+
+static const struct sample samples[] = {
+	{ "\x26\x8b", 0xe, SEEN_FAULT(GP, 0), "offset 0xe reaches past the limit 0xf of ES" },
+	{ "\x26\x8b", 0xc, SEEN_FAULT(GP, 0), NULL },
+	{ "\x26\x8b", 0xe, SEEN_FAULT(GP, 8), NULL },
+	{ "\x26\x8b", 0xe, SEEN_FAULT(SS, 0), NULL },
+	{ "\x26\x8d", 0x4a, SEEN_FAULT(GP, 0), NULL },
+	{ "\x65\x8b", 0xfff, SEEN_FAULT(GP, 0), "not above the limit 0xfff of expand-down GS" },
+	{ "\x65\x8b", 0x1000, SEEN_FAULT(GP, 0), NULL },
+	{ "\x2e\x89", 0, SEEN_FAULT(GP, 0), "CS (selector 0x10) is not writable" },
+	{ "\x8e\xd0", 0, SEEN_FAULT(GP, 0), "SS is the null selector" },
+	{ "\x8e\xd8", 0, SEEN_FAULT(GP, 0), NULL },
+	{ "\x8e\xd8", 0x13, SEEN_FAULT(GP, 0x10), "has DPL 0, too privileged" },
+	{ "\x8e\xd8", 0xc, SEEN_FAULT(GP, 0xc), "past the limit 0 of the LDT" },
+	{ "\xc5", GDT + 8, SEEN_FAULT(GP, 0x9b00), "selector 0x9b00 for DS" },
+	{ "\xcb", 0, SEEN_FAULT(GP, 0), "CS on the stack is the null selector" },
+	{ "\xcf", 0, SEEN_FAULT(GP, 0), "CS in the IRET frame is the null selector" },
+	{ "\x0f\x22\xc0", 0x80000000, SEEN_FAULT(GP, 0), "CR0.PG without CR0.PE" },
+	{ "\x0f\x22\xe0", 1 << 15, SEEN_FAULT(GP, 0), "bit 15 of CR4 is reserved" },
+	{ "\x0f\x22\xe0", X86_CR4_SMEP, SEEN_FAULT(GP, 0), NULL },
+	{ "\x0f\x01\xd1", 5, SEEN_FAULT(GP, 0), "needs bit 1 (SSE)" },
+	{ "\x0f\x01\xd1", 1, SEEN_FAULT(UD, 0), "XSAVE is not enabled" },
+	{ "\xc5\xfc\x57\xc0", 0, SEEN_FAULT(UD, 0), "AVX is not enabled" },
+	{ "\x0f\x05", 0, SEEN_FAULT(UD, 0), "EFER.SCE is 0" },
+	{ "\x0f\x0b", 0, SEEN_FAULT(UD, 0), "is there to fault" },
+	{ "\xff\xff", 0, SEEN_FAULT(UD, 0), "no instruction in 32-bit code" },
+	{ "\x0f\x10", 8, SEEN_FAULT(GP, 0), NULL },
+	{ "\x0f\xae", 8, SEEN_FAULT(GP, 0), "aligned to 16 bytes" },
+	{ "\x0f\x01\xc9", 0, { FAULT_BY_PTVISOR, VECTOR_UD }, "ptvisor does not implement mwait" },
+	{ "\x0f\x32", 0, SEEN_FAULT(GP, 0), NULL },
+	{ "\xf7\xf0", 1, SEEN_FAULT(DE, 0), "the quotient does not fit" },
+};
+
+static void a_reason_must_predict_the_fault(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < sizeof(samples) / sizeof(*samples); i++) {
+		const struct sample *sample = &samples[i];
+		struct cpu cpu = flat_cpu();
+		struct reason reason;
+
+		strncpy((char *)&ram[CODE], sample->code, ZYDIS_MAX_INSTRUCTION_LENGTH);
+		cpu.regs.rax = sample->eax;
+		reason = explain_instruction(&cpu, &sample->seen);
+		if (sample->phrase ? !strstr(reason.text.text, sample->phrase) : !!reason.diagnosis)
+			fail_msg("sample %zu gives \"%s\"", i, reason.text.text);
+	}
+}
+
+static uint64_t seeded_entry(uint64_t address)
+{
+	static const unsigned int flags[] = { 0, 1, 1, 2, 2, 7, 13, 45, 63 };
+	uint64_t entry = address | PTE_PRESENT | PTE_WRITABLE | PTE_USER;
+
+	return seeded_below(2) ?
+		       entry :
+		       entry ^ 1ULL << flags[seeded_below(sizeof(flags) / sizeof(*flags))];
+}
+
+/* The module's walker is itself checked against a CPU. */
+static void page_faults_agree_with_the_module(void **state)
+{
+	unsigned int faults = 0;
+
+	(void)state;
+	seeded_start(2);
+	for (int round = 0; round < 5000; round++) {
+		uint32_t kind = seeded_bits() & (PF_USER | (round % 2 ? PF_WRITE : PF_FETCH));
+		struct cpu cpu = {
+			&guest,
+			{ .rflags = seeded_bits() & X86_EFLAGS_AC },
+			{ .cr0 = X86_CR0_PG | X86_CR0_PE | (seeded_bits() & X86_CR0_WP),
+			  .cr3 = TABLES,
+			  .cr4 = X86_CR4_PAE | (seeded_bits() & (X86_CR4_SMEP | X86_CR4_SMAP)),
+			  .efer = EFER_LMA | (seeded_bits() & EFER_NXE) },
+			{ true, { [FEATURES_ADDRESS_SIZES] = RAM_PHYS_BITS } },
+		};
+		struct paging paging = { &ram_memory,
+					 cpu.sregs.cr0,
+					 TABLES,
+					 cpu.sregs.cr4,
+					 cpu.regs.rflags,
+					 .long_mode = true,
+					 .nx = cpu.sregs.efer & EFER_NXE,
+					 .phys_bits = RAM_PHYS_BITS };
+		struct inquiry inquiry = { &cpu };
+		struct translation wanted;
+		bool faulted;
+
+		for (uint64_t table = TABLES; table < TABLES + 4 * PAGE_BYTES; table += PAGE_BYTES)
+			*ram_words(table) = seeded_entry(table + PAGE_BYTES);
+		faulted = walk_translate(&paging, 0x10, kind, WALK_PEEK, &wanted);
+		check_pages(&inquiry, &(struct access){ 0x10, 1, kind, .what = "it" });
+		assert_int_equal(!!inquiry.reason.diagnosis, faulted);
+		if (faulted)
+			assert_int_equal(inquiry.reason.fault.error, wanted.error);
+		faults += faulted;
+	}
+	assert_in_range(faults, 1000, 4900);
+}
+
+static void seeded_fill(void *bytes, size_t size)
+{
+	for (uint8_t *byte = bytes; size--;)
+		*byte++ = seeded_below(3) ? 0 : seeded_bits();
+}
+
+static void any_state_gives_the_seen_fault_or_nothing(void **state)
+{
+	(void)state;
+	seeded_start(3);
+	seeded_fill(ram, 0x10000);
+	for (int round = 0; round < 20000; round++) {
+		struct fault seen = { .vector = VECTOR_TS + seeded_below(5) },
+			     event = { .vector = seeded_bits() };
+		struct cpu cpu = flat_cpu();
+		struct reason reason;
+
+		if (round % 2)
+			seeded_fill(&cpu.sregs, sizeof(cpu.sregs));
+		seeded_fill(&cpu.regs, sizeof(cpu.regs));
+		cpu.regs.rip = CODE;
+		*ram_words(CODE) = seeded_bits();
+		reason = round % 3 ? explain_instruction(&cpu, &seen) :
+				     explain_delivery(&cpu, &event, &seen);
+		assert_true(!reason.diagnosis || reason.fault.vector == seen.vector);
+	}
+}
+
+#define EXIT(time, reason, rip)                                                                  \
+	TIMED(PTV_EVENT_VMENTRY, 0, 0, time), TIMED(PTV_EVENT_VMEXIT, 0, 3, (time) + 1), reason, \
+		rip, 0
+#define DURING(vector) UNTIMED(PTV_EVENT_REDELIVER_EVT, 0, 1), vector
+#define RAISED(vector, error) UNTIMED(PTV_EVENT_EXCEPTION, 0, 2), vector, error
+#define INJECTED(vector, error) UNTIMED(PTV_EVENT_INJ_EXCEPTION, 0, 2), vector, error
+#define PAGE_FAULT(address) \
+	UNTIMED(PTV_EVENT_PAGE_FAULT, 0, 3), PF_WRITE, address, 0, INJECTED(VECTOR_PF, PF_WRITE)
+
+/* As with a client that restarts its guest. */
+static void the_log_alone_gives_the_chain(void **state)
+{
+	(void)state;
+	mkdir("rec", 0700);
+	write_text(
+		"rec/manifest.json",
+		"{\"format\": \"ptvisor-recording\", \"version\": 1, \"complete\": true,"
+		"\"cpu\": {\"family\": 6, \"model\": 1, \"stepping\": 1}, \"outcome\": \"powered-off\","
+		"\"lost_records\": 0, \"logs\": [], \"streams\": []}");
+	/* clang-format off */
+	write_words("rec/events.kvmtrace.0", PTV_RECORD_MAGIC,
+		    EXIT(1000, EXIT_REASON_EXCEPTION_NMI, 0x111), PAGE_FAULT(0xaaa),
+		    EXIT(2000, EXIT_REASON_EXCEPTION_NMI, 0x222), PAGE_FAULT(0xbbb),
+		    EXIT(3000, EXIT_REASON_EPT_VIOLATION, 0x222), DURING(VECTOR_PF),
+		    EXIT(4000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_PF),
+		    RAISED(VECTOR_NP, 0x73), INJECTED(VECTOR_DF, 0),
+		    EXIT(5000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_DF),
+		    RAISED(VECTOR_NP, 0x43),
+		    EXIT(9000, EXIT_REASON_HLT, 0xfff0));
+	/* clang-format on */
+	assert_int_equal(run_captured(cmd_why, "why rec"), READ_WHOLE);
+	assert_string_equal(
+		captured.out,
+		"Triple fault on vCPU 0 after 4.00 us\n"
+		"First fault  #PF(0x2) for 0xbbb at 0x222\n"
+		"Then         delivering #PF raises #NP(0x73), hence #DF\n"
+		"             delivering #DF raises #NP(0x43), hence shutdown\n"
+		"Missing      the recording has no registers and memory of that moment, so this is from the log alone\n");
+	assert_int_equal(run_captured(cmd_why, "why nowhere"), READ_FAILED);
+	assert_int_equal(run_captured(cmd_why, "why --symbols-offset 12 rec"), READ_FAILED);
+	assert_contains(captured.err, "takes 0xHEX");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(a_reason_must_predict_the_fault, ram_clear),
+		cmocka_unit_test_setup(page_faults_agree_with_the_module, ram_clear),
+		cmocka_unit_test(any_state_gives_the_seen_fault_or_nothing),
+		scratch_test(the_log_alone_gives_the_chain),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

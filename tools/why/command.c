@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/command.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "common/message.h"
+#include "why/inquest.h"
+
+static const char help[] =
+	"Usage: ptvisor why [OPTION]... REC\n"
+	"Say why the recorded guest crashed or hung.\n"
+	"\n"
+	"  --json                print JSON\n"
+	"  --symbols FILE        take the names from this file, not from the recording\n"
+	"  --symbols-offset HEX  with --symbols: the code ran so far from its addresses there\n"
+	"  -h, --help            print this\n"
+	"\n"
+	"Example: ptvisor why ptvisor.rec\n";
+
+enum form {
+	FORM_TEXT,
+	FORM_JSON,
+	FORM_FINDINGS, /* text, but nothing if all went well */
+};
+
+static bool report_shutdowns(json_t *report, const struct evidence *evidence)
+{
+	bool found = false;
+
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
+		const struct witness *witness = evidence->witnesses[vcpu];
+
+		if (witness &&
+		    (witness->history.shut_down ||
+		     (evidence->ending == ENDING_TRIPLE_FAULT && evidence->ended_by == vcpu))) {
+			report_triple_fault(report, evidence, witness);
+			found = true;
+		}
+	}
+	return found;
+}
+
+/* Without an outcome of its own, a guest was stopped unless it asked to be. */
+static bool was_stopped(const struct evidence *evidence)
+{
+	if (strcmp(evidence->outcome, "command-ended") != 0 &&
+	    strcmp(evidence->outcome, "unknown") != 0)
+		return !strcmp(evidence->outcome, "hung");
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		if (evidence->witnesses[vcpu] &&
+		    evidence->witnesses[vcpu]->history.asked_for_power_off)
+			return false;
+	return true;
+}
+
+static void investigate(json_t *report, const struct evidence *evidence)
+{
+	const struct witness *last = evidence->ended_by < EVIDENCE_MAX_VCPUS ?
+					     evidence->witnesses[evidence->ended_by] :
+					     NULL;
+
+	if (report_shutdowns(report, evidence))
+		return;
+	if (last && evidence->ending == ENDING_RESET)
+		report_reset(report, evidence, last);
+	else if (last && evidence->ending == ENDING_STUCK)
+		report_stuck(report, evidence, last);
+	else if (was_stopped(evidence))
+		for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+			if (evidence->witnesses[vcpu])
+				report_hang(report, evidence, evidence->witnesses[vcpu]);
+}
+
+static void print(const json_t *report, const char *outcome, enum form form, FILE *out)
+{
+	if (form == FORM_JSON) {
+		json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		fputc('\n', out);
+	} else if (json_array_size(json_object_get(report, "vcpus"))) {
+		report_print(report, out);
+	} else if (form == FORM_TEXT) {
+		put_text(out,
+			 label("No triple fault or hang to explain; the outcome is \"%s\"", outcome)
+				 .text);
+		fputc('\n', out);
+	}
+}
+
+static enum reader_status explain(const char *path, const struct symbols *symbols, enum form form,
+				  FILE *out)
+{
+	json_auto_t *report = NULL;
+	struct evidence evidence;
+
+	if (!evidence_load(&evidence, path, symbols)) {
+		report = report_new(evidence.outcome);
+		if (!report)
+			message("out of memory");
+	}
+	if (report) {
+		investigate(report, &evidence);
+		print(report, evidence.outcome, form, out);
+	}
+	return worse(evidence_free(&evidence), report ? READ_WHOLE : READ_FAILED);
+}
+
+void why_print(const char *recording, FILE *out)
+{
+	explain(recording, NULL, FORM_FINDINGS, out);
+}
+
+int cmd_why(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "symbols", required_argument, NULL, 's' },
+		{ "symbols-offset", required_argument, NULL, 'o' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	const char *file = NULL;
+	enum form form = FORM_TEXT;
+	struct symbols symbols;
+	uint64_t offset = 0;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+		if (option == 'h') {
+			fputs(help, stdout);
+			return reader_finish(READ_WHOLE);
+		}
+		if (option == 'j')
+			form = FORM_JSON;
+		else if (option == 's')
+			file = optarg;
+		else if (option != 'o' || symbols_parse_offset(optarg, &offset))
+			return READ_FAILED;
+	}
+	if (optind != argc - 1 || (offset && !file)) {
+		message(optind != argc - 1 ? "why takes one recording; see 'ptvisor why --help'" :
+					     "--symbols-offset needs --symbols");
+		return READ_FAILED;
+	}
+	if (file && symbols_open(&symbols, file))
+		return READ_FAILED;
+	if (file)
+		symbols_move(&symbols, offset);
+	return reader_finish(explain(argv[optind], file ? &symbols : NULL, form, stdout));
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A stopped vCPU: its registers, its memory and its instructions. */
+#ifndef TOOLS_WHY_CPU_H
+#define TOOLS_WHY_CPU_H
+
+#include <Zydis/Zydis.h>
+#include <asm/processor-flags.h>
+
+#include "names/label.h"
+#include "recording/guest_memory.h"
+
+enum feature_word {
+	FEATURES_1_ECX,
+	FEATURES_1_EDX,
+	FEATURES_7_EBX,
+	FEATURES_7_ECX,
+	FEATURES_EXTENDED_EDX,
+	FEATURES_ADDRESS_SIZES,
+	FEATURE_WORDS,
+};
+
+/* What CPUID told the guest. */
+struct features {
+	bool known;
+	uint32_t words[FEATURE_WORDS];
+};
+
+struct cpu {
+	const struct guest_ram *ram;
+	struct kvm_regs regs;
+	struct kvm_sregs sregs;
+	struct features features;
+};
+
+struct instruction {
+	uint64_t address; /* linear */
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t fetched;
+	ZyanStatus status;
+	bool valid; /* and only then the rest */
+	ZydisDecodedInstruction info;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static inline bool cpu_long_mode(const struct cpu *cpu)
+{
+	return cpu->sregs.efer & EFER_LMA;
+}
+
+/* Whether selectors stand for descriptors. */
+static inline bool cpu_protected(const struct cpu *cpu)
+{
+	return cpu->sregs.cr0 & X86_CR0_PE && !(cpu->regs.rflags & X86_EFLAGS_VM);
+}
+
+static inline unsigned int cpu_ring(const struct cpu *cpu)
+{
+	return cpu->sregs.ss.dpl;
+}
+
+static inline uint64_t low_bits(uint64_t value, unsigned int bits)
+{
+	return bits < 64 ? value & ((1ULL << bits) - 1) : value;
+}
+
+/* 16, 32 or 64. */
+unsigned int cpu_code_bits(const struct cpu *cpu);
+unsigned int cpu_stack_bits(const struct cpu *cpu);
+
+/* The width of a physical address; the most there can be, if CPUID was not recorded. */
+unsigned int cpu_physical_bits(const struct cpu *cpu);
+
+/* A general register of any width; 0 for any other. */
+uint64_t cpu_register(const struct cpu *cpu, ZydisRegister name);
+const struct kvm_segment *cpu_segment(const struct cpu *cpu, ZydisRegister name);
+struct label register_label(ZydisRegister name);
+
+uint64_t cpu_linear(const struct cpu *cpu, ZydisRegister segment, uint64_t offset);
+uint64_t cpu_code_address(const struct cpu *cpu);
+uint64_t cpu_stack_address(const struct cpu *cpu);
+
+/* A number of up to 8 bytes at a linear address. False if it cannot be read. */
+bool cpu_read(const struct cpu *cpu, uint64_t address, unsigned int size, uint64_t *value);
+
+/* In the vCPU's present mode. Returns instruction->valid. */
+bool cpu_decode(const struct cpu *cpu, uint64_t address, struct instruction *instruction);
+
+bool instruction_is_sse(const ZydisDecodedInstruction *info);
+
+/* Its Intel syntax, or its bytes if it is not valid. */
+struct label instruction_text(const struct instruction *instruction);
+
+/* Where a memory operand starts in its segment. That of a push is below the stack pointer. */
+uint64_t operand_offset(const struct cpu *cpu, const struct instruction *instruction,
+			const ZydisDecodedOperand *operand);
+
+/* The low 8 bytes of a register, memory or immediate operand. False if they cannot be read. */
+bool operand_value(const struct cpu *cpu, const struct instruction *instruction,
+		   const ZydisDecodedOperand *operand, uint64_t *value);
+
+#endif

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The ways in which a guest dies: a triple fault, a reset, or an exit that ptvisor cannot handle. */
+#include <asm/vmx.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "why/inquest.h"
+
+#define IOAPIC_PAGE 0xfec00000U
+
+static void report_reason(const struct inquest *inquest, const char *heading,
+			  const struct reason *reason)
+{
+	section_line(inquest->section, DEDUCED, heading, "%s", reason->text.text);
+	if (reason->detail.text[0])
+		section_line(inquest->section, SEEN, reason->detail_heading.text, "%s",
+			     reason->detail.text);
+	if (reason->hint)
+		section_line(inquest->section, GUESSED, "Hint", "%s", reason->hint);
+}
+
+static void report_registers(const struct inquest *inquest)
+{
+	const struct kvm_regs *regs = &inquest->cpu->regs;
+	const struct kvm_sregs *sregs = &inquest->cpu->sregs;
+
+	section_line(
+		inquest->section, SEEN, "Because",
+		"unknown: none of the checks that ptvisor can repeat fails on the final state");
+	section_line(
+		inquest->section, SEEN, "State",
+		"ring %u, %u-bit, RAX=%#llx RBX=%#llx RCX=%#llx RDX=%#llx RSI=%#llx RDI=%#llx RBP=%#llx "
+		"RSP=%#llx RFLAGS=%#llx CR0=%#llx CR3=%#llx CR4=%#llx EFER=%#llx",
+		cpu_ring(inquest->cpu), cpu_code_bits(inquest->cpu), regs->rax, regs->rbx,
+		regs->rcx, regs->rdx, regs->rsi, regs->rdi, regs->rbp, regs->rsp, regs->rflags,
+		sregs->cr0, sregs->cr3, sregs->cr4, sregs->efer);
+}
+
+static bool is_fetch_fault(const struct inquest *inquest, const struct reason *reason)
+{
+	struct instruction instruction;
+
+	cpu_decode(inquest->cpu, inquest->address, &instruction);
+	return reason->fault.vector == VECTOR_PF &&
+	       (reason->fault.error & PF_FETCH || !instruction.fetched);
+}
+
+static void report_cause(const struct inquest *inquest, const struct reason *reason)
+{
+	if (report_stray(inquest)) {
+		if (reason->diagnosis)
+			report_reason(inquest, "At the end", reason);
+	} else if (!reason->diagnosis) {
+		report_registers(inquest);
+	} else {
+		report_reason(inquest, "Because", reason);
+		if (is_fetch_fault(inquest, reason))
+			report_arrival(inquest, inquest->address);
+		section_conclude(inquest->section, reason->diagnosis, reason->culprit);
+	}
+}
+
+static struct label located(const struct fault *fault)
+{
+	return fault->has_address ?
+		       label("%s for %#" PRIx64, fault_label(fault).text, fault->address) :
+		       fault_label(fault);
+}
+
+/* A line for each failed delivery from this link on. A reason that only repeats is left out. */
+static void report_escalation(const struct inquest *inquest, const struct chain *chain,
+			      unsigned int first)
+{
+	const char *heading = "Then";
+	struct label said = {};
+
+	for (unsigned int i = first; i + 1 < chain->count; i++, heading = "") {
+		const struct fault *event = &chain->links[i], *fault = event + 1;
+		struct reason reason = {};
+		const char *sequel = "";
+
+		if (inquest->cpu)
+			reason = explain_delivery(inquest->cpu, event, fault);
+		if (i + 2 < chain->count && fault[1].origin == FAULT_DOUBLE) {
+			sequel = ", hence #DF";
+			i++;
+		} else if (i + 2 == chain->count && inquest->history->shut_down) {
+			sequel = ", hence shutdown";
+		}
+		section_line(inquest->section, reason.diagnosis ? DEDUCED : SEEN, heading,
+			     "delivering %s raises %s%s%s%s", fault_name(event).text,
+			     fault_label(fault).text, sequel, reason.diagnosis ? ": " : "",
+			     reason.diagnosis && !strcmp(said.text, reason.text.text) ?
+				     "the same again" :
+				     reason.text.text);
+		said = reason.text;
+	}
+}
+
+static void list_chain(const struct inquest *inquest, const struct chain *chain)
+{
+	json_t *list = json_array();
+
+	for (unsigned int i = 0; i < chain->count; i++)
+		json_array_append_new(list, json_string(fault_name(&chain->links[i]).text));
+	json_object_set_new(inquest->section.object, "chain", list);
+}
+
+static void report_chain(const struct inquest *inquest)
+{
+	const struct chain *chain = &inquest->history->chain;
+	const struct fault *first = chain->links;
+	bool delivery = chain->count > 1 && first->origin >= FAULT_INTERRUPT;
+	struct label code = inquest_code(inquest, inquest->address);
+	struct reason reason;
+
+	list_chain(inquest, chain);
+	if (delivery)
+		section_line(inquest->section, SEEN, "First fault", "%s while delivering %s at %s",
+			     located(first + 1).text, fault_name(first).text, code.text);
+	else
+		section_line(inquest->section, SEEN, "First fault", "%s at %s",
+			     inquest->cpu ? fault_label(first).text : located(first).text,
+			     code.text);
+	if (inquest->cpu) {
+		reason = delivery ? explain_delivery(inquest->cpu, first, first + 1) :
+				    explain_instruction(inquest->cpu, first);
+		report_cause(inquest, &reason);
+	}
+	report_escalation(inquest, chain,
+			  !delivery				 ? 0 :
+			  chain->links[2].origin == FAULT_DOUBLE ? 2 :
+								   1);
+}
+
+/* Without intercepts the log has only the shutdown, but RIP is still at the first fault. */
+static void report_unseen_chain(const struct inquest *inquest)
+{
+	struct reason reason = {};
+
+	if (inquest->cpu)
+		reason = explain_instruction(inquest->cpu, NULL);
+	if (reason.diagnosis) {
+		section_line(inquest->section, GUESSED, "First fault", "probably %s at %s",
+			     fault_label(&reason.fault).text,
+			     inquest_code(inquest, inquest->address).text);
+		report_cause(inquest, &reason);
+	} else {
+		section_line(inquest->section, SEEN, "Stopped at", "%s",
+			     inquest_code(inquest, inquest->address).text);
+	}
+	section_line(inquest->section, SEEN, "Missing",
+		     "the faults themselves are not in the log, as happens with --no-faults");
+}
+
+void report_triple_fault(json_t *report, const struct evidence *evidence,
+			 const struct witness *witness)
+{
+	struct inquest inquest = inquest_open(report, evidence, witness, "Triple fault");
+
+	if (witness->history.shut_down && witness->history.chain.count)
+		report_chain(&inquest);
+	else
+		report_unseen_chain(&inquest);
+	inquest_close(&inquest);
+}
+
+void report_reset(json_t *report, const struct evidence *evidence, const struct witness *witness)
+{
+	struct inquest inquest = inquest_open(report, evidence, witness, "Reset");
+	const struct exit_sample *exit = history_exit(&witness->history, 0);
+
+	section_line(inquest.section, SEEN, "Asked at", "%s",
+		     inquest_code(&inquest, inquest.address).text);
+	if (exit->has_port)
+		section_line(inquest.section, SEEN, "Because", "the guest wrote %#x to port %#x",
+			     exit->port_value, exit->port);
+	inquest_last_exception(&inquest);
+	section_conclude(inquest.section, "reset", CULPRIT_GUEST);
+	inquest_close(&inquest);
+}
+
+static struct label device_label(const struct cpu *cpu, uint64_t address)
+{
+	uint64_t page = address & PTE_ADDRESS;
+
+	if (page == (cpu->sregs.apic_base & PTE_ADDRESS))
+		return label("the local APIC");
+	return page == IOAPIC_PAGE ? label("the I/O APIC") : (struct label){};
+}
+
+/* Whether the instruction has an operand in that page, and does not only walk a table there. */
+static bool has_operand_at(const struct cpu *cpu, uint64_t physical)
+{
+	struct instruction instruction;
+
+	if (!cpu_decode(cpu, cpu_code_address(cpu), &instruction))
+		return false;
+	for (unsigned int i = 0; i < instruction.info.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &instruction.operands[i];
+		struct page_walk walk;
+
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		walk = guest_walk(cpu->ram, &cpu->sregs,
+				  cpu_linear(cpu, operand->mem.segment,
+					     operand_offset(cpu, &instruction, operand)));
+		if (walk.result == PAGE_MAPPED && physical - walk.physical < PAGE_BYTES)
+			return true;
+	}
+	return false;
+}
+
+static void report_outside_ram(const struct inquest *inquest)
+{
+	const struct history *history = inquest->history;
+	struct label device = device_label(inquest->cpu, history->touched);
+	struct label where = label("physical address %#" PRIx64 ", which is %s", history->touched,
+				   device.text[0] ? device.text : "neither RAM nor a device");
+
+	if (history->touched_by_fetch) {
+		if (report_stray(inquest)) {
+			section_line(inquest->section, SEEN, "At the end", "it fetches from %s",
+				     where.text);
+			return;
+		}
+		section_line(inquest->section, SEEN, "Because", "it fetches from %s", where.text);
+		report_arrival(inquest, inquest->address);
+	} else if (history->cut_short) {
+		section_line(inquest->section, DEDUCED, "Because",
+			     "delivering %s needs a table or a stack at %s",
+			     fault_name(&history->chain.links[history->chain.count - 1]).text,
+			     where.text);
+	} else if (has_operand_at(inquest->cpu, history->touched)) {
+		section_line(
+			inquest->section, DEDUCED, "Because",
+			"it accesses %s, and ptvisor cannot emulate this instruction outside RAM",
+			where.text);
+		section_conclude(inquest->section, "unemulated-access",
+				 device.text[0] ? CULPRIT_PTVISOR : CULPRIT_UNKNOWN);
+		return;
+	} else {
+		section_line(inquest->section, DEDUCED, "Because",
+			     "it needs a page table or a descriptor at %s", where.text);
+	}
+	section_conclude(inquest->section, "outside-ram", CULPRIT_GUEST);
+}
+
+void report_stuck(json_t *report, const struct evidence *evidence, const struct witness *witness)
+{
+	struct inquest inquest = inquest_open(report, evidence, witness, "Dead end");
+	uint32_t exit = history_exit(&witness->history, 0)->reason;
+
+	section_line(inquest.section, SEEN, "Stopped at", "%s",
+		     inquest_code(&inquest, inquest.address).text);
+	if (exit == EXIT_REASON_EPT_VIOLATION && inquest.cpu && !evidence->reader->lost_records) {
+		report_outside_ram(&inquest);
+	} else if (exit == EXIT_REASON_TASK_SWITCH) {
+		section_line(inquest.section, SEEN, "Because",
+			     "ptvisor does not implement task switches");
+		section_conclude(inquest.section, "task-switch", CULPRIT_PTVISOR);
+	} else {
+		section_line(inquest.section, SEEN, "Because",
+			     "unknown: ptvisor could not go on after exit reason %u", exit);
+	}
+	if (witness->history.cut_short &&
+	    witness->history.chain.links->origin <= FAULT_BY_PTVISOR && inquest.cpu) {
+		struct reason reason =
+			explain_instruction(inquest.cpu, witness->history.chain.links);
+
+		section_line(inquest.section, reason.diagnosis ? DEDUCED : SEEN, "First fault",
+			     "%s%s%s", fault_label(witness->history.chain.links).text,
+			     reason.diagnosis ? ": " : "", reason.text.text);
+	}
+	inquest_close(&inquest);
+}

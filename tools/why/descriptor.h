@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Selectors and the descriptors that they name. */
+#ifndef TOOLS_WHY_DESCRIPTOR_H
+#define TOOLS_WHY_DESCRIPTOR_H
+
+#include "why/inquiry.h"
+
+#define SELECTOR_RPL 0x3U
+#define SELECTOR_LDT 0x4U
+
+/* The type of a code or data segment. */
+#define TYPE_WRITABLE 0x2U
+#define TYPE_READABLE 0x2U
+#define TYPE_EXPAND_DOWN 0x4U
+#define TYPE_CONFORMING 0x4U
+#define TYPE_CODE 0x8U
+
+enum system_type {
+	SYSTEM_TSS16 = 1,
+	SYSTEM_LDT = 2,
+	SYSTEM_TASK_GATE = 5,
+	SYSTEM_INTERRUPT_GATE16 = 6,
+	SYSTEM_TRAP_GATE16 = 7,
+	SYSTEM_TSS = 9,
+	SYSTEM_TSS_BUSY = 11,
+	SYSTEM_INTERRUPT_GATE = 14,
+	SYSTEM_TRAP_GATE = 15,
+};
+
+enum selector_use {
+	USE_DATA,
+	USE_STACK,
+	USE_JUMP, /* CS, by a far jump or call */
+	USE_RETURN, /* CS, by a far return or IRET */
+	USE_HANDLER, /* CS, by a gate of the IDT */
+	USE_TASK,
+	USE_LDT,
+};
+
+struct selector_load {
+	enum selector_use use;
+	uint16_t selector;
+	unsigned int ring; /* that of the code which will use it */
+	const char *role; /* "DS", "CS in the IRET frame" */
+	bool from_tss; /* which turns #GP into #TS */
+};
+
+/* A gate's type, DPL and present bit are in the same places as a segment's. */
+struct kvm_segment descriptor_unpack(uint64_t raw);
+
+bool descriptor_peek(const struct cpu *cpu, uint16_t selector, uint64_t *raw);
+struct label descriptor_label(uint16_t selector, uint64_t raw);
+
+/* Checks a load in protected mode. True, with the segment, if the CPU would accept it. */
+bool check_selector(struct inquiry *inquiry, const struct selector_load *load,
+		    struct kvm_segment *segment);
+
+/* Checks an offset that is about to be run in a code segment. */
+void check_target(struct inquiry *inquiry, const struct kvm_segment *code, uint64_t offset,
+		  const char *role);
+
+#endif

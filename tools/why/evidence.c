@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/evidence.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/message.h"
+#include "recording/final_state.h"
+#include "recording/manifest.h"
+
+enum cpuid_register {
+	EAX,
+	EBX,
+	ECX,
+	EDX
+};
+
+static const char *const endings[] = { "",	"stopped", "reset", "triple-fault",
+				       "stuck", "other",   NULL };
+static const char *const activities[] = { "", "running", "halted", "unstarted", NULL };
+
+/* The number of the name in the list, or 0. */
+static unsigned int get_choice(const json_t *object, const char *key, const char *const *names)
+{
+	const char *name = json_string_value(json_object_get(object, key));
+
+	for (unsigned int i = 0; name && names[i]; i++)
+		if (!strcmp(name, names[i]))
+			return i;
+	return 0;
+}
+
+static uint64_t get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static uint32_t get_element(const json_t *object, const char *key, size_t index)
+{
+	return json_integer_value(json_array_get(json_object_get(object, key), index));
+}
+
+/* NULL after a message. */
+static struct witness *witness_of(struct evidence *evidence, uint64_t vcpu)
+{
+	if (vcpu >= EVIDENCE_MAX_VCPUS) {
+		message("the recording has more than %d vCPUs", EVIDENCE_MAX_VCPUS);
+		return NULL;
+	}
+	if (!evidence->witnesses[vcpu])
+		evidence->witnesses[vcpu] = calloc(1, sizeof(struct witness));
+	if (evidence->witnesses[vcpu])
+		evidence->witnesses[vcpu]->vcpu = vcpu;
+	else
+		message("out of memory");
+	return evidence->witnesses[vcpu];
+}
+
+/* Of several VMs, the first that shuts down is the subject, or else the last. */
+static int read_log(struct evidence *evidence)
+{
+	const struct log_event *event;
+	uint32_t pid = 0;
+	bool settled = false;
+
+	while ((event = log_reader_next(evidence->reader))) {
+		struct witness *witness;
+
+		if (!event->vcpu || (settled && event->vcpu->pid != pid))
+			continue;
+		witness = witness_of(evidence, event->vcpu->number);
+		if (!witness)
+			return -1;
+		if (witness->history.exits && witness->pid != event->vcpu->pid)
+			witness->history = (struct history){};
+		pid = witness->pid = event->vcpu->pid;
+		history_add(&witness->history, &event->record);
+		settled |= witness->history.shut_down;
+		evidence->end_time = MAX(evidence->end_time, event->record.time);
+	}
+	evidence->start_time = evidence->reader->first_time;
+	return 0;
+}
+
+static struct features read_features(const json_t *cpuid)
+{
+	return (struct features){
+		.known = json_is_object(cpuid),
+		.words = {
+			[FEATURES_1_ECX] = get_element(cpuid, "0x1", ECX),
+			[FEATURES_1_EDX] = get_element(cpuid, "0x1", EDX),
+			[FEATURES_7_EBX] = get_element(cpuid, "0x7", EBX),
+			[FEATURES_7_ECX] = get_element(cpuid, "0x7", ECX),
+			[FEATURES_EXTENDED_EDX] = get_element(cpuid, "0x80000001", EDX),
+			[FEATURES_ADDRESS_SIZES] = get_element(cpuid, "0x80000008", EAX),
+		},
+	};
+}
+
+static int read_state(struct evidence *evidence, const json_t *object, const json_t *machine)
+{
+	struct final_state state;
+	struct witness *witness;
+	const json_t *more;
+
+	if (final_state_parse(object, &state))
+		return -1;
+	witness = witness_of(evidence, state.vcpu);
+	if (!witness)
+		return -1;
+	witness->has_state =
+		evidence->memory.present && (!witness->history.ran_again ||
+					     json_object_get(evidence->manifest, "final_moment"));
+	witness->cpu = (struct cpu){ &evidence->memory.ram, state.regs, state.sregs,
+				     read_features(json_object_get(machine, "cpuid")) };
+	more = json_array_get(json_object_get(machine, "vcpus"), state.vcpu);
+	witness->activity = get_choice(more, "activity", activities);
+	for (size_t i = 0; i < APIC_REGISTERS; i++)
+		witness->apic[i] = get_element(more, "apic", i);
+	return 0;
+}
+
+static int read_manifest(struct evidence *evidence)
+{
+	const json_t *machine = json_object_get(evidence->manifest, "final_machine");
+	const json_t *pic = json_object_get(machine, "pic"), *state;
+	size_t index;
+
+	evidence->outcome =
+		json_string_value(json_object_get(evidence->manifest, "outcome")) ?: "unknown";
+	evidence->ending = get_choice(machine, "ending", endings);
+	evidence->ended_by = get_integer(machine, "ended_by");
+	evidence->end_time = MAX(evidence->end_time, get_integer(machine, "time"));
+	evidence->controllers = (struct controllers){
+		.pic_masked = get_integer(pic, "masked"),
+		.pic_in_service = get_integer(pic, "in_service"),
+		.pic_vectors = { get_element(pic, "vectors", 0), get_element(pic, "vectors", 1) },
+		.ioapic_unmasked = get_integer(machine, "ioapic_unmasked"),
+		.pit_running = json_is_true(json_object_get(machine, "pit_running")),
+	};
+	json_array_foreach(json_object_get(evidence->manifest, "final_state"), index, state)
+		if (read_state(evidence, state, machine))
+			return -1;
+	return 0;
+}
+
+int evidence_load(struct evidence *evidence, const char *path, const struct symbols *symbols)
+{
+	const struct folder *folder;
+	struct symbols own = {};
+
+	*evidence = (struct evidence){ .reader = log_reader_open(path, false) };
+	if (evidence->reader && !symbols)
+		symbols_of_recording(&own, &evidence->reader->recording.folder);
+	source_init(&evidence->source, symbols ?: &own);
+	if (!evidence->reader)
+		return -1;
+	folder = &evidence->reader->recording.folder;
+
+	/* The log alone still tells much. */
+	if (saved_memory_open(&evidence->memory, folder))
+		evidence->status = READ_WITH_HOLES;
+	evidence->manifest = manifest_load(folder);
+	return !evidence->manifest || read_log(evidence) || read_manifest(evidence) ? -1 : 0;
+}
+
+enum reader_status evidence_free(struct evidence *evidence)
+{
+	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		free(evidence->witnesses[vcpu]);
+	source_free(&evidence->source);
+	saved_memory_close(&evidence->memory);
+	json_decref(evidence->manifest);
+	if (!evidence->reader)
+		return READ_FAILED;
+	return worse(evidence->status, log_reader_close(evidence->reader));
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that a recording holds about how its guest ended. Most parts can be missing. */
+#ifndef TOOLS_WHY_EVIDENCE_H
+#define TOOLS_WHY_EVIDENCE_H
+
+#include <jansson.h>
+
+#include "log/reader.h"
+#include "recording/saved_memory.h"
+#include "why/cpu.h"
+#include "why/history.h"
+#include "why/source.h"
+
+#define EVIDENCE_MAX_VCPUS 256
+#define APIC_REGISTERS 64
+
+enum ending {
+	ENDING_UNKNOWN, /* the recording has no "final_machine" */
+	ENDING_STOPPED,
+	ENDING_RESET,
+	ENDING_TRIPLE_FAULT,
+	ENDING_STUCK, /* at an exit that the module cannot handle */
+	ENDING_OTHER,
+};
+
+enum activity {
+	ACTIVITY_UNKNOWN,
+	ACTIVITY_RUNNING,
+	ACTIVITY_HALTED,
+	ACTIVITY_UNSTARTED,
+};
+
+struct witness {
+	unsigned int vcpu;
+	uint32_t pid;
+	struct history history;
+	bool has_state; /* its registers, and the guest's memory */
+	struct cpu cpu;
+	enum activity activity;
+	uint32_t apic[APIC_REGISTERS]; /* if the activity is known */
+};
+
+struct controllers {
+	uint16_t pic_masked;
+	uint16_t pic_in_service;
+	uint8_t pic_vectors[2];
+	uint32_t ioapic_unmasked;
+	bool pit_running;
+};
+
+struct evidence {
+	struct log_reader *reader;
+	json_t *manifest;
+	const char *outcome; /* the manifest's, or "unknown" */
+	enum ending ending;
+	unsigned int ended_by;
+	uint64_t start_time;
+	uint64_t end_time;
+	struct controllers controllers;
+	struct saved_memory memory;
+	struct source source;
+	struct witness
+		*witnesses[EVIDENCE_MAX_VCPUS]; /* by vCPU; NULL for one that left no trace */
+	enum reader_status status;
+};
+
+/* Takes over the symbols; NULL stands for the recording's own. -1 after a message. */
+int evidence_load(struct evidence *evidence, const char *path, const struct symbols *symbols);
+
+/* Says what was missing or wrong. It follows a failed load too. */
+enum reader_status evidence_free(struct evidence *evidence);
+
+#endif

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Finds the reason for a fault. The checks repeat the CPU's own on the final state, and each that
+ * fails predicts an exception. A prediction counts only if it is the exception that was seen.
+ */
+#ifndef TOOLS_WHY_INQUIRY_H
+#define TOOLS_WHY_INQUIRY_H
+
+#include "why/cpu.h"
+#include "why/fault.h"
+
+enum culprit {
+	CULPRIT_UNKNOWN,
+	CULPRIT_GUEST, /* a CPU would do the same */
+	CULPRIT_PTVISOR,
+};
+
+struct reason {
+	const char *diagnosis; /* a name from docs/why.md; NULL if none was found */
+	enum culprit culprit;
+	struct fault fault; /* as predicted */
+	struct label text;
+	struct label detail_heading; /* both may be empty */
+	struct label detail;
+	const char *hint; /* a guess at the mistake behind it, or NULL */
+};
+
+struct inquiry {
+	const struct cpu *cpu;
+	const struct fault *seen; /* NULL if the log lacks it: then the first prediction counts */
+	struct instruction instruction;
+	struct reason reason;
+};
+
+/* Why the instruction at RIP faulted, and why an event could not be delivered there. */
+struct reason explain_instruction(const struct cpu *cpu, const struct fault *seen);
+struct reason explain_delivery(const struct cpu *cpu, const struct fault *event,
+			       const struct fault *seen);
+
+/* The rest is for the checks. */
+
+/* Predicts an exception. Returns whether that became the reason. */
+bool predict(struct inquiry *inquiry, enum exception_vector vector, uint32_t error,
+	     const char *diagnosis, const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+void add_detail(struct inquiry *inquiry, const char *heading, struct label detail);
+
+/* An access by linear address. */
+struct access {
+	uint64_t address;
+	unsigned int size;
+	uint32_t kind; /* PF_WRITE, PF_USER and PF_FETCH */
+	bool system; /* to a descriptor table or the TSS, or by an event's delivery */
+	bool stack;
+	const char *what; /* "the write" */
+};
+
+/* paging.c */
+void check_pages(struct inquiry *inquiry, const struct access *access);
+
+/* Checks the read of a descriptor table or the TSS, and makes it. False if it cannot be made. */
+bool read_system(struct inquiry *inquiry, uint64_t address, unsigned int size, const char *what,
+		 uint64_t *value);
+
+/* Takes the access from the error code, for a page fault that no other check has explained. */
+void check_seen_page_fault(struct inquiry *inquiry);
+
+/* operands.c */
+void check_fetch(struct inquiry *inquiry);
+void check_operands(struct inquiry *inquiry);
+
+/* features.c */
+void check_opcode(struct inquiry *inquiry);
+void check_arithmetic(struct inquiry *inquiry);
+
+/* control.c */
+void check_control_write(struct inquiry *inquiry);
+
+/* msr.c */
+void check_msr(struct inquiry *inquiry);
+
+/* transfers.c */
+void check_transfer(struct inquiry *inquiry);
+
+/* delivery.c */
+void check_delivery(struct inquiry *inquiry, const struct fault *event);
+
+#endif

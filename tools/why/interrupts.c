@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Hangs that interrupts explain: too many, one that never ends, or none that can come. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "stat/print.h"
+#include "why/inquest.h"
+
+/* By offset / 16. */
+enum apic_register {
+	APIC_ISR = 0x10,
+	APIC_LVT_TIMER = 0x32,
+	APIC_LVT_LINT0 = 0x35,
+	APIC_TIMER_INITIAL = 0x38,
+	APIC_TIMER_CURRENT = 0x39,
+	APIC_TIMER_DIVIDE = 0x3e,
+};
+
+#define APIC_BASE_ENABLED (1U << 11)
+#define LVT_MASKED (1U << 16)
+#define LVT_PERIODIC (1U << 17)
+#define LVT_DEADLINE (1U << 18)
+
+#define PIC_LINES 16
+#define PIC_CHIP_LINES 8
+#define PIC_SLAVE_LINES 0xff00U
+#define PIC_CASCADE (1U << 2)
+#define PIC_TIMER (1U << 0)
+#define IOAPIC_TIMER (1U << 2)
+#define OPCODE_CLI 0xfa
+
+#define STORM_MIN_INTERRUPTS 8
+#define STORM_MIN_PERCENT 90
+
+/* An interrupt in service for less than this may only have been caught in its handler. */
+#define OVERDUE_NS 10000000
+
+/* The timer counts nanoseconds, before its divider. */
+static uint64_t timer_period(const uint32_t *apic)
+{
+	uint32_t code = (apic[APIC_TIMER_DIVIDE] & 3) | (apic[APIC_TIMER_DIVIDE] >> 1 & 4);
+
+	return (uint64_t)apic[APIC_TIMER_INITIAL] << (code + 1) % 8;
+}
+
+/* Until its EOI; or until the next, if that was waiting and found the same instruction not yet run. */
+static uint64_t time_in_handler(const struct inquest *inquest, const struct interrupt_sample *one,
+				const struct interrupt_sample *next)
+{
+	uint64_t opcode = 0;
+
+	if (inquest->cpu)
+		cpu_read(inquest->cpu, inquest_linear(inquest, next->rip), 1, &opcode);
+	if (next->waited && next->rip == one->rip && opcode != OPCODE_CLI)
+		return next->time - one->time;
+	return one->acknowledged ? one->acknowledged - one->time : 0;
+}
+
+bool report_storm(const struct inquest *inquest)
+{
+	const struct history *history = inquest->history;
+	const struct interrupt_sample *last = history_interrupt(history, 0);
+	const uint32_t *apic = inquest->witness->apic;
+	unsigned int count = MIN(history->interrupts, HISTORY_RECENT);
+	uint64_t span, handling = 0;
+	double percent;
+
+	if (count < STORM_MIN_INTERRUPTS)
+		return false;
+	for (unsigned int age = 1; age < count; age++)
+		handling += time_in_handler(inquest, history_interrupt(history, age),
+					    history_interrupt(history, age - 1));
+	span = last->time - history_interrupt(history, count - 1)->time;
+	percent = span ? 100.0 * (double)handling / (double)span : 0;
+	if (percent < STORM_MIN_PERCENT || inquest->evidence->end_time - last->time > span / 2)
+		return false;
+
+	section_line(
+		inquest->section, DEDUCED, "Starved",
+		"alive, but %.0f%% of the time of its last %u interrupts went to their handlers, %s each",
+		percent, count, duration_label(handling / (count - 1)).text);
+	if ((apic[APIC_LVT_TIMER] & (LVT_MASKED | LVT_PERIODIC | UINT8_MAX)) ==
+	    (LVT_PERIODIC | last->vector))
+		section_line(inquest->section, SEEN, "Source",
+			     "interrupt %#x, the APIC timer, with a period of %s", last->vector,
+			     duration_label(timer_period(apic)).text);
+	else
+		section_line(inquest->section, SEEN, "Source",
+			     "the last was interrupt %#x, delivered %" PRIu64 " times",
+			     last->vector, history->vectors[last->vector].count);
+	section_line(inquest->section, SEEN, "Interrupted", "%s",
+		     inquest_place(inquest, inquest_linear(inquest, last->rip)).text);
+	section_conclude(inquest->section, "interrupt-storm", CULPRIT_GUEST);
+	return true;
+}
+
+static bool report_overdue(const struct inquest *inquest, uint8_t vector, struct label name,
+			   const char *chip)
+{
+	uint64_t count = inquest->history->vectors[vector].count;
+	uint64_t age = inquest->evidence->end_time - inquest->history->vectors[vector].last_time;
+
+	if (!count || age < OVERDUE_NS)
+		return false;
+	section_line(
+		inquest->section, DEDUCED, "Because",
+		"%s was delivered %s %s ago, and never acknowledged: without an EOI, the %s holds it back, and all of lower priority",
+		name.text, count == 1 ? "once," : label("%" PRIu64 " times, last", count).text,
+		duration_label(age).text, chip);
+	section_conclude(inquest->section, "no-eoi", CULPRIT_GUEST);
+	return true;
+}
+
+bool report_unacknowledged(const struct inquest *inquest)
+{
+	const struct controllers *chips = &inquest->evidence->controllers;
+	const uint32_t *in_service = &inquest->witness->apic[APIC_ISR];
+
+	/* With interrupts off, it is more likely still in the handler. */
+	if (!inquest->cpu || !(inquest->cpu->regs.rflags & X86_EFLAGS_IF))
+		return false;
+	for (unsigned int vector = VECTOR_COUNT; vector--;)
+		if (in_service[vector / 32] >> vector % 32 & 1 &&
+		    report_overdue(inquest, vector, label("interrupt %#x", vector), "local APIC"))
+			return true;
+	for (unsigned int irq = 0; irq < PIC_LINES && !inquest->witness->vcpu; irq++) {
+		uint8_t vector = chips->pic_vectors[irq / PIC_CHIP_LINES] + irq % PIC_CHIP_LINES;
+
+		/* The master sees all of the slave's lines as its line 2. */
+		bool open = chips->pic_in_service >> irq & 1 ||
+			    (irq >= PIC_CHIP_LINES && chips->pic_in_service & PIC_CASCADE &&
+			     vector == history_interrupt(inquest->history, 0)->vector);
+
+		if (open && report_overdue(inquest, vector,
+					   label("IRQ%u (vector %#x)", irq, vector), "PIC"))
+			return true;
+	}
+	return false;
+}
+
+static uint32_t open_pic_lines(const struct inquest *inquest)
+{
+	const struct controllers *chips = &inquest->evidence->controllers;
+	uint32_t lines = (uint16_t)~chips->pic_masked;
+
+	if (inquest->witness->vcpu || (inquest->cpu->sregs.apic_base & APIC_BASE_ENABLED &&
+				       inquest->witness->apic[APIC_LVT_LINT0] & LVT_MASKED))
+		return 0;
+	if (!(lines & PIC_CASCADE))
+		lines &= ~PIC_SLAVE_LINES;
+	return lines & ~PIC_CASCADE & ~(chips->pit_running ? 0 : PIC_TIMER);
+}
+
+static bool timer_may_fire(const uint32_t *apic)
+{
+	uint32_t entry = apic[APIC_LVT_TIMER];
+
+	return !(entry & LVT_MASKED) && (entry & LVT_DEADLINE || apic[APIC_TIMER_CURRENT] ||
+					 (entry & LVT_PERIODIC && apic[APIC_TIMER_INITIAL]));
+}
+
+static bool another_may_run(const struct inquest *inquest)
+{
+	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
+		const struct witness *other = inquest->evidence->witnesses[vcpu];
+
+		if (other && other != inquest->witness &&
+		    (other->activity == ACTIVITY_RUNNING ||
+		     (other->activity == ACTIVITY_HALTED &&
+		      other->cpu.regs.rflags & X86_EFLAGS_IF &&
+		      (timer_may_fire(other->apic) ||
+		       (!vcpu && inquest->evidence->controllers.pic_masked != UINT16_MAX)))))
+			return true;
+	}
+	return false;
+}
+
+void report_wakers(const struct inquest *inquest)
+{
+	const struct controllers *chips = &inquest->evidence->controllers;
+	uint32_t pins = chips->ioapic_unmasked & ~(chips->pit_running ? 0 : IOAPIC_TIMER);
+	uint32_t lines = open_pic_lines(inquest);
+	struct label list = {};
+
+	if (timer_may_fire(inquest->witness->apic))
+		list = label(", its APIC timer");
+	if (lines)
+		list = label("%s, the PIC (lines %#x)", list.text, lines);
+	if (pins)
+		list = label("%s, the I/O APIC (pins %#x)", list.text, pins);
+	if (another_may_run(inquest))
+		list = label("%s, another vCPU", list.text);
+
+	if (list.text[0]) {
+		section_line(inquest->section, DEDUCED, "Waiting",
+			     "for an interrupt, which may still come from%s", list.text + 1);
+		section_conclude(inquest->section, "idle", CULPRIT_UNKNOWN);
+		return;
+	}
+	section_line(
+		inquest->section, DEDUCED, "Because",
+		"nothing can wake it: interrupts are on, but no timer is set to fire, no other line of the PIC or the I/O APIC can reach it, and no other vCPU runs");
+	section_line(inquest->section, SEEN, "Sources",
+		     "PIC mask %#x, LINT0 %#x, APIC timer entry %#x, PIT %s", chips->pic_masked,
+		     inquest->witness->apic[APIC_LVT_LINT0], inquest->witness->apic[APIC_LVT_TIMER],
+		     chips->pit_running ? "running" : "stopped");
+	section_conclude(inquest->section, "nothing-to-wake", CULPRIT_GUEST);
+}

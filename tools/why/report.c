@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/report.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/json_text.h"
+#include "common/message.h"
+
+#define REPORT_VERSION 1
+#define HEADING_COLUMNS 13
+#define TEXT_COLUMNS 87
+
+static const char *const bases[] = {
+	[SEEN] = "seen", [DEDUCED] = "deduced", [GUESSED] = "guessed"
+};
+
+json_t *report_new(const char *outcome)
+{
+	return json_pack("{ss si ss s[]}", "format", "ptvisor-why", "version", REPORT_VERSION,
+			 "outcome", outcome, "vcpus");
+}
+
+struct section report_section(json_t *report, unsigned int vcpu, struct label title)
+{
+	json_t *object =
+		json_pack("{si so ss ss s[]}", "vcpu", vcpu, "title", json_any_text(title.text),
+			  "diagnosis", "unknown", "culprit", "unknown", "lines");
+
+	if (json_array_append_new(json_object_get(report, "vcpus"), object))
+		object = NULL;
+	return (struct section){ object };
+}
+
+void section_conclude(struct section section, const char *diagnosis, enum culprit culprit)
+{
+	static const char *const culprits[] = { [CULPRIT_UNKNOWN] = "unknown",
+						[CULPRIT_GUEST] = "guest",
+						[CULPRIT_PTVISOR] = "ptvisor" };
+
+	json_object_set_new(section.object, "diagnosis", json_string(diagnosis));
+	json_object_set_new(section.object, "culprit", json_string(culprits[culprit]));
+	if (culprit == CULPRIT_PTVISOR)
+		section_line(section, DEDUCED, "Verdict",
+			     "a limit of ptvisor, not a fault of the guest");
+}
+
+void section_line(struct section section, enum basis basis, const char *heading, const char *format,
+		  ...)
+{
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	json_array_append_new(json_object_get(section.object, "lines"),
+			      json_pack("{ss ss so}", "heading", heading, "basis", bases[basis],
+					"text", json_any_text(text)));
+}
+
+static const char *get_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static void print_line(const json_t *line, FILE *out)
+{
+	const char *heading = get_text(line, "heading"), *text = get_text(line, "text");
+
+	do {
+		const char *space =
+			strlen(text) > TEXT_COLUMNS ? memrchr(text, ' ', TEXT_COLUMNS + 1) : NULL;
+		const char *end = space ?: strchrnul(text + strnlen(text, TEXT_COLUMNS), ' ');
+
+		fprintf(out, "%-*s", HEADING_COLUMNS, heading);
+		put_text(out, label("%.*s", (int)(end - text), text).text);
+		fputc('\n', out);
+		heading = "";
+		text = end + strspn(end, " ");
+	} while (*text);
+}
+
+void report_print(const json_t *report, FILE *out)
+{
+	const json_t *section, *line;
+	size_t number, index;
+
+	json_array_foreach(json_object_get(report, "vcpus"), number, section) {
+		fputs(number ? "\n" : "", out);
+		put_text(out, get_text(section, "title"));
+		fputc('\n', out);
+		json_array_foreach(json_object_get(section, "lines"), index, line)
+			print_line(line, out);
+	}
+}

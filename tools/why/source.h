@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Names an address by its symbol and its source line. */
+#ifndef TOOLS_WHY_SOURCE_H
+#define TOOLS_WHY_SOURCE_H
+
+#include <elfutils/libdw.h>
+
+#include "names/label.h"
+#include "recording/symbols.h"
+
+struct source {
+	struct symbols symbols;
+	Dwarf *dwarf; /* or NULL, as is the next */
+	Dwarf_CFI *eh_frame;
+};
+
+/* Takes over the symbols, which may be empty. */
+void source_init(struct source *source, const struct symbols *symbols);
+void source_free(struct source *source);
+
+/* "peek.S:14", or nothing. */
+struct label source_line(const struct source *source, uint64_t address);
+
+/* "peek", or the address if no symbol covers it. */
+struct label source_function(const struct source *source, uint64_t address);
+
+/* "peek+0x9 (peek.S:14)", or as much of it as is known. */
+struct label source_place(const struct source *source, uint64_t address);
+
+/* How to unwind from an address, or NULL. free() it. */
+Dwarf_Frame *source_frame(const struct source *source, uint64_t address);
+
+/* The name of the ELF section that has the address, if that section is not code. Else NULL. */
+const char *source_data_section(const struct source *source, uint64_t address);
+
+#endif

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Instructions that load a selector or the instruction pointer. */
+#include <inttypes.h>
+
+#include "why/descriptor.h"
+
+enum frame_slot {
+	SLOT_IP,
+	SLOT_CS,
+	SLOT_FLAGS,
+	SLOT_SP,
+	SLOT_SS,
+	SLOT_COUNT,
+};
+
+static unsigned int word_bytes(const struct inquiry *inquiry)
+{
+	return inquiry->instruction.info.operand_width / 8;
+}
+
+static bool read_slot(const struct inquiry *inquiry, enum frame_slot slot, uint64_t *value)
+{
+	uint64_t address = cpu_stack_address(inquiry->cpu) + (uint64_t)slot * word_bytes(inquiry);
+
+	return cpu_read(inquiry->cpu, address, word_bytes(inquiry), value);
+}
+
+static bool load(struct inquiry *inquiry, enum selector_use use, uint16_t selector,
+		 const char *role, struct kvm_segment *segment)
+{
+	struct selector_load request = { use, selector, cpu_ring(inquiry->cpu), role, false };
+
+	return cpu_protected(inquiry->cpu) && check_selector(inquiry, &request, segment);
+}
+
+static void load_data(struct inquiry *inquiry, ZydisRegister name, uint16_t selector)
+{
+	struct kvm_segment segment;
+
+	load(inquiry, name == ZYDIS_REGISTER_SS ? USE_STACK : USE_DATA, selector,
+	     register_label(name).text, &segment);
+}
+
+static bool read_far_pointer(const struct inquiry *inquiry, const ZydisDecodedOperand *operand,
+			     uint64_t *selector, uint64_t *offset)
+{
+	const struct cpu *cpu = inquiry->cpu;
+	uint64_t address;
+
+	if (operand->type == ZYDIS_OPERAND_TYPE_POINTER) {
+		*selector = operand->ptr.segment;
+		*offset = operand->ptr.offset;
+		return true;
+	}
+	address = cpu_linear(cpu, operand->mem.segment,
+			     operand_offset(cpu, &inquiry->instruction, operand));
+	return cpu_read(cpu, address, word_bytes(inquiry), offset) &&
+	       cpu_read(cpu, address + word_bytes(inquiry), sizeof(uint16_t), selector);
+}
+
+static void check_jump(struct inquiry *inquiry)
+{
+	const struct instruction *instruction = &inquiry->instruction;
+	struct kvm_segment code = inquiry->cpu->sregs.cs;
+	uint64_t selector, offset;
+
+	if (instruction->info.meta.branch_type != ZYDIS_BRANCH_TYPE_FAR) {
+		if (!operand_value(inquiry->cpu, instruction, instruction->operands, &offset))
+			return;
+	} else if (!read_far_pointer(inquiry, instruction->operands, &selector, &offset) ||
+		   !load(inquiry, USE_JUMP, selector, "CS", &code)) {
+		return;
+	}
+	check_target(inquiry, &code, offset, "the target");
+}
+
+static void check_return(struct inquiry *inquiry)
+{
+	struct kvm_segment code = inquiry->cpu->sregs.cs;
+	uint64_t selector, offset;
+
+	if (inquiry->instruction.info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR &&
+	    !(read_slot(inquiry, SLOT_CS, &selector) &&
+	      load(inquiry, USE_RETURN, selector, "CS on the stack", &code)))
+		return;
+	if (read_slot(inquiry, SLOT_IP, &offset))
+		check_target(inquiry, &code, offset, "the return address");
+}
+
+static void check_iret_frame(struct inquiry *inquiry, const uint64_t *frame, unsigned int slots)
+{
+	const struct cpu *cpu = inquiry->cpu;
+	struct selector_load stack = { USE_STACK, frame[SLOT_SS], frame[SLOT_CS] & SELECTOR_RPL,
+				       "SS in the IRET frame", false };
+	struct kvm_segment code, data;
+
+	if (!load(inquiry, USE_RETURN, frame[SLOT_CS], "CS in the IRET frame", &code))
+		return;
+	if (slots == SLOT_COUNT && (cpu_code_bits(cpu) == 64 || stack.ring > cpu_ring(cpu)))
+		check_selector(inquiry, &stack, &data);
+	check_target(inquiry, &code, frame[SLOT_IP], "the address in the IRET frame");
+}
+
+static void check_iret(struct inquiry *inquiry)
+{
+	static const char *const names[] = { "IP", "CS", "FLAGS", "SP", "SS" };
+	const struct cpu *cpu = inquiry->cpu;
+	struct label text = label("%u-bit words:", word_bytes(inquiry) * 8);
+	uint64_t frame[SLOT_COUNT] = {};
+	unsigned int slots = 0;
+
+	if (cpu->regs.rflags & X86_EFLAGS_NT) {
+		if (cpu_long_mode(cpu))
+			predict(inquiry, VECTOR_GP, 0, "iret-frame",
+				"RFLAGS.NT is 1, and long mode has no task to return to");
+		return;
+	}
+	for (; slots < SLOT_COUNT && read_slot(inquiry, slots, &frame[slots]); slots++)
+		text = label("%s %s %#" PRIx64, text.text, names[slots], frame[slots]);
+	if (slots <= SLOT_FLAGS || inquiry->reason.diagnosis ||
+	    (!cpu_long_mode(cpu) && frame[SLOT_FLAGS] & X86_EFLAGS_VM))
+		return;
+	check_iret_frame(inquiry, frame, slots);
+	if (inquiry->reason.diagnosis && inquiry->reason.fault.vector != VECTOR_PF) {
+		inquiry->reason.diagnosis = "iret-frame";
+		add_detail(inquiry, "Frame", text);
+		if (frame[SLOT_FLAGS] == cpu->sregs.cs.selector)
+			inquiry->reason.hint =
+				"probably an error code was not popped: CS is one word further up";
+	}
+}
+
+/* MOV, POP, and LDS with its kin, whose segment register is a hidden operand. */
+static void check_segment_write(struct inquiry *inquiry)
+{
+	const struct instruction *instruction = &inquiry->instruction;
+	const ZydisDecodedOperand *operands = instruction->operands;
+	uint64_t selector, offset;
+
+	for (unsigned int i = 0; i < instruction->info.operand_count; i++) {
+		if (operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    ZydisRegisterGetClass(operands[i].reg.value) != ZYDIS_REGCLASS_SEGMENT ||
+		    !(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (instruction->info.meta.category == ZYDIS_CATEGORY_SEGOP ?
+			    read_far_pointer(inquiry, &operands[1], &selector, &offset) :
+		    instruction->info.mnemonic == ZYDIS_MNEMONIC_POP ?
+			    read_slot(inquiry, 0, &selector) :
+			    instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+				    operand_value(inquiry->cpu, instruction, &operands[1],
+						  &selector))
+			load_data(inquiry, operands[i].reg.value, selector);
+	}
+}
+
+static void check_system_load(struct inquiry *inquiry, enum selector_use use, const char *role)
+{
+	const struct instruction *instruction = &inquiry->instruction;
+	struct kvm_segment segment;
+	uint64_t selector;
+
+	if (operand_value(inquiry->cpu, instruction, instruction->operands, &selector))
+		load(inquiry, use, selector, role, &segment);
+}
+
+void check_transfer(struct inquiry *inquiry)
+{
+	const struct instruction *instruction = &inquiry->instruction;
+
+	switch (instruction->info.mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+	case ZYDIS_MNEMONIC_CALL:
+		check_jump(inquiry);
+		break;
+	case ZYDIS_MNEMONIC_RET:
+		check_return(inquiry);
+		break;
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+		check_iret(inquiry);
+		break;
+	case ZYDIS_MNEMONIC_LTR:
+		check_system_load(inquiry, USE_TASK, "TR");
+		break;
+	case ZYDIS_MNEMONIC_LLDT:
+		check_system_load(inquiry, USE_LDT, "LDTR");
+		break;
+	case ZYDIS_MNEMONIC_INT:
+		check_delivery(inquiry,
+			       &(struct fault){ .origin = FAULT_SOFTWARE,
+						.vector = instruction->operands->imm.value.u });
+		break;
+	default:
+		check_segment_write(inquiry);
+	}
+}

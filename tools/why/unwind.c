@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Walks the stack by call frame information, and scans it for return addresses where there is none. */
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "why/path.h"
+
+/* How far a scan looks for a return address: less for an indirect call, which proves less. */
+#define SCAN_WORDS 512
+#define SCAN_WORDS_INDIRECT 32
+
+#define CALL_MIN_BYTES 2
+#define CALL_MAX_BYTES 8
+#define DIRECT_CALL_BYTES 5
+
+struct cursor {
+	const struct cpu *cpu;
+	unsigned int word;
+	uint64_t code; /* within the instruction */
+	uint64_t stack;
+	uint64_t frame;
+};
+
+static bool is_call(const struct cpu *cpu, uint64_t end, unsigned int length,
+		    struct instruction *call)
+{
+	return cpu_decode(cpu, end - length, call) && call->info.length == length &&
+	       call->info.mnemonic == ZYDIS_MNEMONIC_CALL;
+}
+
+bool call_before(const struct cpu *cpu, uint64_t address, struct instruction *call)
+{
+	if (is_call(cpu, address, DIRECT_CALL_BYTES, call))
+		return true;
+	for (unsigned int length = CALL_MIN_BYTES; length <= CALL_MAX_BYTES; length++)
+		if (is_call(cpu, address, length, call))
+			return true;
+	return false;
+}
+
+static int frame_register(const struct cursor *cursor)
+{
+	return cursor->word == 8 ? 6 : 5;
+}
+
+static int stack_register(const struct cursor *cursor)
+{
+	return cursor->word == 8 ? 7 : 4;
+}
+
+/* Reads a register that the frame has saved at an offset from its canonical address. */
+static bool read_saved(const struct cursor *cursor, Dwarf_Frame *frame, int number, uint64_t base,
+		       uint64_t *value)
+{
+	Dwarf_Op room[3], *rule;
+	size_t count;
+
+	if (dwarf_frame_register(frame, number, room, &rule, &count) || count != 2 ||
+	    rule[0].atom != DW_OP_call_frame_cfa || rule[1].atom != DW_OP_plus_uconst)
+		return false;
+	return cpu_read(cursor->cpu, low_bits(base + rule[1].number, cursor->word * 8),
+			cursor->word, value);
+}
+
+static bool step_by_rule(struct cursor *cursor, Dwarf_Frame *frame)
+{
+	struct instruction call;
+	uint64_t base, address, saved;
+	Dwarf_Op *rule;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &rule, &count) || count != 1 || rule->atom != DW_OP_bregx)
+		return false;
+	if (rule->number == (Dwarf_Word)stack_register(cursor))
+		base = cursor->stack + rule->number2;
+	else if (rule->number == (Dwarf_Word)frame_register(cursor))
+		base = cursor->frame + rule->number2;
+	else
+		return false;
+	if (base <= cursor->stack ||
+	    !read_saved(cursor, frame, dwarf_frame_info(frame, NULL, NULL, NULL), base, &address) ||
+	    !call_before(cursor->cpu, address, &call))
+		return false;
+	if (read_saved(cursor, frame, frame_register(cursor), base, &saved))
+		cursor->frame = saved;
+	cursor->code = call.address;
+	cursor->stack = base;
+	return true;
+}
+
+/* The stack also holds the return addresses of calls that are over. Those went elsewhere. */
+static bool may_lead_to(const struct cursor *cursor, const struct symbol *function,
+			const struct instruction *call, unsigned int distance)
+{
+	uint64_t target;
+
+	if (!function || call->operands->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return distance < SCAN_WORDS_INDIRECT;
+	return operand_value(cursor->cpu, call, call->operands, &target) &&
+	       target - function->address < function->size;
+}
+
+static bool step_by_scan(struct cursor *cursor, const struct source *source)
+{
+	const struct symbol *function = symbols_find(&source->symbols, cursor->code);
+
+	for (unsigned int i = 0; i < SCAN_WORDS; i++) {
+		uint64_t slot = cursor->stack + (uint64_t)i * cursor->word, address;
+		struct instruction call;
+
+		if (cpu_read(cursor->cpu, slot, cursor->word, &address) && address &&
+		    call_before(cursor->cpu, address, &call) &&
+		    may_lead_to(cursor, function, &call, i)) {
+			cursor->code = call.address;
+			cursor->stack = slot + cursor->word;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool step(struct cursor *cursor, const struct source *source, enum basis *basis)
+{
+	Dwarf_Frame *frame = source_frame(source, cursor->code);
+	bool stepped = frame && step_by_rule(cursor, frame);
+
+	free(frame);
+	if (stepped)
+		return true;
+	if (!step_by_scan(cursor, source))
+		return false;
+	*basis = GUESSED;
+	return true;
+}
+
+void path_unwind(struct path *path, const struct source *source, const struct cpu *cpu)
+{
+	struct cursor cursor = { cpu, cpu_code_bits(cpu) / 8, cpu_code_address(cpu),
+				 cpu_stack_address(cpu), cpu->regs.rbp };
+
+	path->basis = DEDUCED;
+	path->lacks_start = false;
+	while (!path->lacks_start && step(&cursor, source, &path->basis))
+		path->lacks_start = !path_append(path, cursor.code);
+	for (size_t i = 0; i < path->count / 2; i++) {
+		uint64_t inner = path->sites[i];
+
+		path->sites[i] = path->sites[path->count - 1 - i];
+		path->sites[path->count - 1 - i] = inner;
+	}
+}
