@@ -137,6 +137,8 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 	union control_argument arg;
 	int err;
 
+	if (command == PTV_CRASH_CATCH || command == PTV_CRASH_GET || command == PTV_CRASH_RELEASE)
+		return crash_ioctl(session, command, user);
 	if (_IOC_TYPE(command) != PTV_IOCTL_TYPE || _IOC_SIZE(command) > sizeof(arg))
 		return -ENOTTY;
 	memset(&arg, 0, sizeof(arg));
@@ -168,7 +170,7 @@ static __poll_t control_poll(struct file *file, poll_table *wait)
 
 	poll_wait(file, &session->reader, wait);
 	mutex_lock(&session->lock);
-	ready = session->log && log_has_full_subbuf(session->log);
+	ready = session->catcher.held || (session->log && log_has_full_subbuf(session->log));
 	for (u32 i = 0; i < session->stream_count; i++)
 		ready |= stream_needs_drain(session->streams[i]);
 	mutex_unlock(&session->lock);

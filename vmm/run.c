@@ -282,6 +282,8 @@ int vcpu_run(struct vcpu *vcpu)
 	ret = run_until_user_is_needed(vcpu);
 	tracer_settle(vcpu);
 
+	if (run->exit_reason == KVM_EXIT_SHUTDOWN)
+		crash_hold(vcpu);
 	if (ret == -EINTR)
 		run->exit_reason = KVM_EXIT_INTR;
 	run->if_flag = !!(vcpu->rflags & X86_EFLAGS_IF);

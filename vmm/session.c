@@ -20,6 +20,7 @@ struct session *session_create(void)
 	kref_init(&session->refs);
 	mutex_init(&session->lock);
 	init_waitqueue_head(&session->reader);
+	init_completion(&session->catcher.released);
 	return session;
 }
 
@@ -107,6 +108,7 @@ void session_stop(struct session *session)
 
 	session->stopped = true;
 	WRITE_ONCE(session->intercepts, 0);
+	crash_release(&session->catcher);
 	for (u32 i = 0; i < session->stream_count; i++)
 		stream_close(session->streams[i]);
 	/* This also waits for those who have seen machine_session. */

@@ -8,6 +8,7 @@
 
 #include "pt/stream.h"
 #include "trace/log.h"
+#include "vmm/crash.h"
 
 #define SESSION_MAX_STREAMS 256
 
@@ -23,6 +24,7 @@ struct session {
 	const struct rtit_caps *flow_caps; /* NULL for no flow */
 	u32 stream_count;
 	struct pt_stream *streams[SESSION_MAX_STREAMS];
+	struct crash_catcher catcher;
 
 	struct pid *owner; /* NULL for the machine's session */
 	struct list_head started;

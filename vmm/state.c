@@ -127,6 +127,12 @@ static void get_sregs(const struct vcpu *vcpu, struct kvm_sregs *sregs)
 	sregs->apic_base = vcpu->apic.base;
 }
 
+void state_get(const struct vcpu *vcpu, struct kvm_regs *regs, struct kvm_sregs *sregs)
+{
+	get_regs(vcpu, regs);
+	get_sregs(vcpu, sregs);
+}
+
 /* Bad segments are left for the CPU to refuse at entry. */
 static int set_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs)
 {

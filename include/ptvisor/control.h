@@ -10,6 +10,7 @@
 #define PTVISOR_CONTROL_H
 
 #include <linux/ioctl.h>
+#include <linux/kvm.h>
 #include <linux/types.h>
 
 #define PTV_VM_DEVICE "/dev/ptvisor"
@@ -251,5 +252,28 @@ struct ptv_code_record {
 
 /* Maps a buffer read-only into the caller, until munmap(). EBADFD: it is DISABLED. */
 #define PTV_FLOW_MAP _IOWR(PTV_IOCTL_TYPE, 0x16, struct ptv_flow_map)
+
+#define PTV_CRASH_SLOTS 64
+
+struct ptv_crash {
+	__u32 vcpu;
+	__u32 pid; /* whose addresses the slots have; 0 if it is outside the caller's namespace */
+	struct kvm_regs regs;
+	struct kvm_sregs sregs;
+	struct kvm_userspace_memory_region slots[PTV_CRASH_SLOTS]; /* unused ones have no size */
+	__u64 reserved[8];
+};
+
+/*
+ * Before the start of a family session: its first vCPU to triple-fault waits, before its client
+ * hears of that, and poll() reports POLLIN. Other vCPUs run on. EBUSY: started, or released.
+ */
+#define PTV_CRASH_CATCH _IO(PTV_IOCTL_TYPE, 0x20)
+
+/* Never waits. ENOENT: no vCPU is waiting. */
+#define PTV_CRASH_GET _IOR(PTV_IOCTL_TYPE, 0x21, struct ptv_crash)
+
+/* Lets the vCPU go on, and catches no other. Stopping the session does the same. */
+#define PTV_CRASH_RELEASE _IO(PTV_IOCTL_TYPE, 0x22)
 
 #endif

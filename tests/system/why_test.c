@@ -79,23 +79,34 @@ static void run_prints_the_same_report(void **state)
 static void symbols_can_be_replaced(void **state)
 {
 	const char *command = "ptvisor why --symbols ../../guests/segment_bugs-32.elf %s %s.rec";
+	const char *right = strchr(text_of_command("ptvisor why loud.rec").bytes, '\n');
 
-	assert_contains(text_of_command(text_format(command, "", *state)).bytes,
-			"at peek+0x5 (segment_bugs.c:");
-	assert_contains(
-		text_of_command(text_format(command, "--symbols-offset -0x1", *state)).bytes,
-		"at peek+0x6 (segment_bugs.c:");
+	assert_contains(text_of_command(text_format(command, "", *state)).bytes, right);
+	assert_null(
+		strstr(text_of_command(text_format(command, "--symbols-offset -0x1", *state)).bytes,
+		       right));
+}
+
+/* Here the state comes from the module and the client's process, not from the runner. */
+static void another_client_gets_the_same_report(void **state)
+{
+	const char *right = strchr(text_of_command("ptvisor why loud.rec").bytes, '\n');
+
+	assert_status(*state, 3);
+	assert_contains(text_of_command(text_format("ptvisor why %s.rec", (char *)*state)).bytes,
+			right);
 }
 
 int main(void)
 {
 	static struct CMUnitTest tests[MAX_CASES] = {
 		NAMED_TEST(run_prints_the_same_report, "loud"),
+		NAMED_TEST(another_client_gets_the_same_report, "client"),
 		NAMED_TEST(symbols_can_be_replaced, "limit,--symbols-offset=0x100000"),
 	};
 	static struct row rows[MAX_CASES];
 	struct text cases = text_of_file("why.cases");
-	size_t count = 2;
+	size_t count = 3;
 
 	for (char *line; (line = text_take_line(&cases));) {
 		struct row *row = &rows[count];

@@ -2,7 +2,7 @@
 #include <asm/processor-flags.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "ram.h"
 #include "recording/describe.h"
@@ -27,7 +27,7 @@ static void save_sample(struct folder *folder)
 	bytes[0x9000] = 0;
 	bytes[LOW_BYTES + 7] = 'h';
 	assert_int_equal(folder_open(folder, "."), 0);
-	assert_int_equal(saved_memory_write(folder, ranges, 2), 0);
+	assert_int_equal(saved_memory_write(folder, getpid(), ranges, 2), 0);
 	munmap(bytes, LOW_BYTES + PAGE_BYTES);
 }
 

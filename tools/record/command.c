@@ -156,6 +156,7 @@ static int record_here(struct job *job)
 	sigaddset(&signals, SIGPIPE); /* the lab's, when the reader of the output has gone */
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
+	job->trace.recorder.catch_crash = true;
 	recorder = recorder_start(&job->trace.recorder);
 	if (!recorder)
 		return STATUS_ERROR;

@@ -15,6 +15,7 @@
 
 #include "common/message.h"
 #include "recording/control.h"
+#include "recording/crash_catch.h"
 #include "recording/describe.h"
 #include "recording/destination.h"
 #include "recording/layout.h"
@@ -42,6 +43,7 @@ struct recorder {
 	struct log_drain logs;
 	struct flow_drain flow;
 	struct ptv_session_status status;
+	json_t *crash; /* keys for the manifest, or NULL */
 	bool cut_short;
 };
 
@@ -86,6 +88,8 @@ static int start_session(struct recorder *recorder, struct recorder_options *opt
 		return -1;
 	options->flow = wants_flow(recorder->control, options);
 	if (options->flow && set_up_flow(recorder, &options->flow_config))
+		return -1;
+	if (options->catch_crash && CONTROL_CALL(recorder->control, PTV_CRASH_CATCH, NULL))
 		return -1;
 	if (CONTROL_CALL(recorder->control, PTV_SESSION_START, &config))
 		return -1;
@@ -146,6 +150,8 @@ static int drain_until_finishing(struct recorder *recorder)
 			return 0;
 		if (drain(recorder))
 			return -1;
+		if (!recorder->crash)
+			recorder->crash = crash_catch(recorder->control, &recorder->folder);
 	}
 }
 
@@ -196,6 +202,7 @@ static void recorder_free(struct recorder *recorder)
 	log_drain_free(&recorder->logs);
 	flow_drain_free(&recorder->flow);
 	folder_close(&recorder->folder);
+	json_decref(recorder->crash);
 	json_decref(recorder->manifest);
 	free(recorder);
 }
@@ -248,7 +255,7 @@ void recorder_note(struct recorder *recorder, const char *key, json_t *value)
 
 int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count)
 {
-	return saved_memory_write(&recorder->folder, ranges, count);
+	return saved_memory_write(&recorder->folder, getpid(), ranges, count);
 }
 
 static int complete_manifest(struct recorder *recorder, enum guest_outcome outcome)
@@ -259,7 +266,8 @@ static int complete_manifest(struct recorder *recorder, enum guest_outcome outco
 				describe_logs(&recorder->logs), "streams",
 				describe_streams(&recorder->flow));
 
-	if (json_object_update_new(recorder->manifest, end))
+	if (json_object_update_new(recorder->manifest, end) ||
+	    (recorder->crash && json_object_update(recorder->manifest, recorder->crash)))
 		return fail("out of memory");
 	return manifest_store(&recorder->folder, recorder->manifest);
 }

@@ -20,6 +20,7 @@ struct recorder_options {
 	uint64_t symbols_offset; /* from its addresses to where the code runs */
 	uint32_t intercepts; /* PTV_INTERCEPT_* */
 	uint32_t log_bytes; /* per host CPU; 0 for the default */
+	bool catch_crash; /* for another process's guests: save the first triple fault's state */
 	bool flow;
 	bool flow_with_hardware; /* flow even without the above, if the hardware unit is usable */
 	struct ptv_flow_config flow_config; /* a buffer of 0 bytes is the default one */

@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/message.h"
 #include "recording/layout.h"
 
-#define PAGEMAP "/proc/self/pagemap"
 #define PAGEMAP_PRESENT_OR_SWAPPED (3ULL << 62)
-#define PAGEMAP_BATCH 4096U
+#define BATCH_PAGES 512U
 
 enum extent_kind {
 	EXTENT_ZEROS,
@@ -28,64 +28,113 @@ struct extent_header {
 
 static const uint8_t zero_page[PAGE_BYTES];
 
-static int write_extent(struct folder_file *file, const struct ram_range *range,
-			const struct extent_header *extent)
+struct writer {
+	struct folder_file file;
+	pid_t process;
+	int pagemap;
+	struct extent_header extent; /* not yet written */
+	uint8_t pages[BATCH_PAGES][PAGE_BYTES]; /* its bytes */
+};
+
+static int flush(struct writer *writer)
 {
-	if (!extent->size)
+	struct extent_header extent = writer->extent;
+
+	writer->extent.address += extent.size;
+	writer->extent.size = 0;
+	if (!extent.size)
 		return 0;
-	if (folder_file_append(file, extent, sizeof(*extent)))
+	if (folder_file_append(&writer->file, &extent, sizeof(extent)))
 		return -1;
-	if (extent->kind == EXTENT_ZEROS)
-		return 0;
-	return folder_file_append(file, range->bytes + (extent->address - range->address),
-				  extent->size);
+	return extent.kind == EXTENT_BYTES ?
+		       folder_file_append(&writer->file, writer->pages, extent.size) :
+		       0;
+}
+
+/* The page is NULL if it was never touched. */
+static int add_page(struct writer *writer, const uint8_t *page)
+{
+	struct extent_header *extent = &writer->extent;
+	enum extent_kind kind = EXTENT_ZEROS;
+	uint8_t bytes[PAGE_BYTES];
+	struct iovec local = { bytes, PAGE_BYTES }, remote = { (void *)page, PAGE_BYTES };
+
+	if (page && process_vm_readv(writer->process, &local, 1, &remote, 1, 0) != PAGE_BYTES)
+		return fail("cannot read the guest's memory in process %d: %m", writer->process);
+	if (page && memcmp(bytes, zero_page, PAGE_BYTES) != 0)
+		kind = EXTENT_BYTES;
+	if ((kind != extent->kind ||
+	     (kind == EXTENT_BYTES && extent->size == sizeof(writer->pages))) &&
+	    flush(writer))
+		return -1;
+	if (kind == EXTENT_BYTES)
+		memcpy(writer->pages[extent->size / PAGE_BYTES], bytes, PAGE_BYTES);
+	extent->kind = kind;
+	extent->size += PAGE_BYTES;
+	return 0;
 }
 
 /* Reading a page that was never touched would cost a fault, so the kernel is asked first. */
-static int write_range(struct folder_file *file, int pagemap, const struct ram_range *range)
+static int write_range(struct writer *writer, const struct ram_range *range)
 {
-	struct extent_header extent = { .address = range->address };
-	uint64_t entries[PAGEMAP_BATCH];
 	size_t pages = range->size / PAGE_BYTES;
+	uint64_t entries[BATCH_PAGES];
 
+	writer->extent.address = range->address;
 	for (size_t page = 0; page < pages; page++) {
 		const uint8_t *bytes = range->bytes + page * PAGE_BYTES;
-		size_t batch = MIN(pages - page, PAGEMAP_BATCH) * sizeof(*entries);
+		size_t batch = MIN(pages - page, BATCH_PAGES) * sizeof(*entries);
 		off_t position = (off_t)((uintptr_t)bytes / PAGE_BYTES * sizeof(*entries));
-		enum extent_kind kind = EXTENT_ZEROS;
 
-		if (page % PAGEMAP_BATCH == 0 &&
-		    pread(pagemap, entries, batch, position) != (ssize_t)batch)
-			return fail("cannot read " PAGEMAP ": %m");
-		if (entries[page % PAGEMAP_BATCH] & PAGEMAP_PRESENT_OR_SWAPPED &&
-		    memcmp(bytes, zero_page, PAGE_BYTES) != 0)
-			kind = EXTENT_BYTES;
-		if (kind != extent.kind) {
-			if (write_extent(file, range, &extent))
-				return -1;
-			extent = (struct extent_header){ extent.address + extent.size, 0, kind };
-		}
-		extent.size += PAGE_BYTES;
+		if (page % BATCH_PAGES == 0 &&
+		    pread(writer->pagemap, entries, batch, position) != (ssize_t)batch)
+			return fail("cannot read the page map of process %d", writer->process);
+		if (add_page(writer, entries[page % BATCH_PAGES] & PAGEMAP_PRESENT_OR_SWAPPED ?
+					     bytes :
+					     NULL))
+			return -1;
 	}
-	return write_extent(file, range, &extent);
+	return flush(writer);
 }
 
-int saved_memory_write(const struct folder *folder, const struct ram_range *ranges, size_t count)
+static int write_file(struct writer *writer, const struct folder *folder,
+		      const struct ram_range *ranges, size_t count)
 {
 	const struct extent_header end = { .kind = EXTENT_END };
-	int pagemap = open(PAGEMAP, O_RDONLY | O_CLOEXEC);
-	struct folder_file file = {};
-	int failed;
+	int failed = 0;
 
-	if (pagemap < 0)
-		return fail("cannot read " PAGEMAP ": %m");
-	failed = folder_file_create(&file, folder, MEMORY_FILE);
+	if (folder_file_create(&writer->file, folder, MEMORY_FILE))
+		return -1;
 	for (size_t i = 0; i < count && !failed; i++)
-		failed = write_range(&file, pagemap, &ranges[i]);
+		failed = write_range(writer, &ranges[i]);
 	if (!failed)
-		failed = folder_file_append(&file, &end, sizeof(end));
-	close(pagemap);
-	return folder_file_close(&file) || failed ? -1 : 0;
+		failed = folder_file_append(&writer->file, &end, sizeof(end));
+	if (!folder_file_close(&writer->file) && !failed)
+		return 0;
+	unlinkat(folder->fd, MEMORY_FILE, 0);
+	return -1;
+}
+
+int saved_memory_write(const struct folder *folder, pid_t process, const struct ram_range *ranges,
+		       size_t count)
+{
+	struct writer *writer = calloc(1, sizeof(*writer));
+	char path[32];
+	int result;
+
+	if (!writer)
+		return fail("out of memory");
+	snprintf(path, sizeof(path), "/proc/%d/pagemap", process);
+	writer->process = process;
+	writer->pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	if (writer->pagemap < 0) {
+		result = fail("cannot save the guest's memory: %s: %m", path);
+	} else {
+		result = write_file(writer, folder, ranges, count);
+		close(writer->pagemap);
+	}
+	free(writer);
+	return result;
 }
 
 static int compare_address(const void *key, const void *element)

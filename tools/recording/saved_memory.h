@@ -3,18 +3,24 @@
 #ifndef TOOLS_RECORDING_SAVED_MEMORY_H
 #define TOOLS_RECORDING_SAVED_MEMORY_H
 
+#include <sys/types.h>
+
 #include "recording/folder.h"
 #include "recording/guest_memory.h"
 
-/* Whole pages of guest RAM, in a private anonymous mapping of this process. */
+/* Whole pages of guest RAM, mapped in some process. */
 struct ram_range {
 	uint64_t address;
 	uint64_t size;
 	const uint8_t *bytes;
 };
 
-/* The ranges come in rising order. Untouched pages are not read. -1 after a message. */
-int saved_memory_write(const struct folder *folder, const struct ram_range *ranges, size_t count);
+/*
+ * The ranges are that process's, in rising order. A page that it has never touched counts as zeros.
+ * -1 after a message, and then no file is left.
+ */
+int saved_memory_write(const struct folder *folder, pid_t process, const struct ram_range *ranges,
+		       size_t count);
 
 struct saved_memory {
 	struct guest_ram ram; /* what to read it through */

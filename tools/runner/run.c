@@ -185,6 +185,7 @@ static enum exit_status run_here(struct guest *guest)
 	signal(SIGPIPE, SIG_IGN);
 
 	if (!guest->options.kvm) {
+		guest->options.trace.recorder.catch_crash = guest->medium;
 		recorder = recorder_start(&guest->options.trace.recorder);
 		if (!recorder)
 			return STATUS_ERROR;
