@@ -120,7 +120,8 @@ void apic_send_ipi(struct lapic *lapic)
 	};
 
 	if ((message.command & (APIC_MODE_MASK | APIC_VECTOR_MASK)) < APIC_FIRST_VECTOR)
-		lapic->errors |= APIC_ESR_SENDILL;
+		lapic->errors |=
+			APIC_ESR_SENDILL | (addressed(lapic, &message) ? APIC_ESR_RECVILL : 0);
 	send(apic_vcpu(lapic)->vm, &message);
 }
 
