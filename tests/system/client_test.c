@@ -17,20 +17,12 @@
 
 #define CODE 0x1000
 #define GP_HANDLER 0x1800
-#define MAX_CPUID_ENTRIES 128
 #define LOG_BYTES (64U << 10)
-
-#define HLT 0xf4
 
 struct fixture {
 	int control;
 	struct vm vm;
 	struct vcpu *vcpu;
-};
-
-struct cpuid_table {
-	struct kvm_cpuid2 head;
-	struct kvm_cpuid_entry2 entries[MAX_CPUID_ENTRIES];
 };
 
 static void fixture_open(struct fixture *fixture, uint32_t log_bytes)
@@ -80,10 +72,10 @@ static struct events drain(const struct fixture *fixture)
 static void simplest_client_works(void **state)
 {
 	static const uint8_t code[] = {
-		0x00, 0xd8, /* add %bl, %al */
+		0x00,	    0xd8, /* add %bl, %al */
 		0xee, /* out %al, %dx */
-		HLT,  0x0f, 0xa2, /* cpuid */
-		HLT,
+		OPCODE_HLT, 0x0f, 0xa2, /* cpuid */
+		OPCODE_HLT,
 	};
 	struct fixture *fixture = *state;
 	struct vcpu *vcpu = fixture->vcpu;
@@ -108,7 +100,7 @@ static void bad_state_fails_the_entry(void **state)
 	struct vcpu *vcpu = fixture->vcpu;
 	struct kvm_sregs good, bad;
 
-	fixture->vm.ram[CODE] = HLT;
+	fixture->vm.ram[CODE] = OPCODE_HLT;
 	assert_ioctl(vcpu->fd, KVM_GET_SREGS, &good);
 	bad = good;
 	bad.tr.type = 9; /* a TSS that is not busy */
@@ -119,30 +111,6 @@ static void bad_state_fails_the_entry(void **state)
 
 	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &good);
 	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_HLT);
-}
-
-/* As much of Multiboot as the test guests need. Gives the entry point. */
-static uint64_t load_guest(struct vm *vm, const struct vcpu *vcpu, const char *guest)
-{
-	struct kvm_segment flat = { .limit = UINT32_MAX, .present = 1, .db = 1, .s = 1, .g = 1 };
-	struct cpuid_table cpuid = { .head.nent = MAX_CPUID_ENTRIES };
-	struct image image = image_open(guest);
-	struct kvm_sregs sregs;
-
-	for (size_t i = 0; i < image.segment_count; i++)
-		memcpy(vm->ram + image.segments[i].p_paddr,
-		       image.bytes + image.segments[i].p_offset, image.segments[i].p_filesz);
-	assert_ioctl(vm->device, KVM_GET_SUPPORTED_CPUID, &cpuid);
-	assert_ioctl(vcpu->fd, KVM_SET_CPUID2, &cpuid);
-
-	assert_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
-	sregs.cr0 = X86_CR0_PE | X86_CR0_ET;
-	sregs.cs = flat;
-	sregs.cs.type = 0xb; /* code */
-	flat.type = 0x3; /* data */
-	sregs.ds = sregs.es = sregs.ss = flat;
-	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &sregs);
-	return image.entry;
 }
 
 static void serve_mmio(struct kvm_run *run, uint8_t *ram)
@@ -171,11 +139,15 @@ static bool serve_port(struct kvm_run *run, FILE *console)
 static void assert_mmio_acts_as_ram(struct fixture *fixture, const char *guest)
 {
 	struct vcpu *vcpu = fixture->vcpu;
-	uint32_t reason = vcpu_run_from(vcpu, load_guest(&fixture->vm, vcpu, guest));
+	struct cpuid_table cpuid;
+	uint32_t reason;
 	struct text output;
 	FILE *console = open_memstream(&output.bytes, &output.size);
 	size_t accesses = 0;
 
+	vm_supported_cpuid(&fixture->vm, &cpuid);
+	assert_ioctl(vcpu->fd, KVM_SET_CPUID2, &cpuid);
+	reason = vcpu_run_from(vcpu, vm_load_guest(&fixture->vm, vcpu, guest));
 	for (;; reason = vcpu_resume(vcpu)) {
 		if (reason == KVM_EXIT_MMIO) {
 			serve_mmio(vcpu->run, fixture->vm.ram);
@@ -285,7 +257,7 @@ static void assert_step_logged(struct events events, const struct msr_step *step
 
 static void run_step(struct fixture *fixture, const struct msr_step *step)
 {
-	const uint8_t code[] = { 0x0f, step->access == WRITES ? 0x30 : 0x32, HLT };
+	const uint8_t code[] = { 0x0f, step->access == WRITES ? 0x30 : 0x32, OPCODE_HLT };
 	uint64_t in = step->access == WRITES ? step->value : ~step->value;
 	struct vcpu *vcpu = &fixture->vm.vcpus[step->vcpu];
 
@@ -305,7 +277,7 @@ static void catch_refusals(struct fixture *fixture)
 	const uint32_t handler = GP_HANDLER;
 
 	memcpy(fixture->vm.ram + VECTOR_GP * sizeof(handler), &handler, sizeof(handler));
-	fixture->vm.ram[GP_HANDLER] = HLT;
+	fixture->vm.ram[GP_HANDLER] = OPCODE_HLT;
 }
 
 static void pt_registers_are_kept_per_vcpu(void **state)
@@ -339,10 +311,10 @@ static void pt_registers_fault_without_pt(void **state)
 static void run_cpuids(struct fixture *fixture, unsigned int count)
 {
 	static const uint8_t code[] = {
-		0x0f, 0xa2, /* 1: cpuid */
+		0x0f,	    0xa2, /* 1: cpuid */
 		0x4e, /* dec %si */
-		0x75, 0xfb, /* jnz 1b */
-		HLT,
+		0x75,	    0xfb, /* jnz 1b */
+		OPCODE_HLT,
 	};
 
 	memcpy(fixture->vm.ram + CODE, code, sizeof(code));

@@ -3,12 +3,16 @@
 
 #include <asm/processor-flags.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "guests/runtime/layout.h"
+#include "image.h"
 
-static void add_slot(const struct vm *vm, uint32_t slot, uint64_t start, uint64_t end)
+#define IOAPIC_PINS 24
+
+void vm_set_slot(const struct vm *vm, uint32_t slot, uint64_t start, uint64_t end)
 {
 	struct kvm_userspace_memory_region region = {
 		.slot = slot,
@@ -31,8 +35,8 @@ void vm_create(struct vm *vm, const char *device)
 	vm->ram = mmap(NULL, VM_RAM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		       0);
 	assert_ptr_not_equal(vm->ram, MAP_FAILED);
-	add_slot(vm, 0, 0, DEVICE_PAGE);
-	add_slot(vm, 1, DEVICE_PAGE + PAGE_BYTES, VM_RAM_BYTES);
+	vm_set_slot(vm, 0, 0, DEVICE_PAGE);
+	vm_set_slot(vm, 1, DEVICE_PAGE + PAGE_BYTES, VM_RAM_BYTES);
 }
 
 void vm_destroy(struct vm *vm)
@@ -44,6 +48,19 @@ void vm_destroy(struct vm *vm)
 	close(vm->fd);
 	close(vm->device);
 	munmap(vm->ram, VM_RAM_BYTES);
+}
+
+void vm_add_apics(const struct vm *vm)
+{
+	struct kvm_enable_cap split = { .cap = KVM_CAP_SPLIT_IRQCHIP, .args[0] = IOAPIC_PINS };
+
+	assert_ioctl(vm->fd, KVM_ENABLE_CAP, &split);
+}
+
+void vm_supported_cpuid(const struct vm *vm, struct cpuid_table *table)
+{
+	table->head.nent = ARRAY_SIZE(table->entries);
+	assert_ioctl(vm->device, KVM_GET_SUPPORTED_CPUID, table);
 }
 
 struct vcpu *vm_add_vcpu(struct vm *vm)
@@ -61,6 +78,26 @@ struct vcpu *vm_add_vcpu(struct vm *vm)
 	sregs.cs.base = 0;
 	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &sregs);
 	return vcpu;
+}
+
+uint64_t vm_load_guest(const struct vm *vm, const struct vcpu *vcpu, const char *guest)
+{
+	struct kvm_segment flat = { .limit = UINT32_MAX, .present = 1, .db = 1, .s = 1, .g = 1 };
+	struct image image = image_open(guest);
+	struct kvm_sregs sregs;
+
+	for (size_t i = 0; i < image.segment_count; i++)
+		memcpy(vm->ram + image.segments[i].p_paddr,
+		       image.bytes + image.segments[i].p_offset, image.segments[i].p_filesz);
+
+	assert_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
+	sregs.cr0 = X86_CR0_PE | X86_CR0_ET;
+	sregs.cs = flat;
+	sregs.cs.type = 0xb; /* code */
+	flat.type = 0x3; /* data */
+	sregs.ds = sregs.es = sregs.ss = flat;
+	assert_ioctl(vcpu->fd, KVM_SET_SREGS, &sregs);
+	return image.entry;
 }
 
 uint32_t vcpu_resume(struct vcpu *vcpu)

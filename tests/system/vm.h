@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A minimal KVM client: RAM with a hole at DEVICE_PAGE, and no interrupt controller. */
+/* A minimal KVM client: RAM with a hole at DEVICE_PAGE. */
 #ifndef SYSTEM_VM_H
 #define SYSTEM_VM_H
 
@@ -10,8 +10,10 @@
 
 #include "check.h"
 
-#define VM_RAM_BYTES (2U << 20)
+#define VM_RAM_BYTES (8U << 20)
 #define VM_MAX_VCPUS 2
+#define MAX_CPUID_ENTRIES 128
+#define OPCODE_HLT 0xf4
 
 #define assert_ioctl(fd, request, argument) assert_int_equal(ioctl(fd, request, argument), 0)
 
@@ -30,11 +32,28 @@ struct vm {
 	unsigned int vcpu_count;
 };
 
+struct cpuid_table {
+	struct kvm_cpuid2 head;
+	struct kvm_cpuid_entry2 entries[MAX_CPUID_ENTRIES];
+};
+
+/* With no interrupt controller. Slot 0 lies below the hole, and slot 1 above it. */
 void vm_create(struct vm *vm, const char *device);
 void vm_destroy(struct vm *vm);
 
+/* An empty range removes the slot. */
+void vm_set_slot(const struct vm *vm, uint32_t slot, uint64_t start, uint64_t end);
+
+/* Comes before the first vCPU. */
+void vm_add_apics(const struct vm *vm);
+
+void vm_supported_cpuid(const struct vm *vm, struct cpuid_table *table);
+
 /* In real mode, with all segments at 0 and no CPUID table. */
 struct vcpu *vm_add_vcpu(struct vm *vm);
+
+/* As much of Multiboot as the test guests need. Gives the entry point. */
+uint64_t vm_load_guest(const struct vm *vm, const struct vcpu *vcpu, const char *guest);
 
 /* These give the exit's reason. */
 uint32_t vcpu_run_from(struct vcpu *vcpu, uint64_t address);
