@@ -27,6 +27,7 @@ test: setup
 	$(MAKE) $(JOBS) all test-unit
 	$(MAKE) $(JOBS) test-system test-lab
 	$(MAKE) test-gdb
+	$(MAKE) $(JOBS) test-safety
 
 clean:
 	rm -rf $(BUILD)

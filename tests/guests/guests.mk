@@ -8,6 +8,10 @@ GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_
 GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
 	debuggee double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps bugs stalls
 
+GUESTS_16 += parity_real
+GUESTS_32 += parity_pae
+GUESTS_64 += $(addprefix parity_,apic delivery msrs registers rights windows)
+
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
 	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \
 	-idirafter /usr/include/x86_64-linux-gnu $(WARNINGS) \

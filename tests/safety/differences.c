@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "differences.h"
+
+#include <stddef.h>
+
+const char *const differences[] = {
+	/* Choices that the manual leaves to a CPU: no suppression of EOI broadcasts; 10 banks. */
+	"apic_read(APIC_VERSION) => done ax=50014",
+	"rdmsr cx=803 => done ax=50014",
+	"rdmsr cx=179 => done ax=a",
+
+	/* An LVT entry's delivery status and remote IRR are read-only. KVM stores them. */
+	"mov (rsi), ebx; mov eax, (rsi); mov (rsi), eax; mov ebx, (rsi) ax=5000 si=fee00350 => done ax=0",
+
+	/* A vector below 16 is an error on sending and on receiving. KVM puts it into the IRR. */
+	"errors_after_sending(5) => done ax=60",
+	"rdmsr cx=820 => done",
+	"rdmsr cx=828 => done ax=60",
+
+	/* In x2APIC mode an EOI must be 0. KVM takes any value. */
+	"wrmsr ax=1 cx=80b => #13",
+
+	/* FEATURE_CONTROL is locked, as firmware leaves it: ptvisor's guests may have none. */
+	"rdmsr cx=3a => done ax=1",
+
+	/* The manual has fast strings on after reset. KVM leaves that to its client. */
+	"rdmsr cx=1a0 => done ax=1801",
+
+	/* The upper half of FMASK is reserved. KVM stores it. */
+	"wrmsr; rdmsr cx=c0000084 dx=1 => #13",
+
+	/* CPUID offers neither VME nor MONITOR. KVM allows CR4.VME and CR4.PVI, and skips MONITOR. */
+	"mov rax, cr4; mov cr4, rdx ax=21 => #13",
+	"mov rax, cr4; mov cr4, rdx ax=22 => #13",
+	"monitor ax=100000 => #6",
+
+	/* The faults are the same. KVM reads the device first and loses the value, as a CPU may. */
+	"insb dx=5f0 di=401000 => #14",
+	"movsl si=400000 di=401000 => #14",
+
+	NULL,
+};

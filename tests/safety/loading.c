@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The module comes and goes. */
+#include <asm/prctl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ptvisor/control.h>
+#include <sys/klog.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "modules.h"
+#include "survival.h"
+#include "system/text.h"
+
+#define KLOG_READ_AND_CLEAR 4
+#define KLOG_CLEAR 5
+
+static void assert_open_file_keeps_module(const char *device)
+{
+	int fd = open(device, O_RDWR);
+
+	assert_int_equal(syscall(SYS_delete_module, "ptvisor", O_NONBLOCK), -1);
+	assert_int_equal(errno, EWOULDBLOCK);
+	close(fd);
+}
+
+void loads_and_unloads(void **state)
+{
+	assert_open_file_keeps_module(PTV_VM_DEVICE);
+	assert_open_file_keeps_module(PTV_CONTROL_DEVICE);
+
+	for (unsigned int i = 0; i < counts.loads; i++) {
+		module_unload("ptvisor");
+		module_load("ptvisor");
+		assert_guest_runs(PTV_VM_DEVICE);
+	}
+}
+
+void loads_with_a_cpu_offline(void **state)
+{
+	second_cpu_set(false);
+	module_unload("ptvisor");
+	module_load("ptvisor");
+	second_cpu_set(true);
+	thread_bind(0, SECOND_CPU);
+	assert_guest_runs(PTV_VM_DEVICE);
+	thread_bind(0, FIRST_CPU | SECOND_CPU);
+}
+
+static void assert_refused(const char *module, const char *remedy)
+{
+	char log[4096] = "";
+
+	klogctl(KLOG_CLEAR, NULL, 0);
+	assert_int_equal(module_try_load(module), EBUSY);
+	assert_return_code(klogctl(KLOG_READ_AND_CLEAR, log, sizeof(log) - 1), errno);
+	assert_contains(log, remedy);
+}
+
+/* KVM loses the base of FS if FS holds an LDT selector, as the witness's does. */
+static void assert_guest_runs_on_kvm(void)
+{
+	unsigned long thread_data;
+
+	if (!in_child())
+		return;
+	syscall(SYS_arch_prctl, ARCH_GET_FS, &thread_data);
+	syscall(SYS_arch_prctl, ARCH_SET_FS, thread_data);
+	assert_guest_runs("/dev/kvm");
+	_exit(0);
+}
+
+/* Whichever comes second is refused, and the first still works. */
+void kvm_intel_is_kept_apart(void **state)
+{
+	assert_refused("kvm-intel", "rmmod ptvisor");
+	assert_guest_runs(PTV_VM_DEVICE);
+
+	module_unload("ptvisor");
+	module_load("kvm-intel");
+	assert_refused("ptvisor", "modprobe -r kvm_intel");
+	assert_guest_runs_on_kvm();
+
+	module_unload("kvm_intel");
+	module_load("ptvisor");
+	assert_guest_runs(PTV_VM_DEVICE);
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Runs each guest on ptvisor, plainly, with every intercept and with flow, and then on kvm_intel
+ * with the same CPUID. It leaves the transcripts in the current folder, and ptvisor loaded.
+ */
+#include <ptvisor/control.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "differences.h"
+#include "modules.h"
+#include "tracing.h"
+#include "transcript.h"
+
+#define SHOWN_DIFFERENCES 30
+#define ALL_INTERCEPTS (PTV_INTERCEPT_FAULTS | PTV_INTERCEPT_CR | PTV_INTERCEPT_DR)
+
+static const char *const observing_guests[] = {
+	"parity_apic-64",   "parity_delivery-64", "parity_msrs-64",
+	"parity_pae-32",    "parity_real-16",	  "parity_registers-64",
+	"parity_rights-64", "parity_windows-64",  NULL,
+};
+
+/* These compare each encoding with the CPU's own execution of it. */
+static const char *const mmio_guests[] = { "mmio-16", "mmio-32", "mmio-64", NULL };
+
+static struct cpuid_table cpuid;
+static struct text plain, plain_mmio;
+
+static struct text run_guests(const char *device, const char *const *guests, const char *name)
+{
+	const char *path = text_format("%s.transcript", name);
+	FILE *file = fopen(path, "w");
+
+	for (; *guests; guests++)
+		fprintf(file, "%s\n%s", *guests, transcript_of(device, *guests, &cpuid).bytes);
+	assert_int_equal(fclose(file), 0);
+	return text_of_file(path);
+}
+
+/* Cuts off a case, which is its exits and then its own line. Gives that line, or NULL. */
+static const char *take_case(struct text *text, const char **whole)
+{
+	char *line;
+
+	*whole = text->bytes;
+	while ((line = text_take_line(text)) &&
+	       !strncmp(line, TRANSCRIPT_EXIT, strlen(TRANSCRIPT_EXIT)))
+		line[strlen(line)] = '\n';
+	return line;
+}
+
+static bool is_explained(const char *line)
+{
+	for (const char *const *difference = differences; *difference; difference++)
+		if (!strncmp(line, *difference, strlen(*difference)))
+			return true;
+	return false;
+}
+
+static void assert_same(struct text original, struct text other, bool may_differ)
+{
+	struct text ours = { strdup(original.bytes), original.size };
+	unsigned int cases = 0, explained = 0, wrong = 0;
+	const char *our_case, *other_case, *line;
+
+	for (; (line = take_case(&ours, &our_case)); cases++) {
+		assert_non_null(take_case(&other, &other_case));
+		if (!strcmp(our_case, other_case))
+			continue;
+		if (may_differ && is_explained(line)) {
+			explained++;
+			continue;
+		}
+		if (wrong++ < SHOWN_DIFFERENCES)
+			print_message("< %.400s\n> %.400s\n", our_case, other_case);
+	}
+	print_message("%u cases: %u explained differences, %u others\n", cases, explained, wrong);
+	assert_int_equal(wrong, 0);
+}
+
+static int run_plainly(void **state)
+{
+	struct vm vm;
+
+	vm_create(&vm, PTV_VM_DEVICE);
+	vm_supported_cpuid(&vm, &cpuid);
+	vm_destroy(&vm);
+	plain = run_guests(PTV_VM_DEVICE, observing_guests, "plain");
+	plain_mmio = run_guests(PTV_VM_DEVICE, mmio_guests, "plain-mmio");
+	return 0;
+}
+
+static void differences_are_as_listed(void **state)
+{
+	for (const char *const *difference = differences; *difference; difference++)
+		if (!strstr(plain.bytes, text_format("\n%s", *difference)))
+			fail_msg("ptvisor no longer gives: %s", *difference);
+}
+
+static void assert_session_changes_nothing(int control, const char *name)
+{
+	struct text watched = run_guests(PTV_VM_DEVICE, observing_guests, name);
+
+	close(control);
+	assert_same(plain, watched, false);
+}
+
+static void intercepts_change_nothing(void **state)
+{
+	assert_session_changes_nothing(tracing_start(ALL_INTERCEPTS, NULL), "intercepted");
+}
+
+static void flow_changes_nothing(void **state)
+{
+	struct ptv_flow_config flow = small_flow;
+
+	flow.flags = PTV_FLOW_KEEP_END;
+	assert_session_changes_nothing(tracing_start(0, &flow), "traced");
+}
+
+static void kvm_does_the_same(void **state)
+{
+	struct text kvm, kvm_mmio;
+
+	module_unload("ptvisor");
+	module_load_kvm_core();
+	module_load("kvm-intel");
+	kvm = run_guests("/dev/kvm", observing_guests, "kvm");
+	kvm_mmio = run_guests("/dev/kvm", mmio_guests, "kvm-mmio");
+	module_unload("kvm_intel");
+	module_load("ptvisor");
+
+	assert_same(plain, kvm, true);
+	assert_same(plain_mmio, kvm_mmio, false);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(differences_are_as_listed),
+		cmocka_unit_test(intercepts_change_nothing),
+		cmocka_unit_test(flow_changes_nothing),
+		cmocka_unit_test(kvm_does_the_same),
+	};
+
+	return cmocka_run_group_tests_name("parity", tests, run_plainly, NULL);
+}
