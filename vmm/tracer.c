@@ -91,7 +91,8 @@ static int prepare(struct vcpu *vcpu)
 		if (!tracer->stepper)
 			return -ENOMEM;
 	}
-	if (flow != tracer->flow || (flow && tracer->generation != tracer->stream->generation)) {
+	if (tracer->stream &&
+	    (flow != tracer->flow || (flow && tracer->generation != tracer->stream->generation))) {
 		changed = true;
 		err = follow_stream(vcpu, flow);
 	}

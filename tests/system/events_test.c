@@ -219,6 +219,13 @@ static void readers_print_every_record(void **state)
 		}                                                            \
 	}
 
+static void cut_recording_opens_and_says_so(void **state)
+{
+	assert_status(*state, 1);
+	assert_contains(result_messages(*state), "cut short");
+	assert_contains(result_output(*state), "VMEXIT");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +259,8 @@ int main(void)
 		NAMED_TEST(faults_are_left_alone, "no-faults-traced"),
 		NAMED_TEST(flood_is_complete, "flood"),
 		NAMED_TEST(losses_are_marked_where_they_happen, "flood-small-buffer"),
+		NAMED_TEST(cut_recording_opens_and_says_so, "killed"),
+		NAMED_TEST(cut_recording_opens_and_says_so, "full"),
 		NAMED_TEST(readers_print_every_record, "all"),
 	};
 
