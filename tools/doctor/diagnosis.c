@@ -44,7 +44,8 @@ __attribute__((format(printf, 3, 4))) static void find(struct report *report, en
 static bool check_cpu(struct report *report, const struct facts *facts)
 {
 	if (strcmp(facts->vendor, "GenuineIntel") != 0) {
-		find(report, OBSTACLE, "this CPU is %s's, and ptvisor needs Intel's VMX; use the lab, or an Intel machine",
+		find(report, OBSTACLE,
+		     "this CPU is %s's, and ptvisor needs Intel's VMX; use the lab, or an Intel machine",
 		     strcmp(facts->vendor, "AuthenticAMD") ? facts->vendor : "AMD");
 		return false;
 	}

@@ -98,10 +98,10 @@ void facts_read_files(struct facts *facts, const char *root)
 
 	facts->kernel_has_vmx = cpu_has(root, "flags", "vmx");
 	facts->fred = cpu_has(root, "flags", "fred");
-	facts->vmx_too_old = facts->kernel_has_vmx &&
-			     !(cpu_has(root, "vmx flags", "ept") &&
-			       cpu_has(root, "vmx flags", "unrestricted_guest") &&
-			       cpu_has(root, "vmx flags", "preemption_timer"));
+	facts->vmx_too_old =
+		facts->kernel_has_vmx && !(cpu_has(root, "vmx flags", "ept") &&
+					   cpu_has(root, "vmx flags", "unrestricted_guest") &&
+					   cpu_has(root, "vmx flags", "preemption_timer"));
 
 	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile", facts->release);
 	facts->headers = exists(root, headers);
