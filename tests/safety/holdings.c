@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "holdings.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,14 +25,19 @@ static long number_after(const char *path, const char *label)
 	return number;
 }
 
-static long count_mappings(void)
+static long count_mappings(bool show)
 {
 	struct text text = text_of_file("/proc/vmallocinfo"), rest = text;
 	long count = 0;
 
-	for (const char *line; (line = text_take_line(&rest));)
-		count += strstr(line, "[ptvisor]") || strstr(line, "fpu_alloc_guest") ||
-			 strstr(line, "relay_");
+	for (const char *line; (line = text_take_line(&rest));) {
+		if (!strstr(line, "[ptvisor]") && !strstr(line, "fpu_alloc_guest") &&
+		    !strstr(line, "relay_"))
+			continue;
+		if (show)
+			print_message("%s\n", line);
+		count++;
+	}
 	free(text.bytes);
 	return count;
 }
@@ -44,7 +50,7 @@ struct holdings holdings_now(void)
 	return (struct holdings){
 		.pages = number_after(HELD, "pages"),
 		.objects = number_after(HELD, "objects"),
-		.mappings = count_mappings(),
+		.mappings = count_mappings(false),
 		.pins = number_after("/proc/vmstat", "nr_foll_pin_acquired") -
 			number_after("/proc/vmstat", "nr_foll_pin_released"),
 		.locked_kib = number_after("/proc/self/status", "VmLck:"),
@@ -62,6 +68,7 @@ void assert_holdings(const struct holdings *expected)
 			return;
 		usleep(SETTLE_US);
 	}
+	count_mappings(true);
 	fail_msg("leaked %ld pages, %ld objects, %ld mappings, %ld pins, %ld locked KiB, %ld users",
 		 now.pages - expected->pages, now.objects - expected->objects,
 		 now.mappings - expected->mappings, now.pins - expected->pins,

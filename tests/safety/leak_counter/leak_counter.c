@@ -36,11 +36,11 @@ static bool called_by_other_module(void)
 	return false;
 }
 
-/* Movable pages are user memory. The kernel keeps the page tables of its vmalloc area for good. */
+/* Movable pages are user memory. The page tables of the vmalloc area outlive their mappings. */
 static void page_allocated(void *unused, struct page *page, unsigned int order, gfp_t flags)
 {
-	if (page && in_task() && !(flags & __GFP_MOVABLE) && flags != GFP_PGTABLE_KERNEL &&
-	    called_by_other_module())
+	if (page && in_task() && !(flags & __GFP_MOVABLE) &&
+	    (flags & ~__GFP_COMP) != GFP_PGTABLE_KERNEL && called_by_other_module())
 		set_bit(page_to_pfn(page), pages);
 }
 
@@ -107,8 +107,11 @@ static int show_counts(char *text, const struct kernel_param *parameter)
 static const struct kernel_param_ops count_operations = { .get = show_counts };
 module_param_cb(held, &count_operations, NULL, 0400);
 
-/* It stays until the lab ends. */
-static int __init leak_counter_init(void)
+/*
+ * It stays until the lab ends. Not __init: ptvisor could take that address, and /proc/vmallocinfo
+ * would then name it as the owner of what is allocated here.
+ */
+static int leak_counter_init(void)
 {
 	if (totalram_pages() > PAGES)
 		return -E2BIG;
