@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
+#include "common/progress.h"
+
 /* The C1 controls, as UTF-8 spells them. */
 static bool starts_c1(const unsigned char *text)
 {
@@ -33,6 +35,7 @@ void message(const char *format, ...)
 	va_end(args);
 
 	flockfile(stderr);
+	progress_erase();
 	fprintf(stderr, "%s: ", program_invocation_short_name);
 	put_text(stderr, line);
 	putc('\n', stderr);

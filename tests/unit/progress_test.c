@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <pty.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "common/progress.h"
+#include "scratch.h"
+
+#define ERASED "\r                            \r"
+
+static time_t seconds = 1;
+
+/* In place of libc's. */
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+	(void)clock;
+	*now = (struct timespec){ .tv_sec = seconds };
+	return 0;
+}
+
+static void work(enum progress_output output)
+{
+	progress_begin("reading", 200, output);
+	progress_update(10);
+	seconds++;
+	progress_update(100);
+	progress_update(110);
+	message("news");
+	seconds++;
+	progress_update(300);
+	progress_end();
+	seconds++;
+	progress_update(400);
+}
+
+/* What the work puts on a terminal at standard error. -1 sends standard output there too. */
+static const char *screen_after_work(enum progress_output output, int out)
+{
+	static char screen[256];
+	int master, terminal;
+	struct termios raw = {};
+	size_t size = 0;
+
+	cfmakeraw(&raw);
+	assert_int_equal(openpty(&master, &terminal, NULL, &raw, NULL), 0);
+	capture_begin();
+	dup2(terminal, STDERR_FILENO);
+	dup2(out < 0 ? terminal : out, STDOUT_FILENO);
+	work(output);
+	dup2(open("/dev/null", O_RDONLY), STDERR_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	capture_end();
+	close(terminal);
+	for (ssize_t part; (part = read(master, screen + size, sizeof(screen) - 1 - size)) > 0;)
+		size += part;
+	screen[size] = '\0';
+	close(master);
+	return screen;
+}
+
+static void a_terminal_shows_it_after_a_second(void **state)
+{
+	(void)state;
+	assert_string_equal(screen_after_work(PROGRESS_PRINTS_AFTER, -1),
+			    "\rprogress_test: reading:  50%" ERASED "progress_test: news\n"
+			    "\rprogress_test: reading: 100%" ERASED);
+}
+
+static void it_keeps_out_of_the_way_of_output(void **state)
+{
+	int ends[2];
+
+	(void)state;
+	assert_int_equal(pipe(ends), 0);
+	assert_string_equal(screen_after_work(PROGRESS_PRINTS_MEANWHILE, -1),
+			    "progress_test: news\n");
+	assert_string_equal(screen_after_work(PROGRESS_PRINTS_MEANWHILE, ends[1]),
+			    "progress_test: news\n");
+	assert_contains(screen_after_work(PROGRESS_PRINTS_MEANWHILE, creat("out", 0600)), "50%");
+}
+
+static void a_file_gets_none(void **state)
+{
+	(void)state;
+	capture_begin();
+	work(PROGRESS_PRINTS_AFTER);
+	capture_end();
+	assert_string_equal(captured.err, "progress_test: news\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_terminal_shows_it_after_a_second),
+		scratch_test(it_keeps_out_of_the_way_of_output),
+		cmocka_unit_test(a_file_gets_none),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "common/progress.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define QUIET_MS 1000
+#define REDRAW_MS 100
+#define LOOKS_AT_THE_CLOCK 1000 /* in the whole work */
+
+static struct {
+	const char *what;
+	uint64_t total; /* 0 if no line is to be shown */
+	uint64_t next_look;
+	uint64_t next_draw_ms;
+	int width; /* of what is on the screen */
+} line;
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
+static bool output_may_be_seen(void)
+{
+	struct stat info;
+
+	return isatty(STDOUT_FILENO) || fstat(STDOUT_FILENO, &info) || S_ISFIFO(info.st_mode) ||
+	       S_ISSOCK(info.st_mode);
+}
+
+/* A terminal that does not control the program has no foreground to be out of. */
+static bool is_in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	return foreground > 0 && foreground != getpgrp();
+}
+
+void progress_begin(const char *what, uint64_t total, enum progress_output output)
+{
+	progress_end();
+	if (!isatty(STDERR_FILENO) || (output == PROGRESS_PRINTS_MEANWHILE && output_may_be_seen()))
+		return;
+	line.what = what;
+	line.total = total;
+	line.next_look = 0;
+	if (!line.next_draw_ms)
+		line.next_draw_ms = now_ms() + QUIET_MS;
+}
+
+void progress_update(uint64_t done)
+{
+	uint64_t now;
+
+	if (!line.total || done < line.next_look)
+		return;
+	line.next_look = done + line.total / LOOKS_AT_THE_CLOCK + 1;
+	now = now_ms();
+	if (now < line.next_draw_ms || is_in_background())
+		return;
+	line.next_draw_ms = now + REDRAW_MS;
+	line.width = fprintf(stderr, "\r%s: %s: %3d%%", program_invocation_short_name, line.what,
+			     (int)(100.0 * (double)MIN(done, line.total) / (double)line.total));
+}
+
+/* With spaces, which every terminal understands. */
+void progress_erase(void)
+{
+	if (line.width <= 0)
+		return;
+	fprintf(stderr, "\r%*s\r", line.width - 1, "");
+	line.width = 0;
+}
+
+void progress_end(void)
+{
+	progress_erase();
+	line.total = 0;
+}
