@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Picks the command. */
+#include <ptvisor/version.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -40,12 +41,32 @@ static const struct command commands[] = {
 	{ NULL, NULL, NULL },
 };
 
+static const char help_before_commands[] =
+	"Usage: ptvisor COMMAND [OPTION]... [ARGUMENT]...\n"
+	"Runs a guest under a thin hypervisor, and records each VM exit and each instruction\n"
+	"between the exits. Where the module is not loaded, it does so in an emulator, the lab.\n"
+	"'ptvisor COMMAND --help' describes a command.\n"
+	"\n"
+	"Commands:\n";
+
+static const char help_after_commands[] = "\n"
+					  "Options:\n"
+					  "  -h, --help     print this\n"
+					  "  -V, --version  print the version\n"
+					  "\n"
+					  "Exit status: the command's; 2 for a wrong call.\n"
+					  "\n"
+					  "Examples:\n"
+					  "  ptvisor run --flow kernel.elf\n"
+					  "  ptvisor stat ptvisor.rec\n"
+					  "  ptvisor flow ptvisor.rec\n";
+
 static void usage(FILE *out)
 {
-	fputs("Usage: ptvisor COMMAND [OPTION]... [ARGUMENT]...\n\n", out);
+	fputs(help_before_commands, out);
 	for (const struct command *command = commands; command->name; command++)
-		fprintf(out, "  %-8s %s\n", command->name, command->summary);
-	fputs("\n'ptvisor COMMAND --help' describes one.\n", out);
+		fprintf(out, "  %-8s  %s\n", command->name, command->summary);
+	fputs(help_after_commands, out);
 }
 
 int main(int argc, char **argv)
@@ -56,6 +77,10 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
 		usage(stdout);
+		return STATUS_OK;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		puts("ptvisor " PTV_VERSION);
 		return STATUS_OK;
 	}
 	for (const struct command *command = commands; command->name; command++)
