@@ -12,7 +12,7 @@ SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(ba)?sh| shellcheck shell)' \
 TEST_MODULES := $(patsubst %/Kbuild,%,$(call files,tests,-name Kbuild))
 TIDY_SOURCES := $(filter-out $(TEST_MODULES:%=%/%),$(call files,examples tests tools,-name '*.c'))
 TIDY_FLAGS = $(TOOL_CFLAGS) -I. -Itests
-$(LINT)/tests/guests/% $(LINT)/examples/%: TIDY_FLAGS = -DBITS=64 $(GUEST_CFLAGS)
+$(LINT)/tests/guests/% $(LINT)/examples/kernel%: TIDY_FLAGS = -DBITS=64 $(GUEST_CFLAGS)
 
 KERNEL_CHECK := KBUILD_ARGS='C=1 CHECK=$(CURDIR)/scripts/check-kernel-source'
 LINT_PARTS := lint-format lint-shell lint-tidy lint-module
