@@ -108,6 +108,13 @@ static void doctor_finds_no_obstacle(void **state)
 	assert_contains(result_output(*state), "Guests run on this machine");
 }
 
+static void example_of_the_ioctls_prints_its_events(void **state)
+{
+	assert_status(*state, 0);
+	assert_contains(result_output(*state), "\nIO_WRITE 0x80 0x1\nIO_VALUE 0x80 0x2a 0x1\n");
+	assert_contains(result_output(*state), "\nVMEXIT 0xc 0x4 0\nHLT\n");
+}
+
 static void client_is_recorded_and_keeps_its_status(void **state)
 {
 	assert_status(*state, 7);
@@ -170,6 +177,7 @@ int main(void)
 		NAMED_TEST(multiboot2_gets_its_tags, "handover-multiboot2"),
 		NAMED_TEST(pvh_gets_its_start_info, "handover-pvh"),
 		NAMED_TEST(doctor_finds_no_obstacle, "doctor"),
+		NAMED_TEST(example_of_the_ioctls_prints_its_events, "example"),
 		NAMED_TEST(client_is_recorded_and_keeps_its_status, "record"),
 		NAMED_TEST(vms_of_one_command_are_apart, "record-two"),
 		NAMED_TEST(command_without_a_guest_is_told_the_flags, "record-nothing"),

@@ -33,6 +33,7 @@ events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/prof
 flow_inputs := $(patsubst %,$(GUEST_DIR)/%.qemu,branches-16 branches-32 branches-64 rewrites-32 \
 	rewrites-64 spaces-64)
 filters_inputs := $(patsubst %,$(GUEST_DIR)/%-64.qemu,branches rewrites spaces own_pt)
+machine_inputs := $(IOCTLS_EXAMPLE)
 linux_inputs := $(SYSTEM_DIR)/vmlinuz $(SYSTEM_DIR)/initrd.cpio
 group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_TESTS)) $($(group)_inputs))
 
