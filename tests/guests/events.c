@@ -193,22 +193,7 @@ static void print_cpuid(uint32_t leaf, const struct cpuid *result)
 
 void guest_main(void)
 {
-	static void (*const parts[PARTS])(void) = {
-		[PART_PORTS] = ports,
-		[PART_CONTROL_REGISTERS] = control_registers,
-		[PART_DEBUG_REGISTERS] = debug_registers,
-		[PART_MSRS] = msrs,
-		[PART_CPUID] = identification,
-		[PART_FAULTS] = faults,
-		[PART_HYPERCALLS] = hypercalls,
-		[PART_FIRST_TOUCH] = first_touch,
-		[PART_MMIO] = mmio,
-		[PART_APIC] = apic,
-		[PART_HALT] = halt,
-		[PART_WINDOW] = window,
-		[PART_REDELIVERY] = redelivery,
-		[PART_GUEST_NMI] = guest_nmi,
-	};
+	static void (*const parts[PARTS])(void) = { FOR_EACH_PART(PART_ROW) };
 
 	warm_up();
 	for (enum part part = PART_NONE + 1; part < PARTS; part++) {

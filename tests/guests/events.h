@@ -8,23 +8,31 @@
 /* The guest writes a part's number here before the part, and PART_NONE after it. */
 #define MARKER_PORT 0x5e0
 
+/* Each name is a function of the guest, and the test's table of what that must log. */
+/* clang-format off */
+#define FOR_EACH_PART(part) \
+	part(PORTS, ports) \
+	part(CONTROL_REGISTERS, control_registers) \
+	part(DEBUG_REGISTERS, debug_registers) \
+	part(MSRS, msrs) \
+	part(CPUID, identification) \
+	part(FAULTS, faults) \
+	part(HYPERCALLS, hypercalls) \
+	part(FIRST_TOUCH, first_touch) \
+	part(MMIO, mmio) \
+	part(APIC, apic) \
+	part(HALT, halt) \
+	part(WINDOW, window) \
+	part(REDELIVERY, redelivery) \
+	part(GUEST_NMI, guest_nmi)
+
+#define PART_NUMBER(suffix, name) PART_##suffix,
+#define PART_ROW(suffix, name) [PART_##suffix] = (name),
+/* clang-format on */
+
 enum part {
 	PART_NONE,
-	PART_PORTS,
-	PART_CONTROL_REGISTERS,
-	PART_DEBUG_REGISTERS,
-	PART_MSRS,
-	PART_CPUID,
-	PART_FAULTS,
-	PART_HYPERCALLS,
-	PART_FIRST_TOUCH,
-	PART_MMIO,
-	PART_APIC,
-	PART_HALT,
-	PART_WINDOW,
-	PART_REDELIVERY,
-	PART_GUEST_NMI,
-	PARTS,
+	FOR_EACH_PART(PART_NUMBER) PARTS,
 };
 
 #define PORT_VALUE 0x89abcdefU

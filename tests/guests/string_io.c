@@ -42,8 +42,8 @@ static void input(void)
 	check_filled(edge - 3, 7, SCRATCH_VALUE);
 	CHECK_EQUAL(STRING("std; rep insb; cld", "D", SCRATCH_PORT, edge + 1, 4), (uintptr_t)-4);
 	check_filled(edge - 2, 4, SCRATCH_VALUE);
-	CHECK_EQUAL(STRING("rep insw", "D", UNUSED_PORT, edge - 3, 3),
-		    6); /* a word on both pages */
+	/* One word lies on both pages. */
+	CHECK_EQUAL(STRING("rep insw", "D", UNUSED_PORT, edge - 3, 3), 6);
 	check_filled(edge - 3, 6, UINT8_MAX);
 	CHECK_EQUAL(STRING("rep insl", "D", UNUSED_PORT, edge - 8, LONG_COUNT), 4 * LONG_COUNT);
 	check_filled(edge - 8, 4 * LONG_COUNT, UINT8_MAX);

@@ -93,79 +93,34 @@ void mutate(void *bytes, size_t size)
 }
 
 /* No zero byte is among them. Memory operands use BX, SI or DI, whichever the mode makes of them. */
+/* clang-format off */
 static const char *const instructions[] = {
-	"\x0f\x30",
-	"\x0f\x30",
-	"\x0f\x32", /* WRMSR, RDMSR */
-	"\x0f\x22\xc0",
-	"\x0f\x22\xd8",
-	"\x0f\x22\xe0", /* MOV to CR0, CR3, CR4 */
-	"\x0f\x22\xd0",
-	"\x44\x0f\x22\xc0",
-	"\x0f\x20\xd8", /* to CR2, CR8; from CR3 */
-	"\x0f\x06",
-	"\x0f\x01\xf0",
-	"\x0f\x01\xd1", /* CLTS, LMSW, XSETBV */
-	"\x0f\x23\xc0",
-	"\x0f\x23\xcb",
-	"\x0f\x23\xd6", /* MOV to DR0, DR1, DR2 */
-	"\x0f\x23\xdf",
-	"\x0f\x23\xf0",
-	"\x0f\x23\xf8", /* to DR3, DR6, DR7 */
-	"\x0f\x21\xf0",
-	"\xf1",
-	"\xcc", /* from DR6; INT1, INT3 */
-	"\xcd\x21",
-	"\xcf",
-	"\x9c\x9d", /* INT, IRET, PUSHF and POPF */
-	"\x50\x9d",
-	"\xfb",
-	"\xfa", /* POPF of AX, STI, CLI */
-	"\xf4",
-	"\x0f\xa2",
-	"\x0f\x01\xc1", /* HLT, CPUID, VMCALL */
-	"\x8e\xd0",
-	"\x8e\xd8",
-	"\x8e\xe0", /* MOV to SS, DS, FS */
-	"\x8e\xe8",
-	"\x0f\x01\xf8",
-	"\xf3\x0f\xae\xd8", /* to GS; SWAPGS, WRGSBASE */
-	"\x0f\x01\x17",
-	"\x0f\x01\x1f",
-	"\x0f\x01\x3f", /* LGDT, LIDT, INVLPG */
-	"\x0f\x05",
-	"\x0f\x07",
-	"\x0f\x34", /* SYSCALL, SYSRET, SYSENTER */
-	"\x0f\x08",
-	"\x0f\x09",
-	"\x0f\x33", /* INVD, WBINVD, RDPMC */
-	"\x0f\x01\xc2",
-	"\x0f\x01\xc9",
-	"\x0f\x37", /* VMLAUNCH, MWAIT, GETSEC */
-	"\xdb\xe3\xd9\xeb",
-	"\x0f\x57\xc1",
-	"\xc5\xfc\x77", /* FLDPI, XORPS, VZEROALL */
-	"\x0f\xae\x0f",
-	"\x0f\xae\x2f",
-	"\x0f\x6e\xc0", /* FXRSTOR, XRSTOR, MOVD */
-	"\x89\x07",
-	"\x89\x07",
-	"\x8b\x07", /* MOV to and from memory */
-	"\x87\x07",
-	"\x09\x07",
-	"\x0f\xa3\x07", /* XCHG, OR, BT */
-	"\xa5",
-	"\xf3\xab",
-	"\xf3\x6f", /* MOVS, REP STOS, REP OUTS */
-	"\x6d",
-	"\xed",
-	"\xef", /* INS, IN, OUT */
-	"\xff\xd3",
-	"\xff\x2f",
-	"\xc3", /* CALL, far JMP, RET */
-	"\x74\x01\x90",
-	"\xb1\x40\x67\xe3\x04\xfe\xc9\x75\xfc", /* a branch, a loop */
+	"\x0f\x30", "\x0f\x30", "\x0f\x32", /* WRMSR, RDMSR */
+	"\x0f\x22\xc0", "\x0f\x22\xd8", "\x0f\x22\xe0", /* MOV to CR0, CR3, CR4 */
+	"\x0f\x22\xd0", "\x44\x0f\x22\xc0", "\x0f\x20\xd8", /* to CR2, CR8; from CR3 */
+	"\x0f\x06", "\x0f\x01\xf0", "\x0f\x01\xd1", /* CLTS, LMSW, XSETBV */
+	"\x0f\x23\xc0", "\x0f\x23\xcb", "\x0f\x23\xd6", /* MOV to DR0, DR1, DR2 */
+	"\x0f\x23\xdf", "\x0f\x23\xf0", "\x0f\x23\xf8", /* to DR3, DR6, DR7 */
+	"\x0f\x21\xf0", "\xf1", "\xcc", /* from DR6; INT1, INT3 */
+	"\xcd\x21", "\xcf", "\x9c\x9d", /* INT, IRET, PUSHF and POPF */
+	"\x50\x9d", "\xfb", "\xfa", /* POPF of AX, STI, CLI */
+	"\xf4", "\x0f\xa2", "\x0f\x01\xc1", /* HLT, CPUID, VMCALL */
+	"\x8e\xd0", "\x8e\xd8", "\x8e\xe0", /* MOV to SS, DS, FS */
+	"\x8e\xe8", "\x0f\x01\xf8", "\xf3\x0f\xae\xd8", /* to GS; SWAPGS, WRGSBASE */
+	"\x0f\x01\x17", "\x0f\x01\x1f", "\x0f\x01\x3f", /* LGDT, LIDT, INVLPG */
+	"\x0f\x05", "\x0f\x07", "\x0f\x34", /* SYSCALL, SYSRET, SYSENTER */
+	"\x0f\x08", "\x0f\x09", "\x0f\x33", /* INVD, WBINVD, RDPMC */
+	"\x0f\x01\xc2", "\x0f\x01\xc9", "\x0f\x37", /* VMLAUNCH, MWAIT, GETSEC */
+	"\xdb\xe3\xd9\xeb", "\x0f\x57\xc1", "\xc5\xfc\x77", /* FLDPI, XORPS, VZEROALL */
+	"\x0f\xae\x0f", "\x0f\xae\x2f", "\x0f\x6e\xc0", /* FXRSTOR, XRSTOR, MOVD */
+	"\x89\x07", "\x89\x07", "\x8b\x07", /* MOV to and from memory */
+	"\x87\x07", "\x09\x07", "\x0f\xa3\x07", /* XCHG, OR, BT */
+	"\xa5", "\xf3\xab", "\xf3\x6f", /* MOVS, REP STOS, REP OUTS */
+	"\x6d", "\xed", "\xef", /* INS, IN, OUT */
+	"\xff\xd3", "\xff\x2f", "\xc3", /* CALL, far JMP, RET */
+	"\x74\x01\x90", "\xb1\x40\x67\xe3\x04\xfe\xc9\x75\xfc", /* a branch, a loop */
 };
+/* clang-format on */
 
 #define MAX_INSTRUCTION_BYTES 15
 

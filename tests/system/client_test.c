@@ -249,7 +249,8 @@ static void assert_step_logged(struct events events, const struct msr_step *step
 					   {} };
 	const struct pattern *access = step->access == WRITES ? write : read;
 
-	for_each_event(event, events) assert_int_equal(event->vcpu, step->vcpu);
+	for_each_event(event, events)
+		assert_int_equal(event->vcpu, step->vcpu);
 	assert_events(events_with_id(events, access->id), access, NULL);
 	assert_events(events_with_id(events, PTV_EVENT_MSR_REFUSED),
 		      step->result == REFUSED ? refused : refused + 1, NULL);

@@ -221,19 +221,4 @@ static const struct pattern guest_nmi[] = {
 	{},
 };
 
-const struct pattern *const part_tables[PARTS] = {
-	[PART_PORTS] = ports,
-	[PART_CONTROL_REGISTERS] = control_registers,
-	[PART_DEBUG_REGISTERS] = debug_registers,
-	[PART_MSRS] = msrs,
-	[PART_CPUID] = identification,
-	[PART_FAULTS] = faults,
-	[PART_HYPERCALLS] = hypercalls,
-	[PART_FIRST_TOUCH] = first_touch,
-	[PART_MMIO] = mmio,
-	[PART_APIC] = apic,
-	[PART_HALT] = halt,
-	[PART_WINDOW] = window,
-	[PART_REDELIVERY] = redelivery,
-	[PART_GUEST_NMI] = guest_nmi,
-};
+const struct pattern *const part_tables[PARTS] = { FOR_EACH_PART(PART_ROW) };

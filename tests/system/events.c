@@ -88,7 +88,9 @@ struct events events_of_guest(struct events all)
 	struct event *kept = allocate_events(all.count);
 	size_t count = 0;
 
-	for_each_event(event, all) if (!is_hosts(event)) kept[count++] = *event;
+	for_each_event(event, all)
+		if (!is_hosts(event))
+			kept[count++] = *event;
 	return (struct events){ kept, count };
 }
 
@@ -97,7 +99,9 @@ struct events events_with_id(struct events all, enum ptv_event id)
 	struct event *kept = allocate_events(all.count);
 	size_t count = 0;
 
-	for_each_event(event, all) if (event->id == id) kept[count++] = *event;
+	for_each_event(event, all)
+		if (event->id == id)
+			kept[count++] = *event;
 	return (struct events){ kept, count };
 }
 
@@ -105,7 +109,9 @@ uint64_t events_lost(struct events all)
 {
 	uint64_t lost = 0;
 
-	for_each_event(event, all) if (event->id == PTV_EVENT_LOST) lost += event->words[0];
+	for_each_event(event, all)
+		if (event->id == PTV_EVENT_LOST)
+			lost += event->words[0];
 	return lost;
 }
 
@@ -168,8 +174,7 @@ void assert_exits_pair_up(struct events all)
 	bool in_guest = false;
 
 	assert_true(all.count > 0);
-	for_each_event(event, all)
-	{
+	for_each_event(event, all) {
 		assert_int_not_equal(event->id, PTV_EVENT_LOST);
 		assert_int_equal(event->pid, all.at[0].pid);
 		assert_int_equal(event->vcpu, 0);

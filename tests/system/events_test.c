@@ -21,7 +21,9 @@ static const struct event *find_marker(struct events events, enum part part)
 {
 	const struct pattern marker = EVENT(IO_VALUE, MARKER_PORT, part, 1);
 
-	for_each_event(event, events) if (event_matches(event, &marker, NULL)) return event;
+	for_each_event(event, events)
+		if (event_matches(event, &marker, NULL))
+			return event;
 	fail_msg("marker %d is not in the log", part);
 	return NULL;
 }
@@ -62,10 +64,11 @@ static void cpuid_results_are_the_guests(void **state)
 	struct events logged = events_with_id(events_of_part(*state, PART_CPUID), PTV_EVENT_CPUID);
 
 	assert_int_equal(logged.count, 2);
-	for_each_event(event, logged) assert_contains(
-		result_output(*state),
-		text_format("cpuid 0x%x 0x%x 0x%x 0x%x 0x%x\n", event->words[0], event->words[1],
-			    event->words[2], event->words[3], event->words[4]));
+	for_each_event(event, logged)
+		assert_contains(result_output(*state),
+				text_format("cpuid 0x%x 0x%x 0x%x 0x%x 0x%x\n", event->words[0],
+					    event->words[1], event->words[2], event->words[3],
+					    event->words[4]));
 }
 
 /* From the guest's first instruction to its last. */
@@ -93,8 +96,9 @@ static void assert_slow_intercepts_are_off(const char *run)
 	};
 	struct events events = result_events(run);
 
-	for_each_event(event, events) for (size_t i = 0; i < ARRAY_SIZE(unwanted); i++)
-		assert_false(event_matches(event, &unwanted[i], NULL));
+	for_each_event(event, events)
+		for (size_t i = 0; i < ARRAY_SIZE(unwanted); i++)
+			assert_false(event_matches(event, &unwanted[i], NULL));
 
 	for (enum part part = PART_NONE + 1; part < PARTS; part++)
 		if (part != PART_CONTROL_REGISTERS && part != PART_DEBUG_REGISTERS &&
@@ -120,8 +124,7 @@ static size_t count_after(struct events events, struct pattern exit, struct patt
 	struct image image = image_open("spins-32");
 	size_t count = 0;
 
-	for_each_event(event, events)
-	{
+	for_each_event(event, events) {
 		if (event_matches(event, &wanted, NULL)) {
 			assert_true(event_matches(event - 1, &exit, &image));
 			count++;
@@ -170,8 +173,7 @@ static void losses_are_marked_where_they_happen(void **state)
 	assert_int_equal(json_number(result_manifest(*state), "lost_records"), lost);
 	assert_contains(result_messages(*state), text_format("lost %lu records", lost));
 
-	for_each_event(event, events)
-	{
+	for_each_event(event, events) {
 		if (event->id == PTV_EVENT_LOST)
 			lost_here += event->words[0];
 		if (event->id != PTV_EVENT_CPUID)
@@ -190,8 +192,7 @@ static void assert_printed(struct events events, const char *command)
 
 	assert_contains(text.bytes, "[ MSR# = 0xc0000102, data = 0xffff8123 45678000 ]\n");
 	assert_contains(text.bytes, "[ errorcode = 0x00000000, virt = 0x00000012 34567000 ]\n");
-	for_each_event(event, events)
-	{
+	for_each_event(event, events) {
 		const char *line = text_take_line(&text);
 
 		assert_non_null(line);
@@ -210,21 +211,18 @@ static void readers_print_every_record(void **state)
 		       text_format("kvmtrace_format <%s.rec/events.kvmtrace.0", run));
 }
 
-#define PART_TEST(suffix)                                                    \
-	{                                                                    \
-		.name = "exact_events: " #suffix, .test_func = exact_events, \
-		.initial_state = &(enum part)                                \
-		{                                                            \
-			PART_##suffix                                        \
-		}                                                            \
-	}
-
 static void cut_recording_opens_and_says_so(void **state)
 {
 	assert_status(*state, 1);
 	assert_contains(result_messages(*state), "cut short");
 	assert_contains(result_output(*state), "VMEXIT");
 }
+
+/* clang-format off */
+#define PART_TEST(suffix, table) \
+	{ .name = "exact_events: " #table, .test_func = exact_events, \
+	  .initial_state = &(enum part){ PART_##suffix } },
+/* clang-format on */
 
 int main(void)
 {
@@ -236,20 +234,6 @@ int main(void)
 		NAMED_TEST(entries_and_exits_pair_up, "no-faults-traced"),
 		NAMED_TEST(entries_and_exits_pair_up, "flood"),
 		NAMED_TEST(entries_and_exits_pair_up, "interrupted"),
-		PART_TEST(PORTS),
-		PART_TEST(CONTROL_REGISTERS),
-		PART_TEST(DEBUG_REGISTERS),
-		PART_TEST(MSRS),
-		PART_TEST(CPUID),
-		PART_TEST(FAULTS),
-		PART_TEST(HYPERCALLS),
-		PART_TEST(FIRST_TOUCH),
-		PART_TEST(MMIO),
-		PART_TEST(APIC),
-		PART_TEST(HALT),
-		PART_TEST(WINDOW),
-		PART_TEST(REDELIVERY),
-		PART_TEST(GUEST_NMI),
 		NAMED_TEST(cpuid_results_are_the_guests, "all"),
 		NAMED_TEST(host_interrupts_are_counted, "interrupted"),
 		NAMED_TEST(host_still_gets_its_nmis, "host_interrupts"),
@@ -262,6 +246,7 @@ int main(void)
 		NAMED_TEST(cut_recording_opens_and_says_so, "killed"),
 		NAMED_TEST(cut_recording_opens_and_says_so, "full"),
 		NAMED_TEST(readers_print_every_record, "all"),
+		FOR_EACH_PART(PART_TEST)
 	};
 
 	return cmocka_run_group_tests_name("events", tests, NULL, NULL);

@@ -31,9 +31,9 @@ static void log_holds_the_console(void **state)
 	char *console = test_calloc(events.count + 1, 1);
 	size_t length = 0;
 
-	for_each_event(event,
-		       events) if (event_matches(event, &serial_write, NULL) && event->words[1])
-		console[length++] = (char)event->words[1];
+	for_each_event(event, events)
+		if (event_matches(event, &serial_write, NULL) && event->words[1])
+			console[length++] = (char)event->words[1];
 	assert_contains(console, "init runs on Linux 6.1.");
 	test_free(console);
 }

@@ -20,8 +20,7 @@
 struct vcpu {
 	int fd;
 	struct kvm_run *run;
-	struct kvm_regs
-		regs; /* goes in before each vcpu_run_from(), and comes out after each run */
+	struct kvm_regs regs; /* go in before vcpu_run_from(), and come out after each run */
 };
 
 struct vm {
