@@ -3,6 +3,7 @@
 #include <linux/serial_reg.h>
 
 #include "breadboard.h"
+#include "common/macros.h"
 #include "seeded.h"
 
 #define COM1(index) (PORT_SERIAL + (index))
@@ -113,7 +114,7 @@ static void power_requests_are_told_apart(void **state)
 		{ 0xcf8, 0x80000400, 4, POWER_STAY_ON }, /* a PCI address, which spans 0xcf9 */
 	};
 
-	for (size_t i = 0; i < sizeof(writes) / sizeof(*writes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(writes); i++) {
 		breadboard_reset(state);
 		port_out_wide(writes[i].port, writes[i].value, writes[i].size);
 		assert_int_equal(bread.board.power.request, writes[i].request);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/colour.h"
+#include "common/macros.h"
 #include "unit.h"
 
 static void set_variable(const char *name, const char *value)
@@ -26,7 +27,7 @@ static void a_terminal_gets_colour_unless_the_user_declines(void **state)
 	(void)state;
 	assert_int_equal(openpty(&master, &slave, NULL, NULL, NULL), 0);
 	terminal = fdopen(slave, "w");
-	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		set_variable("TERM", cases[i].term);
 		set_variable("NO_COLOR", cases[i].no_color);
 		assert_string_equal(palette_for(terminal)->bad, cases[i].bad);

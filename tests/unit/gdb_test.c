@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "gdb/points.h"
 #include "gdb/server.h"
 #include "scratch.h"
 #include "seeded.h"
 
 #define ROUNDS 2000
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 static enum packet_event feed(struct packet_parser *parser, const char *bytes, size_t size)
 {
@@ -133,7 +133,7 @@ static void requests_get_their_replies(void **state)
 	struct order order;
 
 	(void)state;
-	for (size_t i = 0; i < COUNT(exchanges); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(exchanges); i++) {
 		char *reply = converse(exchanges[i].packet, strlen(exchanges[i].packet), &order);
 
 		assert_contains(reply, exchanges[i].reply);
@@ -151,7 +151,7 @@ static void a_damaged_request_gets_a_sound_reply(void **state)
 	(void)state;
 	seeded_start(3);
 	for (int round = 0; round < ROUNDS; round++) {
-		const char *packet = exchanges[seeded_below(COUNT(exchanges))].packet;
+		const char *packet = exchanges[seeded_below(ARRAY_SIZE(exchanges))].packet;
 		size_t size = strlen(packet);
 		char *damaged = (char *)seeded_damage(packet, &size);
 		struct order order;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "../guests/mix.h"
+#include "common/macros.h"
 #include "import/command.h"
 #include "import/writer.h"
 #include "log/command.h"
@@ -109,7 +110,7 @@ static void test_counts_are_trace_cmds(void **state)
 	assert_int_equal(import("-o rec --symbols map traces/mix.dat"), 0);
 	write_report("traces/mix.dat");
 	report = expect_reported_reasons(0, "HLT", "EXTERNAL_INTERRUPT");
-	for (size_t i = 0; i < sizeof(causes) / sizeof(*causes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
 		assert_int_equal(reported(causes[i].theirs), causes[i].count);
 		assert_int_equal(number_in(row_named(report, "causes", causes[i].ours), "count"),
 				 causes[i].count);

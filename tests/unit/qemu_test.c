@@ -2,6 +2,7 @@
 /* QEMU's command line, and what its monitor says. */
 #include <sys/wait.h>
 
+#include "common/macros.h"
 #include "record/command.h"
 #include "record/qemu.h"
 #include "runner/monitor.h"
@@ -27,7 +28,7 @@ static void every_spelling_of_the_flags_is_taken(void **state)
 	};
 
 	(void)state;
-	for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		assert_int_equal(run_captured(check, lines[i]), 0);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 #include "runner/options.h"
@@ -116,7 +117,7 @@ static void every_option_reaches_the_lab(void **state)
 	struct run_command command;
 
 	(void)state;
-	assert_int_equal(run_options_parse(&given, sizeof(argv) / sizeof(*argv), argv), 0);
+	assert_int_equal(run_options_parse(&given, ARRAY_SIZE(argv), argv), 0);
 	run_options_spell(&given, &command);
 	assert_null(command.argv[command.argc]);
 	assert_int_equal(run_options_parse(&passed, (int)command.argc - 1, command.argv + 1), 0);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "../guests/mix.h"
+#include "common/macros.h"
 #include "export/command.h"
 #include "log/command.h"
 #include "made_recording.h"
@@ -190,7 +191,7 @@ static void test_floods_fill_the_tables_and_lose_no_exit(void **state)
 	}
 	made_end();
 	report = report_of(stat_of("--json rec"), 0);
-	for (size_t i = 0; i < sizeof(sections) / sizeof(*sections); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		json_int_t sum = 0;
 
 		json_array_foreach(json_object_get(report, sections[i]), index, row)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/macros.h"
 #include "common/reader_status.h"
 #include "log_writer.h"
 #include "ram.h"
@@ -89,7 +90,7 @@ static const struct sample samples[] = {
 static void a_reason_must_predict_the_fault(void **state)
 {
 	(void)state;
-	for (size_t i = 0; i < sizeof(samples) / sizeof(*samples); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(samples); i++) {
 		const struct sample *sample = &samples[i];
 		struct cpu cpu = flat_cpu();
 		struct reason reason;
@@ -107,9 +108,7 @@ static uint64_t seeded_entry(uint64_t address)
 	static const unsigned int flags[] = { 0, 1, 1, 2, 2, 7, 13, 45, 63 };
 	uint64_t entry = address | PTE_PRESENT | PTE_WRITABLE | PTE_USER;
 
-	return seeded_below(2) ?
-		       entry :
-		       entry ^ 1ULL << flags[seeded_below(sizeof(flags) / sizeof(*flags))];
+	return seeded_below(2) ? entry : entry ^ 1ULL << flags[seeded_below(ARRAY_SIZE(flags))];
 }
 
 /* The module's walker is itself checked against a CPU. */

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "gdb/points.h"
 #include "gdb/port.h"
@@ -16,7 +17,7 @@
 
 #define DR6_STEP (1U << 14)
 
-#define LIVE_OF(pointer, member) ((struct live *)((char *)(pointer)-offsetof(struct live, member)))
+#define LIVE_OF(pointer, member) container_of(pointer, struct live, member)
 
 #define for_each_vcpu(vcpu, live) \
 	for (unsigned int vcpu = 0; (vcpu) < (live)->target.vcpu_count; (vcpu)++)

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "gdb/connection.h"
 
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define WORD 0 /* as a size: the architecture's */
 #define X87_BYTES 10
 
@@ -58,8 +58,9 @@ static const char *const flag_names[] = {
 };
 /* clang-format on */
 
-#define for_each_register(each, table, wide)                                                       \
-	for (const struct gdb_register *each = (table); (each) < (table) + COUNT(table); (each)++) \
+#define for_each_register(each, table, wide)                                                  \
+	for (const struct gdb_register *each = (table); (each) < (table) + ARRAY_SIZE(table); \
+	     (each)++)                                                                        \
 		if ((wide) || (each)->narrow_name)
 
 bool registers_are_wide(int symbols, bool fallback)
@@ -88,7 +89,7 @@ void registers_describe(bool wide, FILE *out)
 	fprintf(out, "<target><architecture>i386%s</architecture><osabi>none</osabi>",
 		wide ? ":x86-64" : "");
 	fputs("<feature name='org.gnu.gdb.i386.core'><flags id='flags' size='4'>", out);
-	for (size_t bit = 0; bit < COUNT(flag_names); bit++)
+	for (size_t bit = 0; bit < ARRAY_SIZE(flag_names); bit++)
 		if (flag_names[bit])
 			fprintf(out, "<field name='%s' start='%zu' end='%zu'/>", flag_names[bit],
 				bit, bit);

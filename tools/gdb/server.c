@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/macros.h"
 #include "gdb/registers.h"
 
 #define DEFAULT_HISTORY_BYTES (16U << 10)
@@ -346,7 +347,7 @@ static const char *read_document(struct request *request)
 	};
 	const struct server *server = request->server;
 
-	for (size_t i = 0; i < sizeof(documents) / sizeof(*documents); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(documents); i++) {
 		uint64_t offset, size, rest;
 		const char *error;
 
@@ -403,7 +404,7 @@ static const char *dispatch(struct request *request)
 		{ "z", remove_point, NULL },
 	};
 
-	for (size_t i = 0; i < sizeof(packets) / sizeof(*packets); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++)
 		if (take_word(&request->text, packets[i].name))
 			return packets[i].handle ? packets[i].handle(request) : packets[i].reply;
 	return UNSUPPORTED;

@@ -6,6 +6,7 @@
 #include <ptvisor/events.h>
 #include <sys/param.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "log/cause.h"
 #include "names/cpu.h"
@@ -55,10 +56,10 @@ struct converter {
 };
 
 #define WIDE(value) (uint32_t)(value), (value) >> 32
-#define PUT_HEAD(converter, head, ...)                                                  \
-	do {                                                                            \
-		const uint32_t words_[] = { 0, __VA_ARGS__ };                           \
-		put(converter, head, words_ + 1, sizeof(words_) / sizeof(*words_) - 1); \
+#define PUT_HEAD(converter, head, ...)                                    \
+	do {                                                              \
+		const uint32_t words_[] = { 0, __VA_ARGS__ };             \
+		put(converter, head, words_ + 1, ARRAY_SIZE(words_) - 1); \
 	} while (0)
 #define PUT(converter, name, ...) PUT_HEAD(converter, PTV_EVENT_##name, __VA_ARGS__)
 #define PUT_TIMED(converter, name, ...) \
@@ -290,7 +291,7 @@ static const struct tracepoint tracepoints[] = {
 	  { "exception", "has_error", "error_code", "reinjected" } },
 };
 
-#define TRACEPOINTS (sizeof(tracepoints) / sizeof(*tracepoints))
+#define TRACEPOINTS ARRAY_SIZE(tracepoints)
 
 /* The file gives both the field's place and the record's size, and the library checks neither. */
 static uint64_t read_field(struct tep_format_field *field, const struct tep_record *record)

@@ -3,10 +3,6 @@
 
 #include "names/devices.h"
 
-#define X2APIC_FIRST_MSR 0x800
-#define X2APIC_MSRS 0x100
-#define APIC_REGISTER_SPACING 16
-
 /* clang-format off */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
@@ -146,20 +142,19 @@ static const struct named_range vectors[] = {
 
 struct label msr_label(uint64_t msr)
 {
-	uint64_t index = msr - X2APIC_FIRST_MSR;
 	struct label apic;
 
-	if (index >= X2APIC_MSRS)
+	if (msr < MSR_X2APIC_FIRST || msr > MSR_X2APIC_LAST)
 		return label("%s", RANGE_NAME(msrs, msr) ?: "");
-	apic = apic_label(index * APIC_REGISTER_SPACING);
+	apic = apic_label((msr - MSR_X2APIC_FIRST) * APIC_REGISTER_STEP);
 	return label("x2APIC %s", *apic.text ? apic.text : "reserved");
 }
 
 struct label cpuid_label(uint64_t leaf)
 {
-	return label("%s", RANGE_NAME(indexed_leaves, leaf)	  ?:
-				   RANGE_NAME(plain_leaves, leaf) ?:
-								    "");
+	const char *name = RANGE_NAME(indexed_leaves, leaf) ?: RANGE_NAME(plain_leaves, leaf);
+
+	return label("%s", name ?: "");
 }
 
 struct label vector_label(uint64_t vector)

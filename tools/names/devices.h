@@ -5,10 +5,8 @@
 
 #include <stdbool.h>
 
+#include "common/x86.h"
 #include "names/label.h"
-
-#define LOCAL_APIC_BASE 0xfee00000U
-#define LOCAL_APIC_BYTES 0x1000U
 
 struct label port_label(uint64_t port, bool write);
 struct label mmio_label(uint64_t address);

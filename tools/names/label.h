@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/macros.h"
+
 /* Longer text is cut. It may come from a guest's symbols: print it with put_text(). */
 struct label {
 	char text[256];
@@ -22,6 +24,6 @@ struct named_range {
 
 /* That of the first row which has the number, or NULL. */
 const char *range_name(const struct named_range *rows, size_t count, uint64_t number);
-#define RANGE_NAME(rows, number) range_name(rows, sizeof(rows) / sizeof(*(rows)), number)
+#define RANGE_NAME(rows, number) range_name(rows, ARRAY_SIZE(rows), number)
 
 #endif

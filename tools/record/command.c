@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
 #include "lab/lab.h"
@@ -190,7 +191,7 @@ static int run_in_lab(struct job *job, const char *folder)
 		.with = job->with,
 		.outputs = outputs,
 	};
-	char *argv[sizeof(start) / sizeof(*start) + TRACE_MAX_WORDS + job->argc + 2];
+	char *argv[ARRAY_SIZE(start) + TRACE_MAX_WORDS + job->argc + 2];
 	char **next = mempcpy(argv, start, sizeof(start));
 	struct trace_flags inner = job->trace;
 

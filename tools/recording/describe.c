@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "common/json_text.h"
+#include "common/macros.h"
 #include "lab/lab.h"
 #include "recording/flow_setup.h"
 #include "recording/manifest.h"
@@ -156,7 +157,7 @@ json_t *describe_vcpu(unsigned int vcpu, const struct kvm_regs *regs, const stru
 	json_auto_t *state = json_pack("{si}", "vcpu", vcpu);
 	int failed = 0;
 
-	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		failed |= json_object_set_new(state, fields[i].name, fields[i].value);
 	return failed ? NULL : json_incref(state);
 }

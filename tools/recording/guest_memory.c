@@ -5,10 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define PAGE_SHIFT 12
-#define PAE_TOP_SHIFT 30
-#define PAE_TOP_MASK 0xffffffe0U
-
 size_t guest_read_physical(const struct guest_ram *ram, uint64_t address, void *bytes, size_t size)
 {
 	size_t done = 0;
@@ -29,8 +25,8 @@ size_t guest_read_physical(const struct guest_ram *ram, uint64_t address, void *
 static bool may_be_large(const struct kvm_sregs *sregs, unsigned int shift)
 {
 	if (!(sregs->cr4 & X86_CR4_PAE))
-		return shift > PAGE_SHIFT && sregs->cr4 & X86_CR4_PSE;
-	return shift == 21 || (shift == 30 && sregs->efer & EFER_LMA);
+		return shift > PTE_SHIFT && sregs->cr4 & X86_CR4_PSE;
+	return shift == PDE_SHIFT || (shift == PDPTE_SHIFT && sregs->efer & EFER_LMA);
 }
 
 static void descend(const struct guest_ram *ram, const struct kvm_sregs *sregs, uint64_t linear,
@@ -55,7 +51,7 @@ static void descend(const struct guest_ram *ram, const struct kvm_sregs *sregs, 
 			return;
 		}
 		walk->physical = step.entry & PTE_ADDRESS;
-		if (step.large || shift == PAGE_SHIFT) {
+		if (step.large || shift == PTE_SHIFT) {
 			walk->physical =
 				(walk->physical >> shift << shift) | linear % (1ULL << shift);
 			return;
@@ -71,12 +67,12 @@ struct page_walk guest_walk(const struct guest_ram *ram, const struct kvm_sregs 
 	if (!(sregs->cr0 & X86_CR0_PG)) {
 		walk.physical = linear;
 	} else if (sregs->efer & EFER_LMA) {
-		descend(ram, sregs, linear, 39, &walk);
+		descend(ram, sregs, linear, PML4E_SHIFT, &walk);
 	} else if (sregs->cr4 & X86_CR4_PAE) {
-		walk.physical = sregs->cr3 & PAE_TOP_MASK;
-		descend(ram, sregs, (uint32_t)linear, PAE_TOP_SHIFT, &walk);
+		walk.physical = sregs->cr3 & CR3_PAE_TABLE;
+		descend(ram, sregs, (uint32_t)linear, PDPTE_SHIFT, &walk);
 	} else {
-		descend(ram, sregs, (uint32_t)linear, 22, &walk);
+		descend(ram, sregs, (uint32_t)linear, PDE_32_SHIFT, &walk);
 	}
 	return walk;
 }

@@ -8,19 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PAGE_BYTES 4096U
-
-#define EFER_SCE (1ULL << 0)
-#define EFER_LME (1ULL << 8)
-#define EFER_LMA (1ULL << 10)
-#define EFER_NXE (1ULL << 11)
-
-#define PTE_PRESENT (1ULL << 0)
-#define PTE_WRITABLE (1ULL << 1)
-#define PTE_USER (1ULL << 2)
-#define PTE_LARGE (1ULL << 7)
-#define PTE_NX (1ULL << 63)
-#define PTE_ADDRESS 0x000ffffffffff000ULL
+#include "common/x86.h"
 
 #define PAGING_MAX_LEVELS 4
 
@@ -59,11 +47,5 @@ struct page_walk guest_walk(const struct guest_ram *ram, const struct kvm_sregs 
 size_t guest_read_physical(const struct guest_ram *ram, uint64_t address, void *bytes, size_t size);
 size_t guest_read_linear(const struct guest_ram *ram, const struct kvm_sregs *sregs,
 			 uint64_t address, void *bytes, size_t size);
-
-/* Guests get four-level paging only. */
-static inline bool address_is_canonical(uint64_t address)
-{
-	return address + (1ULL << 47) < 1ULL << 48;
-}
 
 #endif

@@ -9,8 +9,7 @@
 #include <strings.h>
 
 #include "common/message.h"
-
-#define LINEAR_BITS 48
+#include "common/x86.h"
 
 struct span {
 	uint64_t first, last;
@@ -28,11 +27,6 @@ static bool is_number(const char *text, int base, uint64_t *number)
 bool place_is_address(const char *text, uint64_t *address)
 {
 	return !strncasecmp(text, "0x", 2) && is_number(text, 16, address);
-}
-
-static bool is_canonical(uint64_t address)
-{
-	return !((address + (1ULL << (LINEAR_BITS - 1))) >> LINEAR_BITS);
 }
 
 static int find_symbol(const char *option, const char *name, const struct symbols *symbols,
@@ -76,7 +70,7 @@ static int parse_span(const char *option, char *text, const struct symbols *symb
 			return fail("%s: '%s' is no offset from %s", option, text, name);
 		span->last = span->first;
 	}
-	if (!is_canonical(span->first))
+	if (!address_is_canonical(span->first))
 		return fail("%s: 0x%" PRIx64 " is not a canonical address", option, span->first);
 	return 0;
 }

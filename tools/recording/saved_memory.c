@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "recording/layout.h"
 
@@ -147,7 +148,7 @@ static int compare_address(const void *key, const void *element)
 
 static const uint8_t *saved_page(const struct guest_ram *ram, uint64_t address)
 {
-	const struct saved_memory *memory = (const struct saved_memory *)ram;
+	const struct saved_memory *memory = container_of(ram, struct saved_memory, ram);
 	const struct ram_range *extent;
 
 	if (!memory->count)

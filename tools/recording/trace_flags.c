@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 #include "recording/place.h"
 
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define CR3_IGNORED_BITS 0x1fULL
 #define MAX_FREQUENCY 15
 
@@ -312,7 +312,7 @@ int trace_flags_resolve(struct trace_flags *flags)
 static unsigned int spell(char **words, enum trace_flag flag, const char *value)
 {
 	static const struct option options[] = { TRACE_LONG_OPTIONS };
-	static char spellings[COUNT(options)][24];
+	static char spellings[ARRAY_SIZE(options)][24];
 	size_t row = 0;
 
 	while (options[row].val != (int)flag)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "common/macros.h"
 #include "runner/bus.h"
 #include "runner/ioapic.h"
 #include "runner/pic.h"
@@ -15,7 +16,6 @@
 #include "runner/rtc.h"
 #include "runner/serial.h"
 
-#define NS_PER_SECOND 1000000000ULL
 #define BOARD_NEVER UINT64_MAX
 
 enum isa_irq {

@@ -9,7 +9,7 @@ struct heap heap_after(struct guest_memory *memory, const struct image *kernel, 
 	return (struct heap){
 		.memory = memory,
 		.kernel = kernel,
-		.next = roundup(MAX(end, EXTENDED_MEMORY_BASE), GUEST_PAGE_BYTES),
+		.next = roundup(MAX(end, EXTENDED_MEMORY_BASE), PAGE_BYTES),
 	};
 }
 
@@ -89,7 +89,7 @@ void modules_place(const struct boot_request *request, struct placed_modules *mo
 	for (unsigned int i = 0; i < modules->count; i++) {
 		const struct image *image = module_image(request, i);
 
-		heap_align(heap, GUEST_PAGE_BYTES);
+		heap_align(heap, PAGE_BYTES);
 		modules->list[i].start = put_for(heap, image, image->bytes, image->size);
 	}
 }

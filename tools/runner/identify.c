@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "runner/loader.h"
 
 #define MULTIBOOT2_HEADER_BYTES 16
@@ -80,7 +81,7 @@ static const struct signature *signature_of(const struct image *image)
 {
 	static const struct signature none;
 
-	for (size_t i = 0; i < sizeof(signatures) / sizeof(*signatures); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
 		if (image_matches(image, signatures[i].offset, signatures[i].bytes,
 				  strlen(signatures[i].bytes)))
 			return &signatures[i];

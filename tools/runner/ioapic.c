@@ -50,6 +50,15 @@ bool ioapic_level_route(const struct ioapic *ioapic, unsigned int pin, struct ms
 	return true;
 }
 
+uint32_t ioapic_unmasked_pins(const struct ioapic *ioapic)
+{
+	uint32_t pins = 0;
+
+	for (unsigned int pin = 0; pin < IOAPIC_PINS; pin++)
+		pins |= !(ioapic->entries[pin] & ENTRY_MASKED) << pin;
+	return pins;
+}
+
 static void serve_level(struct board *board, unsigned int pin)
 {
 	uint64_t *entry = &board->ioapic.entries[pin];

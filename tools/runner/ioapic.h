@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define IOAPIC_BASE 0xfec00000U
-#define LOCAL_APIC_BASE 0xfee00000U
+#include "common/x86.h"
+
 #define IOAPIC_PINS 24
 
 struct board;
@@ -32,5 +32,8 @@ void ioapic_eoi(struct board *board, uint8_t vector);
 
 /* Whether a pin is level-triggered, so that its EOI must come back, and its message if so. */
 bool ioapic_level_route(const struct ioapic *ioapic, unsigned int pin, struct msi *msi);
+
+/* A bit for each pin. */
+uint32_t ioapic_unmasked_pins(const struct ioapic *ioapic);
 
 #endif

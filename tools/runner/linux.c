@@ -27,8 +27,6 @@
 #define VMLINUX_INITRD_MAX 0x7fffffff
 
 #define TABLE_ENTRIES 512
-#define ENTRY_PRESENT_WRITABLE 0x3
-#define ENTRY_LARGE 0x80
 #define LARGE_PAGE_BYTES (2 * MIB)
 
 bool is_bzimage(const struct image *image)
@@ -79,8 +77,8 @@ static int load_code(struct guest_memory *memory, const struct image *image,
 static int load_initrd(struct guest_memory *memory, const struct image *initrd,
 		       struct setup_header *header, uint64_t kernel_end)
 {
-	uint64_t limit = (header->initrd_addr_max + 1ULL) & -GUEST_PAGE_BYTES;
-	uint64_t lowest = roundup(kernel_end, GUEST_PAGE_BYTES);
+	uint64_t limit = (header->initrd_addr_max + 1ULL) & ~(PAGE_BYTES - 1ULL);
+	uint64_t lowest = roundup(kernel_end, PAGE_BYTES);
 
 	if (lowest + initrd->size > limit)
 		return fail("%s is too large: this kernel takes an initrd only below address %#x",
@@ -88,7 +86,7 @@ static int load_initrd(struct guest_memory *memory, const struct image *initrd,
 	if (check_placement(memory, initrd, lowest, initrd->size))
 		return -1;
 	header->ramdisk_image =
-		(MIN(limit, memory_low_end(memory)) - initrd->size) & -GUEST_PAGE_BYTES;
+		(MIN(limit, memory_low_end(memory)) - initrd->size) & ~(PAGE_BYTES - 1ULL);
 	header->ramdisk_size = initrd->size;
 	memcpy(memory->bytes + header->ramdisk_image, initrd->bytes, initrd->size);
 	return 0;
@@ -150,9 +148,9 @@ bool is_vmlinux(const struct image *image)
 /* A table of entries that count up from the first. */
 static uint32_t put_table(struct heap *heap, uint64_t first, uint64_t step, unsigned int count)
 {
-	uint32_t table = heap_align(heap, GUEST_PAGE_BYTES);
+	uint32_t table = heap_align(heap, PAGE_BYTES);
 
-	for (uint64_t entry = first | ENTRY_PRESENT_WRITABLE; count--; entry += step)
+	for (uint64_t entry = first | PTE_PRESENT | PTE_WRITABLE; count--; entry += step)
 		heap_put(heap, &entry, sizeof(entry));
 	return table;
 }
@@ -161,9 +159,9 @@ static uint32_t put_table(struct heap *heap, uint64_t first, uint64_t step, unsi
 static uint32_t put_page_map(struct heap *heap)
 {
 	unsigned int gigabytes = LOW_MEMORY_LIMIT / GIB;
-	uint32_t table = put_table(heap, ENTRY_LARGE, LARGE_PAGE_BYTES, gigabytes * TABLE_ENTRIES);
+	uint32_t table = put_table(heap, PTE_LARGE, LARGE_PAGE_BYTES, gigabytes * TABLE_ENTRIES);
 
-	table = put_table(heap, table, GUEST_PAGE_BYTES, gigabytes);
+	table = put_table(heap, table, PAGE_BYTES, gigabytes);
 	return put_table(heap, table, 0, 1);
 }
 

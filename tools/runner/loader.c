@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "runner/acpi.h"
 #include "runner/serial.h"
@@ -73,7 +74,7 @@ static const struct protocol protocols[] = {
 
 static const struct protocol *protocol_of(const struct image *image)
 {
-	for (size_t i = 0; i < sizeof(protocols) / sizeof(*protocols); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
 		if (protocols[i].matches(image))
 			return &protocols[i];
 	return NULL;

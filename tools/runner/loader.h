@@ -38,8 +38,6 @@ struct boot_entry {
 	uint16_t code_selector; /* in the GDT at BOOT_GDT; the data segment is the next */
 };
 
-#define DESCRIPTOR_BYTES 8
-
 bool is_kernel(const struct image *image);
 
 /* Loads a kernel of any kind, and writes the tables that firmware would. */

@@ -68,7 +68,7 @@ void machine_pause(struct machine *machine)
 
 static struct machine *machine_of(struct board *board)
 {
-	return (struct machine *)board;
+	return container_of(board, struct machine, board);
 }
 
 static void flush_output(struct machine *machine)

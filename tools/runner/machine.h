@@ -42,7 +42,7 @@ struct machine_options {
 };
 
 struct machine {
-	struct board board; /* first, so that its outputs can find the machine */
+	struct board board;
 	const struct vm *vm;
 	struct machine_options options;
 	uint64_t power_on; /* on CLOCK_MONOTONIC */

@@ -5,10 +5,8 @@
 
 #include <stdint.h>
 
-#define KIB (1ULL << 10)
-#define MIB (1ULL << 20)
-#define GIB (1ULL << 30)
-#define GUEST_PAGE_BYTES (4 * KIB)
+#include "common/macros.h"
+#include "common/x86.h"
 
 #define MEMORY_MIN_BYTES (2 * MIB)
 #define MEMORY_MAX_BYTES (64 * GIB)

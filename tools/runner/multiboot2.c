@@ -250,7 +250,7 @@ static uint32_t put_sections(struct heap *heap, const struct sections *sections)
 static uint32_t put_info(struct heap *heap, const struct boot_request *request,
 			 const struct placed_modules *modules, Elf *elf)
 {
-	uint32_t info = heap_align(heap, GUEST_PAGE_BYTES), headers = 0;
+	uint32_t info = heap_align(heap, PAGE_BYTES), headers = 0;
 	struct sections sections = {};
 
 	heap_put(heap, NULL, ALIGNMENT);

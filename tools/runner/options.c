@@ -83,7 +83,7 @@ static int parse_memory(const char *text, uint64_t *bytes)
 {
 	if (parse_size("--mem", text, MEMORY_MIN_BYTES, MEMORY_MAX_BYTES, bytes))
 		return -1;
-	return *bytes % GUEST_PAGE_BYTES ? fail("--mem takes a multiple of 4K, not '%s'", text) : 0;
+	return *bytes % PAGE_BYTES ? fail("--mem takes a multiple of 4K, not '%s'", text) : 0;
 }
 
 static int parse_escapes(const char *text, bool *filter)

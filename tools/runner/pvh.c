@@ -32,7 +32,7 @@ static void put_modules(struct heap *heap, const struct boot_request *request,
 
 	modules_list(request, &modules);
 	modules_place(request, &modules, heap);
-	heap_align(heap, GUEST_PAGE_BYTES);
+	heap_align(heap, PAGE_BYTES);
 	for (unsigned int i = 0; i < modules.count; i++) {
 		const struct placed_module *module = &modules.list[i];
 

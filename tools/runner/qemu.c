@@ -20,9 +20,6 @@
 #include "runner/escapes.h"
 #include "runner/monitor.h"
 
-#define MS_PER_SECOND 1000
-#define NS_PER_MS 1000000
-
 /* Offsets in a qcow2 header, which is big-endian. */
 #define QCOW_VERSION 4
 #define QCOW_BACKING_NAME_BYTES 16

@@ -7,6 +7,7 @@
 #include <ptvisor/control.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "gdb/live.h"
 #include "gdb/port.h"
@@ -23,7 +24,6 @@
 #include "why/command.h"
 
 #define KVM_DEVICE "/dev/kvm"
-#define NS_PER_MS 1000000
 
 struct guest {
 	struct run_options options;
@@ -123,7 +123,7 @@ static int save_memory(const struct guest_memory *memory, struct recorder *recor
 		{ HIGH_MEMORY_BASE, memory->size - low, memory->bytes + low },
 	};
 
-	return recorder_final_memory(recorder, ranges, sizeof(ranges) / sizeof(*ranges));
+	return recorder_final_memory(recorder, ranges, ARRAY_SIZE(ranges));
 }
 
 static const char *device_path(const struct run_options *options)

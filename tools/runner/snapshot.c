@@ -9,9 +9,6 @@
 
 #include "runner/cpuid.h"
 
-#define APIC_REGISTER_STEP 16
-#define IOAPIC_MASKED (1U << 16)
-
 static const char *ending_of(const struct machine *machine)
 {
 	const struct kvm_run *run = machine->vm->cpus[machine->last_vcpu].run;
@@ -86,15 +83,6 @@ static json_t *describe_pic(const struct pic *pic)
 			 master->vector_base, slave->vector_base);
 }
 
-static int open_pins(const struct ioapic *ioapic)
-{
-	int pins = 0;
-
-	for (unsigned int pin = 0; pin < IOAPIC_PINS; pin++)
-		pins |= !(ioapic->entries[pin] & IOAPIC_MASKED) << pin;
-	return pins;
-}
-
 json_t *machine_snapshot(const struct machine *machine)
 {
 	const struct board *board = &machine->board;
@@ -110,6 +98,6 @@ json_t *machine_snapshot(const struct machine *machine)
 	return json_pack("{ss si sI so so so si sb}", "ending", ending_of(machine), "ended_by",
 			 machine->last_vcpu, "time", (json_int_t)time, "vcpus", vcpus, "cpuid",
 			 describe_cpuid(), "pic", describe_pic(&board->pic), "ioapic_unmasked",
-			 open_pins(&board->ioapic), "pit_running",
+			 ioapic_unmasked_pins(&board->ioapic), "pit_running",
 			 board->pit.deadline != BOARD_NEVER);
 }

@@ -15,7 +15,6 @@
 
 #define SEGMENT_CODE 0xb
 #define SEGMENT_DATA 0x3
-#define EFER_LONG_MODE 0x500 /* enabled and active */
 
 /* The boot protocols promise no stack, but some kernels push before they have their own. */
 #define BOOT_STACK 0x7000
@@ -109,7 +108,7 @@ static void enter_long_mode(struct kvm_sregs *sregs, uint32_t page_map)
 	sregs->cr0 |= X86_CR0_PG;
 	sregs->cr3 = page_map;
 	sregs->cr4 = X86_CR4_PAE;
-	sregs->efer = EFER_LONG_MODE;
+	sregs->efer = EFER_LME | EFER_LMA;
 	sregs->cs.l = 1;
 	sregs->cs.db = 0;
 }

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/temporary.h"
 #include "recording/control.h"
@@ -73,7 +74,7 @@ static _Noreturn void run_guest(const struct folder *folder, const struct way *w
 		message("cannot prepare the guest's process: %m");
 		_exit(STATUS_ERROR);
 	}
-	_exit(cmd_run(sizeof(argv) / sizeof(*argv) - 1, (char **)argv));
+	_exit(cmd_run(ARRAY_SIZE(argv) - 1, (char **)argv));
 }
 
 /* In a process of its own, since a run takes over the signals. */

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/json_text.h"
+#include "common/macros.h"
 #include "common/message.h"
 #include "stat/print.h"
 
@@ -27,7 +28,7 @@ static const struct figures nothing;
 /* Source lines move with every edit, and are left out. */
 static const enum section_id compared[] = { SECTION_REASONS, SECTION_CAUSES, SECTION_FUNCTIONS };
 
-#define COMPARED_END (compared + sizeof(compared) / sizeof(*compared))
+#define COMPARED_END (compared + ARRAY_SIZE(compared))
 
 static uint64_t distance(uint64_t a, uint64_t b)
 {

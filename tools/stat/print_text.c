@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "stat/print.h"
 
@@ -20,7 +21,7 @@ struct label duration_label(uint64_t ns)
 
 	if (ns < 1000)
 		return label("%" PRIu64 " ns", ns);
-	for (; value >= 999.5 && unit + 1 < sizeof(units) / sizeof(*units); unit++)
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
 		value /= 1e3;
 	return label("%.*f %s", (value < 99.95) + (value < 9.995), value, units[unit]);
 }

@@ -2,10 +2,10 @@
 /* SDM volume 2, "MOV - Move to/from Control Registers" and "XSETBV". */
 #include <inttypes.h>
 
+#include "common/macros.h"
 #include "why/inquiry.h"
 
 #define CR8_MAX 15
-#define PAE_TABLE_MASK 0xffffffe0U
 #define PAE_ENTRIES 4
 #define PDPTE_RESERVED 0x1e6ULL
 #define XCR0_X87 1U
@@ -48,7 +48,7 @@ static void check_pdptes(struct inquiry *inquiry, uint64_t cr0, uint64_t cr3, ui
 
 	if (!(cr0 & X86_CR0_PG) || !(cr4 & X86_CR4_PAE) || cpu->sregs.efer & EFER_LME)
 		return;
-	guest_read_physical(cpu->ram, cr3 & PAE_TABLE_MASK, entries, sizeof(entries));
+	guest_read_physical(cpu->ram, cr3 & CR3_PAE_TABLE, entries, sizeof(entries));
 	for (unsigned int i = 0; i < PAE_ENTRIES; i++) {
 		uint64_t reserved = entries[i] & (PDPTE_RESERVED | ~0ULL << cpu_physical_bits(cpu));
 
@@ -99,7 +99,7 @@ static void check_cr4_bit(struct inquiry *inquiry, unsigned int bit)
 
 	if (bit == X86_CR4_PCE_BIT)
 		return;
-	if (bit >= sizeof(cr4_bits) / sizeof(*cr4_bits) || !cr4_bits[bit].name)
+	if (bit >= ARRAY_SIZE(cr4_bits) || !cr4_bits[bit].name)
 		refuse(inquiry, "bit %u of CR4 is reserved on the guest's CPU", bit);
 	else if (features->known && !(features->words[cr4_bits[bit].word] >> cr4_bits[bit].bit & 1))
 		refuse(inquiry, "CR4.%s (bit %u) is not offered: %s bit %u is 0",

@@ -6,8 +6,6 @@
 
 #include "why/inquest.h"
 
-#define IOAPIC_PAGE 0xfec00000U
-
 static void report_reason(const struct inquest *inquest, const char *heading,
 			  const struct reason *reason)
 {
@@ -186,7 +184,7 @@ static struct label device_label(const struct cpu *cpu, uint64_t address)
 
 	if (page == (cpu->sregs.apic_base & PTE_ADDRESS))
 		return label("the local APIC");
-	return page == IOAPIC_PAGE ? label("the I/O APIC") : (struct label){};
+	return page == IOAPIC_BASE ? label("the I/O APIC") : (struct label){};
 }
 
 /* Whether the instruction has an operand in that page, and does not only walk a table there. */

@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#define DESCRIPTOR_BYTES 8
-
 struct objection {
 	const char *diagnosis;
 	struct label text;

@@ -16,7 +16,6 @@ enum apic_register {
 	APIC_TIMER_DIVIDE = 0x3e,
 };
 
-#define APIC_BASE_ENABLED (1U << 11)
 #define LVT_MASKED (1U << 16)
 #define LVT_PERIODIC (1U << 17)
 #define LVT_DEADLINE (1U << 18)

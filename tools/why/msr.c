@@ -13,8 +13,6 @@ enum msr {
 	MSR_SYSENTER_EIP = 0x176,
 	MSR_MCG_CAP = 0x179,
 	MSR_PAT = 0x277,
-	MSR_X2APIC_FIRST = 0x800,
-	MSR_X2APIC_LAST = 0x8ff,
 };
 
 #define MSR_EFER 0xc0000080U
@@ -23,8 +21,6 @@ enum msr {
 #define MSR_KERNEL_GS_BASE 0xc0000102U
 
 #define APIC_BASE_RESERVED 0x2ffULL
-#define APIC_BASE_X2APIC (1ULL << 10)
-#define APIC_BASE_ENABLED (1ULL << 11)
 #define PAT_VALID_TYPES 0xf3U
 
 static const char *object_to_pat(uint64_t value)

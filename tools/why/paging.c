@@ -21,11 +21,11 @@ struct refusal {
 static const char *entry_name(const struct page_step *step)
 {
 	switch (step->shift) {
-	case 39:
+	case PML4E_SHIFT:
 		return "PML4E";
-	case 30:
+	case PDPTE_SHIFT:
 		return "PDPTE";
-	case 12:
+	case PTE_SHIFT:
 		return "PTE";
 	default:
 		return "PDE";
@@ -45,7 +45,7 @@ static struct label walk_label(const struct cpu *cpu, const struct page_walk *wa
 /* The four entries at the top of PAE paging carry no rights, and are checked when CR3 loads. */
 static bool has_rights(const struct cpu *cpu, const struct page_step *step)
 {
-	return cpu_long_mode(cpu) || step->shift != 30;
+	return cpu_long_mode(cpu) || step->shift != PDPTE_SHIFT;
 }
 
 static bool find_reserved(const struct cpu *cpu, const struct page_step *step, struct label *text)
@@ -67,9 +67,9 @@ static bool find_reserved(const struct cpu *cpu, const struct page_step *step, s
 		*text = label(
 			"bit %d of its %s is reserved: a large page must be aligned to its size",
 			__builtin_ctzll(misaligned), name);
-	else if (step->entry & PTE_LARGE && step->shift == 39)
+	else if (step->entry & PTE_LARGE && step->shift == PML4E_SHIFT)
 		*text = label("bit 7 (PS) of its PML4E is reserved");
-	else if (step->large && step->shift == 30 && features->known &&
+	else if (step->large && step->shift == PDPTE_SHIFT && features->known &&
 		 !(features->words[FEATURES_EXTENDED_EDX] & FEATURE_GIGABYTE_PAGES))
 		*text = label("bit 7 (PS) of its PDPTE is reserved: CPUID offers no 1 GiB pages");
 	else

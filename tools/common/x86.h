@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Facts of the architecture that several tools need, and that no header for user space has. */
+#ifndef TOOLS_COMMON_X86_H
+#define TOOLS_COMMON_X86_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PAGE_BYTES 4096U
+#define DESCRIPTOR_BYTES 8
+
+#define EFER_SCE (1ULL << 0)
+#define EFER_LME (1ULL << 8)
+#define EFER_LMA (1ULL << 10)
+#define EFER_NXE (1ULL << 11)
+
+#define PTE_PRESENT (1ULL << 0)
+#define PTE_WRITABLE (1ULL << 1)
+#define PTE_USER (1ULL << 2)
+#define PTE_LARGE (1ULL << 7)
+#define PTE_NX (1ULL << 63)
+#define PTE_ADDRESS 0x000ffffffffff000ULL
+#define CR3_PAE_TABLE 0xffffffe0U
+
+/* The levels of paging, by the bytes that an entry spans. */
+#define PTE_SHIFT 12
+#define PDE_SHIFT 21
+#define PDE_32_SHIFT 22
+#define PDPTE_SHIFT 30
+#define PML4E_SHIFT 39
+
+#define IOAPIC_BASE 0xfec00000U
+#define LOCAL_APIC_BASE 0xfee00000U
+#define LOCAL_APIC_BYTES 0x1000U
+#define APIC_REGISTER_STEP 16
+#define APIC_BASE_X2APIC (1ULL << 10)
+#define APIC_BASE_ENABLED (1ULL << 11)
+#define MSR_X2APIC_FIRST 0x800
+#define MSR_X2APIC_LAST 0x8ff
+
+/* Guests get four-level paging only. */
+static inline bool address_is_canonical(uint64_t address)
+{
+	return address + (1ULL << 47) < 1ULL << 48;
+}
+
+#endif
