@@ -30,7 +30,7 @@ $(BUILD)/obj/tools/%.o: tools/%.S
 	$(CC) -c -o $@ $<
 
 $(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/tools/selftest/guest.o
-$(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o)
+$(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o) $(BUILD)/obj/tools/selftest/guest.o
 $(BUILD)/%.a:
 	rm -f $@
 	$(AR) rcsP $@ $^

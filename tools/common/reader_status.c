@@ -12,3 +12,9 @@ enum reader_status reader_finish(enum reader_status status)
 	message("cannot write the output: %m");
 	return READ_FAILED;
 }
+
+enum reader_status print_help(const char *text)
+{
+	fputs(text, stdout);
+	return reader_finish(READ_WHOLE);
+}

@@ -18,4 +18,7 @@ static inline enum reader_status worse(enum reader_status a, enum reader_status 
 /* Flushes standard output. Returns the status, or READ_FAILED if not all could be written. */
 enum reader_status reader_finish(enum reader_status status);
 
+/* For --help. Returns the exit status. */
+enum reader_status print_help(const char *text);
+
 #endif

@@ -2,12 +2,12 @@
 /* ptvisor gdb: a recording as the target, on standard input and output. */
 #include "gdb/command.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "common/reader_status.h"
 #include "gdb/registers.h"
 #include "gdb/server.h"
@@ -19,6 +19,8 @@ static const char help[] =
 	"Usage: ptvisor gdb REC\n"
 	"Speaks gdb's remote protocol on standard input and output. gdb sees the guest as it was at\n"
 	"the end of the recording, and can step backwards through its flow.\n"
+	"\n"
+	"Exit status: 0, or 2 if the recording cannot be served.\n"
 	"\n"
 	"Example:\n"
 	"  gdb ptvisor.rec/symbols.elf -ex 'target remote | ptvisor gdb ptvisor.rec' \\\n"
@@ -113,13 +115,11 @@ int cmd_gdb(int argc, char **argv)
 	int option, result;
 
 	optind = 0;
-	option = getopt_long(argc, argv, ":h", options, NULL);
-	if (option == 'h') {
-		fputs(help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
-	if (option != -1 || optind + 1 != argc) {
-		message("gdb takes one recording and no option; 'ptvisor gdb --help' has an example");
+	option = option_next(argc, argv, "h", options);
+	if (option != -1)
+		return option == 'h' ? print_help(help) : READ_FAILED;
+	if (optind + 1 != argc) {
+		message("gdb takes one recording; 'ptvisor gdb --help' has an example");
 		return STATUS_ERROR;
 	}
 	if (recording_open(&recording, argv[optind]))

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 
 #include "common/json_text.h"
 #include "common/message.h"
+#include "common/options.h"
 #include "common/reader_status.h"
 #include "import/convert.h"
 #include "recording/destination.h"
@@ -57,7 +57,7 @@ static int parse_options(struct import_options *options, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "o:h", names, NULL)) != -1) {
+	while ((option = option_next(argc, argv, "o:h", names)) != -1) {
 		if (option == 'o')
 			options->folder = optarg;
 		else if (option == 's')
@@ -65,7 +65,7 @@ static int parse_options(struct import_options *options, int argc, char **argv)
 		else if (option == 'h')
 			options->help = true;
 		else
-			return fail("'ptvisor import --help' lists the options");
+			return -1;
 	}
 	if (!options->help && (!options->folder || argc - optind != 1))
 		return fail(
@@ -232,10 +232,8 @@ int cmd_import(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv))
 		return READ_FAILED;
-	if (options.help) {
-		fputs(help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.help)
+		return print_help(help);
 	if (size_of_trace(options.trace, &size) || destination_check(options.folder))
 		return READ_FAILED;
 	return import_apart(&options, size);

@@ -9,6 +9,7 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
+#include "common/reader_status.h"
 #include "lab/lab.h"
 #include "record/client.h"
 #include "record/qemu.h"
@@ -92,16 +93,13 @@ static int parse(struct job *job, int argc, char **argv)
 
 	trace_flags_init(&job->trace);
 	optind = 0;
-	while ((id = getopt_long(argc, argv, "+:hq" TRACE_SHORT_OPTIONS, long_options, NULL)) !=
-	       -1) {
+	while ((id = option_next(argc, argv, "+hq" TRACE_SHORT_OPTIONS, long_options)) != -1) {
 		if (id == OPTION_HELP) {
 			job->help = true;
-			printf("%s%s%s", usage, trace_flags_help, usage_end);
-			return 0;
+			printf("%s%s", usage, trace_flags_help);
+			return print_help(usage_end) ? -1 : 0;
 		}
-		if (id == '?' || id == ':')
-			return refuse_option("record", id, argv[optind - 1]);
-		if (apply_option(job, id, optarg))
+		if (id == OPTION_REFUSED || apply_option(job, id, optarg))
 			return -1;
 	}
 	if (optind == argc)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/options.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "common/message.h"
 #include "common/options.h"
 #include "common/quantity.h"
+#include "common/reader_status.h"
 #include "runner/acpi.h"
 #include "runner/memory.h"
 
@@ -76,8 +76,10 @@ static const char usage_end[] =
 	"Exit status: 0 the guest powered off, or wrote 0 to port 0xf4; 1 it wrote another value;\n"
 	"2 a wrong call, or ptvisor failed; 3 the guest crashed; 4 it timed out, or was interrupted.\n"
 	"\n"
-	"Example:\n"
-	"  ptvisor run --flow --timeout 5s kernel.elf && ptvisor flow ptvisor.rec\n";
+	"Examples:\n"
+	"  ptvisor run --flow --timeout 5s kernel.elf; ptvisor flow ptvisor.rec\n"
+	"  ptvisor run --initrd initrd.cpio --append 'console=ttyS0 nokaslr' bzImage\n"
+	"  ptvisor run --gdb 1234 kernel.elf\n";
 
 static int parse_memory(const char *text, uint64_t *bytes)
 {
@@ -150,16 +152,13 @@ int run_options_parse(struct run_options *options, int argc, char **argv)
 	};
 	trace_flags_init(&options->trace);
 	optind = 0;
-	while ((id = getopt_long(argc, argv, ":hq" TRACE_SHORT_OPTIONS, long_options, NULL)) !=
-	       -1) {
+	while ((id = option_next(argc, argv, "hq" TRACE_SHORT_OPTIONS, long_options)) != -1) {
 		if (id == OPTION_HELP) {
 			options->help = true;
-			printf("%s%s%s", usage, trace_flags_help, usage_end);
-			return 0;
+			printf("%s%s", usage, trace_flags_help);
+			return print_help(usage_end) ? -1 : 0;
 		}
-		if (id == '?' || id == ':')
-			return refuse_option("run", id, argv[optind - 1]);
-		if (apply_option(options, id, optarg))
+		if (id == OPTION_REFUSED || apply_option(options, id, optarg))
 			return -1;
 	}
 	if (optind == argc)

@@ -2,7 +2,6 @@
 #include "selftest/command.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -10,6 +9,8 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/options.h"
+#include "common/reader_status.h"
 #include "common/temporary.h"
 #include "recording/control.h"
 #include "runner/run.h"
@@ -165,12 +166,12 @@ int cmd_selftest(int argc, char **argv)
 	bool software = false;
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", names, NULL)) == 's')
+	while ((option = option_next(argc, argv, "h", names)) == 's')
 		software = true;
-	if (option == 'h')
-		return fputs(help, stdout) < 0 ? SELFTEST_ERROR : STATUS_OK;
-	if (option != -1 || optind != argc) {
-		message("'ptvisor selftest --help' lists the options");
+	if (option != -1)
+		return option == 'h' ? print_help(help) : READ_FAILED;
+	if (optind != argc) {
+		message("selftest takes no argument, and '%s' is one", argv[optind]);
 		return SELFTEST_ERROR;
 	}
 	return test(software);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "common/quantity.h"
 #include "stat/print.h"
 
@@ -78,8 +79,8 @@ static int parse_options(struct stat_options *options, int argc, char **argv, in
 	int option;
 
 	*options = (struct stat_options){ .top = DEFAULT_TOP };
-	while ((option = getopt_long(argc, argv, "h", names + (recordings > 1), NULL)) != -1)
-		if (take_option(options, option, argv[0]))
+	while ((option = option_next(argc, argv, "h", names + (recordings > 1))) != -1)
+		if (option == OPTION_REFUSED || take_option(options, option, argv[0]))
 			return -1;
 	if (!options->help && argc - optind != recordings)
 		return fail("%s takes %s; 'ptvisor %s --help' has an example", argv[0],
@@ -211,10 +212,8 @@ int cmd_stat(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv, 1))
 		return READ_FAILED;
-	if (options.help) {
-		fputs(stat_help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.help)
+		return print_help(stat_help);
 	status = make_report(&report, argv[optind], &options);
 	if (status != READ_FAILED) {
 		if (has_screen(&options, &window))
@@ -241,10 +240,8 @@ int cmd_diff(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv, 2))
 		return READ_FAILED;
-	if (options.help) {
-		fputs(diff_help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.help)
+		return print_help(diff_help);
 	status = make_report(&before, argv[optind], &options);
 	if (status != READ_FAILED)
 		status = worse(status, make_report(&after, argv[optind + 1], &options));

@@ -1,27 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "why/command.h"
 
-#include <getopt.h>
 #include <string.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "why/inquest.h"
 
 static const char help[] =
 	"Usage: ptvisor why [OPTION]... REC\n"
-	"Say why the recorded guest crashed or hung.\n"
+	"Says why the recorded guest crashed or hung.\n"
 	"\n"
-	"  --json                print JSON\n"
-	"  --symbols FILE        take the names from this file, not from the recording\n"
-	"  --symbols-offset HEX  with --symbols: the code ran so far from its addresses there\n"
-	"  -h, --help            print this\n"
+	"  --json              print JSON\n"
+	"  --symbols FILE      take the names from this file, not from the recording\n"
+	"  --symbols-offset N  with --symbols: how far from there the code ran, as 0xHEX or -0xHEX\n"
 	"\n"
-	"Example: ptvisor why ptvisor.rec\n";
+	"Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
+	"\n"
+	"Examples:\n"
+	"  ptvisor why ptvisor.rec\n"
+	"  ptvisor why --symbols vmlinux --symbols-offset 0x1c000000 ptvisor.rec\n";
 
 enum form {
 	FORM_TEXT,
 	FORM_JSON,
 	FORM_FINDINGS, /* text, but nothing if all went well */
+};
+
+struct why_options {
+	enum form form;
+	const char *symbols; /* or NULL */
+	uint64_t offset;
 };
 
 static bool report_shutdowns(json_t *report, const struct evidence *evidence)
@@ -110,41 +119,59 @@ void why_print(const char *recording, FILE *out)
 	explain(recording, NULL, FORM_FINDINGS, out);
 }
 
+static int take_option(struct why_options *options, int option)
+{
+	switch (option) {
+	case 'j':
+		options->form = FORM_JSON;
+		return 0;
+	case 's':
+		options->symbols = optarg;
+		return 0;
+	case 'o':
+		return symbols_parse_offset(optarg, &options->offset);
+	default:
+		return -1;
+	}
+}
+
+static enum reader_status why(const char *path, const struct why_options *options)
+{
+	struct symbols symbols;
+
+	if (!options->symbols && options->offset) {
+		message("--symbols-offset needs --symbols");
+		return READ_FAILED;
+	}
+	if (!options->symbols)
+		return explain(path, NULL, options->form, stdout);
+	if (symbols_open(&symbols, options->symbols))
+		return READ_FAILED;
+	symbols_move(&symbols, options->offset);
+	return explain(path, &symbols, options->form, stdout);
+}
+
 int cmd_why(int argc, char **argv)
 {
-	static const struct option options[] = {
+	static const struct option names[] = {
 		{ "json", no_argument, NULL, 'j' },
 		{ "symbols", required_argument, NULL, 's' },
 		{ "symbols-offset", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
-	const char *file = NULL;
-	enum form form = FORM_TEXT;
-	struct symbols symbols;
-	uint64_t offset = 0;
+	struct why_options options = { .form = FORM_TEXT };
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		if (option == 'h') {
-			fputs(help, stdout);
-			return reader_finish(READ_WHOLE);
-		}
-		if (option == 'j')
-			form = FORM_JSON;
-		else if (option == 's')
-			file = optarg;
-		else if (option != 'o' || symbols_parse_offset(optarg, &offset))
+	while ((option = option_next(argc, argv, "h", names)) != -1) {
+		if (option == 'h')
+			return print_help(help);
+		if (take_option(&options, option))
 			return READ_FAILED;
 	}
-	if (optind != argc - 1 || (offset && !file)) {
-		message(optind != argc - 1 ? "why takes one recording; see 'ptvisor why --help'" :
-					     "--symbols-offset needs --symbols");
+	if (optind != argc - 1) {
+		message("why takes one recording; 'ptvisor why --help' has an example");
 		return READ_FAILED;
 	}
-	if (file && symbols_open(&symbols, file))
-		return READ_FAILED;
-	if (file)
-		symbols_move(&symbols, offset);
-	return reader_finish(explain(argv[optind], file ? &symbols : NULL, form, stdout));
+	return reader_finish(why(argv[optind], &options));
 }
