@@ -37,7 +37,8 @@ static void work(enum progress_output output)
 }
 
 /* What the work puts on a terminal at standard error. -1 sends standard output there too. */
-static const char *screen_after_work(enum progress_output output, int out)
+static const char *screen_after(void (*run)(enum progress_output), enum progress_output output,
+				int out)
 {
 	static char screen[256];
 	int master, terminal;
@@ -49,7 +50,7 @@ static const char *screen_after_work(enum progress_output output, int out)
 	capture_begin();
 	dup2(terminal, STDERR_FILENO);
 	dup2(out < 0 ? terminal : out, STDOUT_FILENO);
-	work(output);
+	run(output);
 	dup2(open("/dev/null", O_RDONLY), STDERR_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 	capture_end();
@@ -64,9 +65,28 @@ static const char *screen_after_work(enum progress_output output, int out)
 static void a_terminal_shows_it_after_a_second(void **state)
 {
 	(void)state;
-	assert_string_equal(screen_after_work(PROGRESS_PRINTS_AFTER, -1),
+	assert_string_equal(screen_after(work, PROGRESS_PRINTS_AFTER, -1),
 			    "\rprogress_test: reading:  50%" ERASED "progress_test: news\n"
 			    "\rprogress_test: reading: 100%" ERASED);
+}
+
+static void timed_work(enum progress_output output)
+{
+	(void)output;
+	progress_begin_timed("booting");
+	progress_tick();
+	seconds += 2;
+	progress_tick();
+	progress_end();
+	seconds++;
+	progress_tick();
+}
+
+static void work_of_unknown_size_counts_seconds(void **state)
+{
+	(void)state;
+	assert_string_equal(screen_after(timed_work, PROGRESS_PRINTS_AFTER, -1),
+			    "\rprogress_test: booting: 2.0 s\r                             \r");
 }
 
 static void it_keeps_out_of_the_way_of_output(void **state)
@@ -75,11 +95,11 @@ static void it_keeps_out_of_the_way_of_output(void **state)
 
 	(void)state;
 	assert_int_equal(pipe(ends), 0);
-	assert_string_equal(screen_after_work(PROGRESS_PRINTS_MEANWHILE, -1),
+	assert_string_equal(screen_after(work, PROGRESS_PRINTS_MEANWHILE, -1),
 			    "progress_test: news\n");
-	assert_string_equal(screen_after_work(PROGRESS_PRINTS_MEANWHILE, ends[1]),
+	assert_string_equal(screen_after(work, PROGRESS_PRINTS_MEANWHILE, ends[1]),
 			    "progress_test: news\n");
-	assert_contains(screen_after_work(PROGRESS_PRINTS_MEANWHILE, creat("out", 0600)), "50%");
+	assert_contains(screen_after(work, PROGRESS_PRINTS_MEANWHILE, creat("out", 0600)), "50%");
 }
 
 static void a_file_gets_none(void **state)
@@ -95,6 +115,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_terminal_shows_it_after_a_second),
+		cmocka_unit_test(work_of_unknown_size_counts_seconds),
 		scratch_test(it_keeps_out_of_the_way_of_output),
 		cmocka_unit_test(a_file_gets_none),
 	};

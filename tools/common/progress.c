@@ -16,6 +16,7 @@
 static struct {
 	const char *what;
 	uint64_t total; /* 0 if no line is to be shown */
+	uint64_t start_ms; /* of timed work */
 	uint64_t next_look;
 	uint64_t next_draw_ms;
 	int width; /* of what is on the screen */
@@ -57,19 +58,40 @@ void progress_begin(const char *what, uint64_t total, enum progress_output outpu
 		line.next_draw_ms = now_ms() + QUIET_MS;
 }
 
+/* Such work follows other work at any distance, so its second starts anew. */
+void progress_begin_timed(const char *what)
+{
+	progress_begin(what, 1, PROGRESS_PRINTS_AFTER);
+	line.start_ms = now_ms();
+	line.next_draw_ms = line.start_ms + QUIET_MS;
+}
+
+static bool take_turn_to_draw(void)
+{
+	uint64_t now = now_ms();
+
+	if (now < line.next_draw_ms || is_in_background())
+		return false;
+	line.next_draw_ms = now + REDRAW_MS;
+	return true;
+}
+
 void progress_update(uint64_t done)
 {
-	uint64_t now;
-
 	if (!line.total || done < line.next_look)
 		return;
 	line.next_look = done + line.total / LOOKS_AT_THE_CLOCK + 1;
-	now = now_ms();
-	if (now < line.next_draw_ms || is_in_background())
+	if (!take_turn_to_draw())
 		return;
-	line.next_draw_ms = now + REDRAW_MS;
 	line.width = fprintf(stderr, "\r%s: %s: %3d%%", program_invocation_short_name, line.what,
 			     (int)(100.0 * (double)MIN(done, line.total) / (double)line.total));
+}
+
+void progress_tick(void)
+{
+	if (line.total && take_turn_to_draw())
+		line.width = fprintf(stderr, "\r%s: %s: %.1f s", program_invocation_short_name,
+				     line.what, (double)(now_ms() - line.start_ms) / 1000);
 }
 
 /* With spaces, which every terminal understands. */
