@@ -68,9 +68,9 @@ static void a_script_brings_its_interpreter_and_that_its_libraries(void **state)
 	(void)state;
 	write_text("script", "#!/usr/bin/env bash\n");
 	assert_int_equal(chmod("script", 0755), 0);
-	assert_int_equal(programs_add_command(&payload, "./script", "/nowhere"), 0);
-	assert_int_equal(programs_add_command(&payload, "tar", "/nowhere"), 0);
-	assert_int_equal(programs_add_needs(&payload, "/nowhere"), 0);
+	assert_int_equal(programs_add_command(&payload, "./script"), 0);
+	assert_int_equal(programs_add_command(&payload, "tar"), 0);
+	assert_int_equal(programs_add_needs(&payload), 0);
 	unpack();
 
 	assert_true(holds("test -x lab/usr/bin/bash -a -f lab/lib/x86_64-linux-gnu/libtinfo.so.6"));

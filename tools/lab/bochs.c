@@ -16,9 +16,6 @@
 #include "lab/boot.h"
 #include "lab/link.h"
 
-#define BOCHS "/usr/bin/bochs-bin"
-#define BIOS "/usr/share/bochs/BIOS-bochs-latest"
-#define TERM_DISPLAY "/usr/lib/x86_64-linux-gnu/bochs/plugins/libbx_term_gui.so"
 #define FD_PATH "/proc/self/fd/%d"
 #define MEMORY_BLOCK_SIZE 0x20000
 
@@ -27,18 +24,6 @@
 #define DISK_HEADS 16
 #define DISK_TRACK_SECTORS 63
 #define DISK_SIZE ((off_t)DISK_CYLINDERS * DISK_HEADS * DISK_TRACK_SECTORS * SECTOR_SIZE)
-
-int bochs_check(void)
-{
-	static const char *const parts[] = { BOCHS, BIOS, TERM_DISPLAY, NULL };
-
-	for (const char *const *part = parts; *part; part++)
-		if (access(*part, R_OK))
-			return fail(
-				"the lab needs %s: run 'make setup', or install bochs, bochsbios and bochs-term",
-				*part);
-	return 0;
-}
 
 /* Returns a path for Bochs to open, in a buffer of the caller's. */
 static char *fd_path(char path[32], int fd)
@@ -89,7 +74,7 @@ static int write_config(const struct machine *machine, int disk)
 		"cpu: reset_on_triple_fault=0, ignore_bad_msrs=0, msrs=" FD_PATH "\n"
 		"clock: sync=none, time0=utc\n"
 		"memory: guest=%u, host=%u\n"
-		"romimage: file=" BIOS "\n"
+		"romimage: file=" BOCHS_BIOS "\n"
 		"vgaromimage: file=" FD_PATH "\n"
 		"optramimage1: file=" FD_PATH ", address=%#x\n"
 		"ata0-master: type=disk, path=" FD_PATH ", cylinders=%d, heads=%d, spt=%d\n"
@@ -138,9 +123,10 @@ static void exec_bochs(const struct machine *machine, int disk, int console, int
 	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 	dup2(console, STDOUT_FILENO);
 	dup2(log, STDERR_FILENO);
-	execle(BOCHS, BOCHS, "-q", "-f", fd_path(config, write_config(machine, disk)), "-rc",
+	execle(BOCHS_PROGRAM, BOCHS_PROGRAM, "-q", "-f",
+	       fd_path(config, write_config(machine, disk)), "-rc",
 	       fd_path(script, write_debugger_script(machine)), NULL, environment);
-	perror(BOCHS);
+	perror(BOCHS_PROGRAM);
 }
 
 int bochs_start(struct bochs *bochs, const struct machine *machine)

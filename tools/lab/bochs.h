@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define BOCHS_PROGRAM "/usr/bin/bochs-bin"
+#define BOCHS_BIOS "/usr/share/bochs/BIOS-bochs-latest"
+#define BOCHS_DISPLAY "/usr/lib/x86_64-linux-gnu/bochs/plugins/libbx_term_gui.so"
+
 #define BOCHS_KHZ 200000 /* instructions, and TSC ticks, per emulated millisecond */
 #define BOCHS_CPUS_MAX 8
 #define BOCHS_MEMORY_MIN (128ULL << 20)
@@ -26,12 +30,7 @@ struct bochs {
 	int log; /* a pipe: Bochs' errors */
 };
 
-/* Both return -1 after a message. */
-
-/* Checks that Bochs and its parts are installed. */
-int bochs_check(void);
-
-/* Bochs gets no signal from the terminal, and dies with the calling thread. */
+/* Bochs gets no signal from the terminal, and dies with the calling thread. -1 after a message. */
 int bochs_start(struct bochs *bochs, const struct machine *machine);
 
 void bochs_stop(struct bochs *bochs);

@@ -18,9 +18,9 @@
 #include "lab/child.h"
 #include "lab/job.h"
 #include "lab/outbox.h"
+#include "lab/signals.h"
 
 #define POLL_MS 20 /* emulated; each look at the disk takes the CPU from the command */
-#define STATUS_SIGNALLED 128
 
 static struct link host = { .end = LINK_LAB };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 
 /* How a line of the kernel's starts when something is wrong. */
 static const char *const troubles[] = {
@@ -45,6 +46,7 @@ static bool starts_with_any(const char *text, const char *const *starts)
 
 static void show(struct klog *log, const char *line)
 {
+	progress_erase();
 	put_text(log->out, line);
 	putc('\n', log->out);
 }
@@ -94,6 +96,7 @@ static void take_bochs_line(struct klog *log, const char *line)
 {
 	if (strstr(line, "VMENTER FAIL") || strstr(line, "VMFAIL") || strstr(line, ">>PANIC<<") ||
 	    strstr(line, "bochs-bin: ")) {
+		progress_erase();
 		fputs("bochs: ", log->out);
 		show(log, line + strspn(line, " "));
 	}

@@ -2,7 +2,6 @@
 #include "lab/lab.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,10 +9,12 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 #include "lab/bochs.h"
 #include "lab/boot.h"
 #include "lab/pack.h"
 #include "lab/path.h"
+#include "lab/programs.h"
 #include "lab/relay.h"
 
 #define MIB (1ULL << 20)
@@ -67,28 +68,23 @@ static int settle_options(struct lab_options *options)
 	return 0;
 }
 
-static int find_tools(struct job *job)
+static int check_packages(void)
 {
-	if (!realpath("/proc/self/exe", job->tools))
-		return fail("cannot find this program's folder: %m");
-	dirname(job->tools);
-	return 0;
-}
+	static const struct {
+		const char *file, *package;
+	} needs[] = {
+		{ BOCHS_PROGRAM, "bochs" },
+		{ BOCHS_BIOS, "bochsbios" },
+		{ BOCHS_DISPLAY, "bochs-term" },
+		{ BUSYBOX, "busybox-static" },
+	};
+	int result = 0;
 
-static int find_kernel(struct job *job)
-{
-	const char *cache = getenv("XDG_CACHE_HOME") ?: "";
-	char link[PATH_MAX];
-
-	snprintf(link, sizeof(link), "%s%s/ptvisor/kernel-%s",
-		 *cache		? cache :
-		 getenv("HOME") ?:
-				  "",
-		 *cache ? "" : "/.cache", job->options->kernel);
-	if (!realpath(link, job->kernel))
-		return fail("the lab needs %s: run 'make setup KERNEL=%s'", link,
-			    job->options->kernel);
-	return 0;
+	for (size_t i = 0; i < sizeof(needs) / sizeof(needs[0]); i++)
+		if (access(needs[i].file, R_OK))
+			result = fail("the lab needs %s: install Debian's package %s",
+				      needs[i].file, needs[i].package);
+	return result;
 }
 
 static int write_image(struct boot_image *image, struct job *job, struct machine *machine)
@@ -98,9 +94,11 @@ static int write_image(struct boot_image *image, struct job *job, struct machine
 	uint64_t room;
 	int error;
 
-	if (path_join(vmlinux, job->kernel, "vmlinux") || boot_load_kernel(image, vmlinux))
+	if (path_join(vmlinux, job->parts.kernel, "vmlinux") || boot_load_kernel(image, vmlinux))
 		return -1;
+	progress_begin_timed("packing files for the lab");
 	error = pack_job(&payload, job);
+	progress_end();
 	payload_close(&payload);
 	if (error)
 		return -1;
@@ -140,6 +138,24 @@ static void fill_standard_streams(void)
 	close(fd);
 }
 
+static int run_job(struct job *job)
+{
+	struct relay_options relay = {
+		.deadline_ms = job->options->deadline_ms,
+		.terminal = job->terminal,
+		.roots = &job->roots,
+		.channel = job->options->channel,
+	};
+	struct bochs bochs;
+	int status;
+
+	if (start_machine(&bochs, job))
+		return STATUS_ERROR;
+	status = relay_run(&bochs, &relay);
+	bochs_stop(&bochs);
+	return status;
+}
+
 int lab_run(const struct lab_options *options, char *const argv[])
 {
 	struct lab_options settled = *options;
@@ -148,22 +164,16 @@ int lab_run(const struct lab_options *options, char *const argv[])
 		.argv = argv,
 		.terminal = isatty(STDOUT_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp(),
 	};
-	int status = STATUS_ERROR;
-	struct bochs bochs;
+	int status;
 
 	if (lab_inside()) {
 		message("this is the lab already");
 		return STATUS_ERROR;
 	}
 	fill_standard_streams();
-	if (!settle_options(&settled) && !bochs_check() && !find_tools(&job) &&
-	    !find_kernel(&job) && !start_machine(&bochs, &job)) {
-		struct relay_options relay = { settled.deadline_ms, job.terminal, &job.roots,
-					       settled.channel };
-
-		status = relay_run(&bochs, &relay);
-		bochs_stop(&bochs);
-	}
+	if (settle_options(&settled) || check_packages())
+		return STATUS_ERROR;
+	status = parts_gather(&job.parts, &settled) ?: run_job(&job);
 	free(job.roots.bytes);
 	return status;
 }

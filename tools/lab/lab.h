@@ -13,7 +13,7 @@ struct lab_options {
 	bool kvm; /* load kvm_intel instead of ptvisor */
 	bool pt_msrs; /* the RTIT MSRs store values instead of faulting */
 	uint64_t memory; /* bytes for the lab's kernel and the command; the files come on top */
-	uint64_t deadline_ms; /* wall time for the whole run, the boot included */
+	uint64_t deadline_ms; /* wall time from the start of the boot to the end */
 	bool bare_cwd; /* the current folder starts empty, but for what "with" names in it */
 	const char *program; /* one that the command starts, named as argv[0] is */
 	int channel; /* a bound TCP socket, whose one connection goes in; see channel.h */
@@ -25,6 +25,8 @@ struct lab_options {
  * Runs argv in the lab, in the current folder, on this process's standard streams. argv[0] is a
  * path, or the name of one of ptvisor's programs, of a busybox applet or of a program on PATH.
  * What it writes under the current folder or at an output path comes back.
+ *
+ * An installed ptvisor first fetches and builds what the user's cache lacks.
  *
  * The first SIGINT, SIGTERM or SIGHUP is passed on to the command; a second one ends the lab.
  *

@@ -3,14 +3,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "common/message.h"
 #include "lab/job.h"
 #include "lab/path.h"
 #include "lab/programs.h"
 
-#define INIT_PROGRAM "ptvisor-lab-init"
 #define for_each_name(name, list) for (const char *const *name = (list); name && *name; name++)
 
 /* Takes the list over. */
@@ -19,18 +16,6 @@ static int add_list(struct payload *payload, const char *path, struct strings *l
 	error = error ?: payload_add_data(payload, path, list->bytes, list->size);
 	free(list->bytes);
 	return error;
-}
-
-static int add_part(struct payload *payload, const char *path, const char *folder, const char *name,
-		    const char *remedy)
-{
-	char source[PATH_MAX];
-
-	if (path_join(source, folder, name))
-		return -1;
-	if (access(source, F_OK))
-		return fail("the lab needs %s: %s", source, remedy);
-	return payload_add_copy(payload, path, source);
 }
 
 static int add_skeleton(struct payload *payload, const struct job *job)
@@ -43,47 +28,38 @@ static int add_skeleton(struct payload *payload, const struct job *job)
 	for_each_name(folder, folders)
 		if (payload_add_folder(payload, *folder))
 			return -1;
-	if (access(BUSYBOX, X_OK))
-		return fail("the lab needs " BUSYBOX
-			    ": run 'make setup', or install busybox-static");
 
 	/* The C library opens the cache and libgcc by itself; init links sh and env to busybox. */
 	return payload_add_copy(payload, JOB_BUSYBOX, BUSYBOX) ||
-	       add_part(payload, JOB_INIT, job->tools, INIT_PROGRAM, "run 'make'") ||
+	       payload_add_copy(payload, JOB_INIT, job->parts.init) ||
 	       payload_add_tree(payload, "/etc/ld.so.cache") ||
 	       payload_add_tree(payload, "/lib/x86_64-linux-gnu/libgcc_s.so.1") ||
 	       payload_add_route(payload, "/bin", real) ||
 	       payload_add_route(payload, "/usr/bin", real);
 }
 
-static int add_tools(struct payload *payload, const struct job *job)
+static int add_module(struct payload *payload, struct strings *list, const char *name,
+		      const char *source)
 {
-	static const char *const tools[] = { "ptvisor", "kvmtrace", "kvmtrace_format", NULL };
-	char source[PATH_MAX], path[PATH_MAX];
+	char path[PATH_MAX];
 
-	for_each_name(tool, tools)
-		if (path_search(source, job->tools, *tool) &&
-		    (path_join(path, JOB_TOOLS, *tool) || payload_add_copy(payload, path, source)))
-			return -1;
-	return 0;
+	return path_join(path, "/lab", name) || strings_add(list, "%s", path) ||
+	       payload_add_copy(payload, path, source);
 }
 
 static int add_modules(struct payload *payload, const struct job *job)
 {
 	static const char *const kvm[] = { "irqbypass.ko", "kvm.ko", "kvm-intel.ko", NULL };
-	static const char *const ours[] = { "ptvisor.ko", NULL };
-	const struct lab_options *options = job->options;
-	char built[PATH_MAX + 32], path[PATH_MAX], remedy[64];
 	struct strings list = {};
+	char source[PATH_MAX];
 	int error = 0;
 
-	snprintf(built, sizeof(built), "%.*smodule/%s", (int)(basename(job->tools) - job->tools),
-		 job->tools, options->kernel);
-	snprintf(remedy, sizeof(remedy), "run 'make %s KERNEL=%s'",
-		 options->kvm ? "setup" : "module", options->kernel);
-	for_each_name(name, options->kvm ? kvm : ours)
-		error = error || path_join(path, "/lab", *name) || strings_add(&list, "%s", path) ||
-			add_part(payload, path, options->kvm ? job->kernel : built, *name, remedy);
+	if (job->options->kvm)
+		for (const char *const *name = kvm; *name && !error; name++)
+			error = path_join(source, job->parts.kernel, *name) ||
+				add_module(payload, &list, *name, source);
+	else
+		error = add_module(payload, &list, "ptvisor.ko", job->parts.module);
 	return add_list(payload, JOB_MODULES, &list, error);
 }
 
@@ -145,12 +121,14 @@ static int add_users_files(struct payload *payload, const struct job *job)
 
 int pack_job(struct payload *payload, struct job *job)
 {
-	if (add_skeleton(payload, job) || add_tools(payload, job) || add_modules(payload, job) ||
+	const char *program = job->options->program;
+
+	if (add_skeleton(payload, job) ||
+	    programs_add_tools(payload, job->parts.ptvisor.programs) || add_modules(payload, job) ||
 	    add_argv(payload, job) || add_environment(payload) || add_roots(payload, job) ||
-	    programs_add_command(payload, job->argv[0], job->tools) ||
-	    (job->options->program &&
-	     programs_add_command(payload, job->options->program, job->tools)) ||
-	    add_users_files(payload, job) || programs_add_needs(payload, job->tools))
+	    programs_add_command(payload, job->argv[0]) ||
+	    (program && programs_add_command(payload, program)) || add_users_files(payload, job) ||
+	    programs_add_needs(payload))
 		return -1;
 	if (job->options->channel && payload_add_data(payload, JOB_CHANNEL, NULL, 0))
 		return -1;

@@ -4,14 +4,14 @@
 #define TOOLS_LAB_PACK_H
 
 #include "lab/lab.h"
+#include "lab/parts.h"
 #include "lab/payload.h"
 
 struct job {
 	const struct lab_options *options; /* with no field left to its default */
 	char *const *argv;
 	bool terminal;
-	char tools[PATH_MAX]; /* the folder of ptvisor's programs */
-	char kernel[PATH_MAX]; /* the folder of the unpacked kernel */
+	struct parts parts;
 	struct strings roots; /* pack_job() lists here what may come back */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lab/path.h"
 
+#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,11 +20,20 @@ bool path_within(const char *path, const char *folder)
 	return !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
 }
 
+int path_format(char path[PATH_MAX], const char *format, ...)
+{
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vsnprintf(path, PATH_MAX, format, args);
+	va_end(args);
+	return length < PATH_MAX ? 0 : fail("this path is too long: %s", path);
+}
+
 int path_join(char joined[PATH_MAX], const char *folder, const char *name)
 {
-	if (snprintf(joined, PATH_MAX, "%s/%s", is_top(folder) ? "" : folder, name) >= PATH_MAX)
-		return fail("the path of %s is too long, in %s", name, folder);
-	return 0;
+	return path_format(joined, "%s/%s", is_top(folder) ? "" : folder, name);
 }
 
 bool path_search(char found[PATH_MAX], const char *folders, const char *name)

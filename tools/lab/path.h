@@ -9,7 +9,8 @@
 /* Whether path is folder or lies beneath it, by their text alone. */
 bool path_within(const char *path, const char *folder);
 
-/* Returns -1 after a message if the result is too long. */
+/* Both return -1 after a message if the result is too long. */
+int path_format(char path[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
 int path_join(char joined[PATH_MAX], const char *folder, const char *name);
 
 /* Finds an executable file in a list of folders such as PATH. */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 #include "lab/path.h"
 
 #define ROUTE_LINKS_MAX 40
@@ -96,6 +97,7 @@ static int copy_contents(struct payload *payload, FILE *in, off_t size, const ch
 					    fail("%s shrank while it was read", source);
 		fwrite(block, 1, got, payload->file);
 		size -= (off_t)got;
+		progress_tick();
 	}
 	return 0;
 }

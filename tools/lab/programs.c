@@ -10,10 +10,14 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "lab/job.h"
 #include "lab/path.h"
 
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 #define SCRIPT_LINE_MAX 256 /* as much as the kernel reads */
+
+/* Once installed, these share their folder with other programs. */
+static const char *const tools[] = { "ptvisor", "kvmtrace", "kvmtrace_format", NULL };
 
 /* Adds the lines that a program prints to a list. Its errors and its status are of no interest. */
 static int read_output(char *const argv[], struct strings *lines)
@@ -45,6 +49,25 @@ static int read_output(char *const argv[], struct strings *lines)
 	return error;
 }
 
+static bool is_tool(const char *name)
+{
+	for (const char *const *tool = tools; *tool; tool++)
+		if (!strcmp(*tool, name))
+			return true;
+	return false;
+}
+
+int programs_add_tools(struct payload *payload, const char *folder)
+{
+	char source[PATH_MAX], path[PATH_MAX];
+
+	for (const char *const *tool = tools; *tool; tool++)
+		if (path_join(source, folder, *tool) || path_join(path, JOB_TOOLS, *tool) ||
+		    payload_add_copy(payload, path, source))
+			return -1;
+	return 0;
+}
+
 static bool is_applet(const char *name)
 {
 	struct strings applets = {};
@@ -58,20 +81,20 @@ static bool is_applet(const char *name)
 }
 
 /* Returns 1, with no message, if there is no such program. */
-static int add_program(struct payload *payload, const char *name, const char *tools)
+static int add_program(struct payload *payload, const char *name)
 {
 	char path[PATH_MAX];
 
 	if (strchr(name, '/'))
 		return access(name, F_OK) ? 1 : payload_add_tree(payload, name);
-	if (path_search(path, tools, name) || is_applet(name))
+	if (is_tool(name) || is_applet(name))
 		return 0;
 	return path_search(path, getenv("PATH") ?: "", name) ? payload_add_tree(payload, path) : 1;
 }
 
-int programs_add_command(struct payload *payload, const char *name, const char *tools)
+int programs_add_command(struct payload *payload, const char *name)
 {
-	int result = add_program(payload, name, tools);
+	int result = add_program(payload, name);
 
 	return result > 0 ? fail("%s: command not found", name) : result;
 }
@@ -98,7 +121,7 @@ static int add_libraries(struct payload *payload, char *program)
 }
 
 /* A script whose interpreter is missing may never be run, so that is not an error. */
-static int add_interpreter(struct payload *payload, char *line, const char *tools)
+static int add_interpreter(struct payload *payload, char *line)
 {
 	const char *name;
 	char *rest;
@@ -111,32 +134,32 @@ static int add_interpreter(struct payload *payload, char *line, const char *tool
 		do
 			name = strtok_r(NULL, " \t", &rest);
 		while (name && name[0] == '-');
-	return name && add_program(payload, name, tools) < 0 ? -1 : 0;
+	return name && add_program(payload, name) < 0 ? -1 : 0;
 }
 
-static int add_needs(struct payload *payload, char *program, const char *tools)
+static int add_needs(struct payload *payload, char *program)
 {
 	char start[SCRIPT_LINE_MAX + 1] = "";
 	FILE *file = fopen(program, "re");
 
 	if (!file)
 		return fail("cannot open %s: %m", program);
-	fread(start, 1, SCRIPT_LINE_MAX, file);
+	start[fread(start, 1, SCRIPT_LINE_MAX, file)] = '\0';
 	fclose(file);
 
 	if (!memcmp(start, ELFMAG, SELFMAG))
 		return add_libraries(payload, program);
-	return memcmp(start, "#!", 2) ? 0 : add_interpreter(payload, start + 2, tools);
+	return memcmp(start, "#!", 2) ? 0 : add_interpreter(payload, start + 2);
 }
 
-int programs_add_needs(struct payload *payload, const char *tools)
+int programs_add_needs(struct payload *payload)
 {
 	char program[PATH_MAX];
 
 	/* The list grows, and moves, on the way. */
 	for (size_t at = 0; at < payload->programs.size; at += strlen(program) + 1) {
 		snprintf(program, sizeof(program), "%s", payload->programs.bytes + at);
-		if (add_needs(payload, program, tools))
+		if (add_needs(payload, program))
 			return -1;
 	}
 	return 0;

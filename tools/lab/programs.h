@@ -7,15 +7,18 @@
 
 #define BUSYBOX "/bin/busybox"
 
-/* Both return -1 after a message. */
+/* All return -1 after a message. */
+
+/* Adds ptvisor's programs, which are in this folder. */
+int programs_add_tools(struct payload *payload, const char *folder);
 
 /*
  * Adds the program that a command's name stands for. A bare name is left to the lab if it is one
- * of the tools in that folder or a busybox applet, and is otherwise looked up on PATH.
+ * of ptvisor's programs or a busybox applet, and is otherwise looked up on PATH.
  */
-int programs_add_command(struct payload *payload, const char *name, const char *tools);
+int programs_add_command(struct payload *payload, const char *name);
 
 /* Adds the shared libraries and the interpreters of all the executable files in the payload. */
-int programs_add_needs(struct payload *payload, const char *tools);
+int programs_add_needs(struct payload *payload);
 
 #endif

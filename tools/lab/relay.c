@@ -2,24 +2,22 @@
 #include "lab/relay.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 #include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 #include "lab/channel.h"
 #include "lab/inbox.h"
 #include "lab/klog.h"
 #include "lab/link.h"
+#include "lab/signals.h"
 
 #define POLL_MS 5
-#define PROGRESS_MS 100
 #define GRACE_MS 10000 /* after the deadline, for the command to end and its files to return */
 #define SAME_SIGNAL_MS 100 /* timeout(1), for one, signals both its child and the group */
-#define STATUS_SIGNALLED 128
 #define RUNNING (-1)
 
 struct relay {
@@ -30,12 +28,11 @@ struct relay {
 	struct channel channel;
 	struct inbox inbox;
 	struct klog log;
-	int signals; /* a signalfd */
+	struct signals signals;
 	int status; /* RUNNING until the end */
 	int blocked_output; /* the stream that the next frame waits for, or -1 */
-	bool started, input_ended, overdue, lost_output;
-	bool shows_progress, progress_drawn, terminal_changed;
-	uint64_t start_ms, progress_ms, signal_ms;
+	bool started, input_ended, overdue, lost_output, returns_files, terminal_changed;
+	uint64_t start_ms, signal_ms;
 	struct termios terminal; /* as it was */
 };
 
@@ -45,26 +42,6 @@ static uint64_t now_ms(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
-
-static void erase_progress(struct relay *relay)
-{
-	if (relay->progress_drawn)
-		fputs("\r\033[K", stderr);
-	relay->progress_drawn = false;
-}
-
-static void draw_progress(struct relay *relay)
-{
-	uint64_t now = now_ms();
-
-	if (!relay->shows_progress || relay->started || relay->log.troubled ||
-	    now - relay->progress_ms < PROGRESS_MS)
-		return;
-	/* The cursor goes back, so a line of the kernel's overwrites this one. */
-	fprintf(stderr, "Booting the lab: %.1f s\r", (double)(now - relay->start_ms) / 1000);
-	relay->progress_ms = now;
-	relay->progress_drawn = true;
 }
 
 /* The lab's terminal echoes and edits lines. Ctrl-C stays here, so that it always works. */
@@ -85,7 +62,6 @@ static void pass_keys_on(struct relay *relay)
 
 static void give_up(struct relay *relay, const char *reason)
 {
-	erase_progress(relay);
 	klog_show_history(&relay->log);
 	message("%s", reason);
 	relay->status = STATUS_ERROR;
@@ -93,18 +69,16 @@ static void give_up(struct relay *relay, const char *reason)
 
 static int take_signal(struct relay *relay)
 {
-	struct signalfd_siginfo signal;
+	int signal = signals_take(&relay->signals);
 
-	if (read(relay->signals, &signal, sizeof(signal)) != sizeof(signal) ||
-	    signal.ssi_signo == SIGPIPE || signal.ssi_signo == SIGTTIN ||
-	    now_ms() - relay->signal_ms < SAME_SIGNAL_MS)
+	if (!signal || now_ms() - relay->signal_ms < SAME_SIGNAL_MS)
 		return 0;
 	if (relay->signal_ms || !relay->started) {
-		relay->status = STATUS_SIGNALLED + (int)signal.ssi_signo;
+		relay->status = STATUS_SIGNALLED + signal;
 		return 0;
 	}
 	relay->signal_ms = now_ms();
-	return link_send_signal(&relay->link, (int)signal.ssi_signo);
+	return link_send_signal(&relay->link, signal);
 }
 
 static int check_deadline(struct relay *relay)
@@ -119,7 +93,6 @@ static int check_deadline(struct relay *relay)
 		return 0;
 
 	relay->overdue = true;
-	erase_progress(relay);
 	message("the lab's deadline of %g s has passed%s; --timeout sets another",
 		(double)deadline / 1000, relay->started ? "" : " while it was booting");
 	return link_send_signal(&relay->link, SIGTERM);
@@ -154,12 +127,22 @@ static int write_output(struct relay *relay, int fd)
 	return link_send_signal(&relay->link, SIGPIPE) ?: 1;
 }
 
-/* Likewise. */
+/* Files come only after the command's last output. */
+static void take_file(struct relay *relay, const struct frame *frame)
+{
+	if (!relay->returns_files)
+		progress_begin_timed("bringing files back from the lab");
+	relay->returns_files = true;
+	if (inbox_take(&relay->inbox, frame))
+		relay->lost_output = true;
+}
+
+/* Returns as write_output() does. */
 static int handle_frame(struct relay *relay, const struct frame *frame)
 {
-	erase_progress(relay);
 	switch (frame->type) {
 	case FRAME_STARTED:
+		progress_end();
 		relay->started = true;
 		if (relay->options->terminal)
 			pass_keys_on(relay);
@@ -174,8 +157,7 @@ static int handle_frame(struct relay *relay, const struct frame *frame)
 	case FRAME_SYMLINK:
 	case FRAME_FILE:
 	case FRAME_CONTENTS:
-		if (inbox_take(&relay->inbox, frame))
-			relay->lost_output = true;
+		take_file(relay, frame);
 		return 1;
 	case FRAME_EXIT:
 		if (!relay->started)
@@ -237,7 +219,7 @@ static int await_events(struct relay *relay)
 		COUNT
 	};
 	struct pollfd events[COUNT] = {
-		[SIGNALS] = { .fd = relay->signals, .events = POLLIN },
+		[SIGNALS] = { .fd = relay->signals.fd, .events = POLLIN },
 		[INPUT] = { .fd = wants_input ? STDIN_FILENO : -1, .events = POLLIN },
 		[OUTPUT] = { .fd = relay->blocked_output, .events = POLLOUT },
 		[CHANNEL] = { .fd = room ? channel_fd(&relay->channel) : -1, .events = POLLIN },
@@ -268,7 +250,7 @@ static int serve(struct relay *relay)
 					"the lab's machine stopped before the command ended");
 			return STATUS_ERROR;
 		}
-		draw_progress(relay);
+		progress_tick();
 		if (await_events(relay) || check_deadline(relay))
 			return STATUS_ERROR;
 	}
@@ -283,37 +265,8 @@ static int serve(struct relay *relay)
 	return relay->lost_output ? STATUS_ERROR : relay->status;
 }
 
-/* SIGPIPE and SIGTTIN are caught only so that write() and read() fail instead. */
-static int catch_signals(sigset_t *before)
-{
-	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGTTIN, 0 };
-	sigset_t caught;
-
-	sigemptyset(&caught);
-	for (const int *signal = signals; *signal; signal++) {
-		struct sigaction action;
-
-		sigaction(*signal, NULL, &action);
-		if (*signal != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
-			sigaddset(&caught, *signal);
-	}
-	sigprocmask(SIG_BLOCK, &caught, before);
-	return signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
-static void release_signals(int fd, const sigset_t *before)
-{
-	struct signalfd_siginfo late;
-
-	while (read(fd, &late, sizeof(late)) > 0)
-		;
-	close(fd);
-	sigprocmask(SIG_SETMASK, before, NULL);
-}
-
 int relay_run(const struct bochs *bochs, const struct relay_options *options)
 {
-	sigset_t before;
 	struct relay relay = {
 		.options = options,
 		.bochs = bochs,
@@ -322,23 +275,19 @@ int relay_run(const struct bochs *bochs, const struct relay_options *options)
 			     .socket = options->channel },
 		.inbox = { .roots = options->roots },
 		.log = { .out = stderr },
-		.signals = catch_signals(&before),
 		.status = RUNNING,
-		.shows_progress = tcgetpgrp(STDERR_FILENO) == getpgrp(),
 		.start_ms = now_ms(),
 	};
-	int status = STATUS_ERROR;
+	int status;
 
-	if (relay.signals < 0)
-		message("cannot catch signals: %m");
-	else
-		status = serve(&relay);
+	progress_begin_timed("booting the lab");
+	status = signals_catch(&relay.signals) ? STATUS_ERROR : serve(&relay);
+	progress_end();
 
-	erase_progress(&relay);
 	if (relay.terminal_changed)
 		tcsetattr(STDIN_FILENO, TCSANOW, &relay.terminal);
 	channel_close(&relay.channel);
 	inbox_close(&relay.inbox);
-	release_signals(relay.signals, &before);
+	signals_release(&relay.signals);
 	return status;
 }

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The signals that ask a lab to end, held back so that it can do so in order. */
+#ifndef TOOLS_LAB_SIGNALS_H
+#define TOOLS_LAB_SIGNALS_H
+
+#include <signal.h>
+
+/* Plus N is the exit status after signal N, as a shell has it. */
+#define STATUS_SIGNALLED 128
+
+struct signals {
+	int fd; /* readable when there may be one to take */
+	sigset_t before; /* the mask as it was */
+};
+
+/*
+ * Holds SIGHUP, SIGINT and SIGTERM back, and makes write() and read() fail where they would raise
+ * SIGPIPE and SIGTTIN. Returns -1 after a message; signals_release() must follow even then.
+ */
+int signals_catch(struct signals *signals);
+
+/* The number of one of the first three, or 0. Never waits. */
+int signals_take(const struct signals *signals);
+
+/* Drops those that have not been taken. */
+void signals_release(const struct signals *signals);
+
+#endif
