@@ -50,6 +50,8 @@ static void each_obstacle_has_one_line(void **state)
 {
 	(void)state;
 	expect(&ready_to_load, 1, "insmod");
+	EXPECT_WITH(module_installed, true, 1, "not loaded; run 'sudo modprobe ptvisor'");
+	EXPECT_WITH(ptvisor.installed, true, 1, "install the package ptvisor-dkms");
 	EXPECT_WITH(kernel_has_vmx, false, 2, "the firmware has turned VMX off");
 	EXPECT_WITH(vmx_too_old, true, 1, "lacks EPT");
 	EXPECT_WITH(headers, false, 2, "install linux-headers-6.12.9+bpo-amd64");
@@ -136,7 +138,7 @@ static void facts_come_from_the_kernels_files(void **state)
 	put_file("sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
 	facts_read_files(&facts, ".");
 	assert_false(facts.kernel_has_vmx || facts.fred || facts.headers || facts.secure_boot ||
-		     facts.signatures_enforced || facts.kvm_intel_loaded);
+		     facts.signatures_enforced || facts.kvm_intel_loaded || facts.module_installed);
 	assert_true(facts.kvm_intel_built_in);
 	assert_int_equal(facts.vm_device, DEVICE_ABSENT);
 
@@ -147,10 +149,11 @@ static void facts_come_from_the_kernels_files(void **state)
 	put_file("sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c",
 		 "attr\1");
 	put_file("lib/modules/6.1.0/build/Makefile", "");
+	put_file("lib/modules/6.1.0/modules.dep", "kernel/a.ko:\nupdates/dkms/ptvisor.ko.xz:\n");
 	put_file("dev/ptvisor", "");
 	facts_read_files(&facts, ".");
 	assert_true(facts.kernel_has_vmx && facts.fred && facts.headers && facts.secure_boot &&
-		    facts.signatures_enforced && facts.kvm_intel_loaded);
+		    facts.signatures_enforced && facts.kvm_intel_loaded && facts.module_installed);
 	assert_false(facts.kvm_intel_built_in || facts.vmx_too_old);
 	assert_int_equal(facts.vm_device, DEVICE_USABLE);
 }

@@ -30,6 +30,7 @@ int cmd_doctor(int argc, char **argv)
 		message("doctor takes no argument, and '%s' is one", argv[1]);
 		return STATUS_ERROR;
 	}
-	facts_gather(&facts);
+	if (facts_gather(&facts))
+		return STATUS_ERROR;
 	return diagnose(&facts, stdout) ? STATUS_OK : STATUS_OBSTACLES;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/colour.h"
 #include "common/message.h"
 
 #define VERSION(major, minor) ((major)*1000UL + (minor))
@@ -17,6 +18,7 @@
 
 struct report {
 	FILE *out;
+	const struct palette *colours;
 	unsigned int obstacles;
 };
 
@@ -28,13 +30,17 @@ enum weight {
 __attribute__((format(printf, 3, 4))) static void find(struct report *report, enum weight weight,
 						       const char *format, ...)
 {
-	char text[512];
+	const struct palette *colours = report->colours;
+	char text[PATH_MAX + 512];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	fputs(weight == OBSTACLE ? "obstacle: " : "note: ", report->out);
+	if (weight == OBSTACLE)
+		fprintf(report->out, "%sobstacle:%s ", colours->bad, colours->plain);
+	else
+		fprintf(report->out, "%snote:%s ", colours->warning, colours->plain);
 	put_text(report->out, text);
 	fputc('\n', report->out);
 	report->obstacles += weight == OBSTACLE;
@@ -113,16 +119,27 @@ static void check_loading(struct report *report, const struct facts *facts)
 		find(report, OBSTACLE,
 		     "%s lets only signed modules load; sign ptvisor.ko with the kernel's sign-file, and enrol the key with 'mokutil --import'",
 		     facts->secure_boot ? "Secure Boot" : "this kernel");
-	find(report, OBSTACLE,
-	     "the module is not loaded; run 'make module-native', then 'sudo insmod build/module/native/ptvisor.ko'");
+}
+
+static void tell_how_to_load(struct report *report, const struct facts *facts)
+{
+	if (facts->module_installed)
+		find(report, OBSTACLE, "the module is not loaded; run 'sudo modprobe ptvisor'");
+	else if (facts->ptvisor.installed)
+		find(report, OBSTACLE,
+		     "the module is not built for this kernel; install the package ptvisor-dkms, or give 'sudo dkms install' the folder %s/" INSTALLED_MODULE_SOURCE
+		     "; then run 'sudo modprobe ptvisor'",
+		     facts->ptvisor.library);
+	else
+		find(report, OBSTACLE,
+		     "the module is not loaded; run 'make module-native', then 'sudo insmod build/module/native/ptvisor.ko'");
 }
 
 static void check_permissions(struct report *report, const struct facts *facts)
 {
 	if (facts->vm_device != DEVICE_USABLE || facts->control_device != DEVICE_USABLE)
 		find(report, OBSTACLE,
-		     "this user may not open %s; use sudo, or give a trusted group access to " PTV_VM_DEVICE
-		     " and " PTV_CONTROL_DEVICE,
+		     "this user may not open %s; use sudo, or join a trusted group that has access to both devices, as the package ptvisor-dkms gives the group ptvisor",
 		     facts->vm_device == DEVICE_USABLE ? PTV_CONTROL_DEVICE : PTV_VM_DEVICE);
 	if (!facts->root && facts->lockable_bytes >> 20 < WANTED_LOCKABLE_MIB)
 		find(report, NOTE,
@@ -132,7 +149,7 @@ static void check_permissions(struct report *report, const struct facts *facts)
 
 bool diagnose(const struct facts *facts, FILE *out)
 {
-	struct report report = { .out = out };
+	struct report report = { .out = out, .colours = palette_for(out) };
 
 	/* A module that has loaded has passed every other check. */
 	if (facts->vm_device != DEVICE_ABSENT) {
@@ -141,10 +158,12 @@ bool diagnose(const struct facts *facts, FILE *out)
 	} else if (check_cpu(&report, facts)) {
 		check_kernel(&report, facts);
 		check_loading(&report, facts);
+		tell_how_to_load(&report, facts);
 		check_pt(&report, facts);
 	}
-	fputs(report.obstacles ? "Guests run in the lab, an emulated Intel machine.\n" :
-				 "Guests run on this machine.\n",
-	      out);
+	fprintf(out, "%sGuests run %s.%s\n",
+		report.obstacles ? report.colours->strong : report.colours->good,
+		report.obstacles ? "in the lab, an emulated Intel machine" : "on this machine",
+		report.colours->plain);
 	return !report.obstacles;
 }

@@ -91,6 +91,20 @@ static enum device_access access_to(const char *root, const char *device)
 	return errno == ENOENT ? DEVICE_ABSENT : DEVICE_DENIED;
 }
 
+/* Where DKMS puts it, compressed or not. */
+static bool module_is_installed(const char *root, const char *release)
+{
+	char name[NAME_MAX];
+	char *line;
+	bool found;
+
+	snprintf(name, sizeof(name), "/lib/modules/%s/modules.dep", release);
+	line = find_line(root, name, "updates/dkms/ptvisor.ko");
+	found = line;
+	free(line);
+	return found;
+}
+
 void facts_read_files(struct facts *facts, const char *root)
 {
 	const char *lockdown = "/sys/kernel/security/lockdown";
@@ -105,6 +119,7 @@ void facts_read_files(struct facts *facts, const char *root)
 
 	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile", facts->release);
 	facts->headers = exists(root, headers);
+	facts->module_installed = module_is_installed(root, facts->release);
 	facts->kvm_intel_loaded = exists(root, "/sys/module/kvm_intel/initstate");
 	facts->kvm_intel_built_in =
 		!facts->kvm_intel_loaded && exists(root, "/sys/module/kvm_intel");
@@ -132,7 +147,7 @@ static void read_cpuid(struct facts *facts)
 		__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & LEAF_7_EBX_PT);
 }
 
-void facts_gather(struct facts *facts)
+int facts_gather(struct facts *facts)
 {
 	struct utsname names;
 	struct rlimit lockable;
@@ -143,4 +158,5 @@ void facts_gather(struct facts *facts)
 	memcpy(facts->release, names.release, sizeof(facts->release));
 	read_cpuid(facts);
 	facts_read_files(facts, "");
+	return installation_find(&facts->ptvisor);
 }

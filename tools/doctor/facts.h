@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/utsname.h>
 
+#include "lab/installation.h"
+
 #define VENDOR_BYTES 12
 
 enum device_access {
@@ -26,15 +28,19 @@ struct facts {
 
 	char release[sizeof(((struct utsname *)0)->release)];
 	bool headers;
+	bool module_installed; /* by DKMS, for this kernel */
 	bool kvm_intel_loaded, kvm_intel_built_in;
 	bool secure_boot, signatures_enforced;
 
 	enum device_access vm_device, control_device;
 	bool root;
 	uint64_t lockable_bytes;
+
+	struct installation ptvisor;
 };
 
-void facts_gather(struct facts *facts);
+/* Returns -1 after a message. */
+int facts_gather(struct facts *facts);
 
 /* The part that comes from files, which are looked for under root. It needs release. */
 void facts_read_files(struct facts *facts, const char *root);
