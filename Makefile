@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # docs/building.md describes the targets.
 BUILD := build
+VERSION := $(shell sed -n 's/.* PTV_VERSION "\(.*\)"/\1/p' include/ptvisor/version.h)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
@@ -9,22 +10,24 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 .PHONY: all setup test clean
 .DELETE_ON_ERROR:
-all: tools
+all:
 
 include scripts/module.mk
 include tools/tools.mk
 include examples/examples.mk
+include manual/manual.mk
+include packaging/packaging.mk
 include $(wildcard tests/*/*.mk)
 include scripts/lint.mk
 
-all: module
+all: installable module
 
 setup:
 	scripts/install-packages
 	scripts/fetch-kernel $(KERNEL) $(LAB_KERNEL)
 
 test: setup
-	$(MAKE) $(JOBS) all test-unit
+	$(MAKE) $(JOBS) all test-unit test-manual test-install
 	$(MAKE) $(JOBS) test-system test-lab
 	$(MAKE) test-gdb
 	$(MAKE) $(JOBS) test-safety

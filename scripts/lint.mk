@@ -6,7 +6,7 @@ files = $(sort $(shell find $(wildcard $1) -type f $2))
 
 C_FILES = $(call files,examples include pt tests tools trace vmm,-name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(ba)?sh| shellcheck shell)' \
-	$(wildcard .ci examples scripts tests))
+	$(wildcard .ci examples manual packaging scripts tests))
 
 # Kbuild checks the folders that it builds. The guests are checked as 64-bit code.
 TEST_MODULES := $(patsubst %/Kbuild,%,$(call files,tests,-name Kbuild))
