@@ -18,6 +18,7 @@
 #define flow(arguments) run_captured(cmd_flow, "flow " arguments)
 
 #define HEADING "instructions    times  function\n"
+#define PROFILE_HEADING "instructions   share      calls  function\n"
 #define ONLY_MAIN "{\"kind\": \"filter\", \"first\": \"0x1000\", \"last\": \"0x1fff\"}"
 
 struct made {
@@ -180,10 +181,48 @@ static void test_tree_goes_on_across_a_filter(void **state)
 			"           2        2      callback\n"
 			"           0        2    handler [interrupt at main+0x6] [not traced]\n"
 			"vCPU 0: 8 instructions, 0 gaps, last at main+0x6\n");
+	assert_int_equal(flow("--functions rec"), 0);
+	assert_contains(captured.out,
+			PROFILE_HEADING "           6  75.00%          1  main\n"
+					"           2  25.00%          2  callback\n");
 	assert_int_equal(flow("--insns --last 2 rec"), 0);
 	assert_contains(captured.out, "--- interrupt at main+0x6; not traced: handler\n"
 				      "      1006  +0x6    jmp library\n"
 				      "--- not traced: library\n");
+}
+
+static void test_functions_count_their_own_instructions(void **state)
+{
+	(void)state;
+	CODE(0x1000,
+	     "\xe8\xfb\0\0\0\xe8\0\0\0\0\xff\xe0"); /* call callback; call 1f; 1: jmp *%eax */
+	CODE(0x10fe, "\x90\x90\x75\xfe\xc3"); /* nop; nop; callback: jnz callback; ret */
+	CODE(0x2000, "\xcf");
+	CODE(0x5000, "\xe9\xfb\xc0\xff\xff"); /* jmp callback */
+	put_start(0x1000, ptem_32bit);
+	put_interrupt(0x1100, 0x2000);
+	put_target(0x1100);
+	put_taken(true);
+	put_taken(false);
+	put_taken(true);
+	put_target(0x5000);
+	put_taken(false);
+	put_target(0x10fe);
+	put_taken(false);
+	put_stop(0x1102);
+	write_recording((struct made){});
+	assert_int_equal(flow("--functions rec"), 0);
+	assert_string_equal(captured.out,
+			    PROFILE_HEADING "           6  46.15%          2  callback\n"
+					    "           5  38.46%          0  main\n"
+					    "           1   7.69%          1  handler\n"
+					    "           1   7.69%          0  (no symbol)\n"
+					    "vCPU 0: 13 instructions, 0 gaps, last at callback\n");
+	assert_int_equal(flow("--functions --last 2 rec"), 0);
+	assert_string_equal(captured.out,
+			    PROFILE_HEADING "           1  50.00%          0  main\n"
+					    "           1  50.00%          0  callback\n"
+					    "vCPU 0: 2 instructions, 0 gaps, last at callback\n");
 }
 
 static void test_flight_recorder_has_the_code_of_its_time(void **state)
@@ -272,6 +311,16 @@ static void test_foreign_trace(void **state)
 				      "the trace: 5 instructions, 0 gaps");
 }
 
+static void test_later_image_counts_inside_an_instruction(void **state)
+{
+	(void)state;
+	write_foreign_files();
+	write_bytes("patch", "\xca", 1);
+	assert_int_equal(flow("--insns --raw trace " IMAGES " --image patch@0xffffffff81001001"),
+			 0);
+	assert_contains(captured.out, "dec edx");
+}
+
 /* By erratum SKL014, a direct branch that leaves the filter may give a TIP.PGD with no address. */
 static void test_cpu_and_ranges_work_around_errata(void **state)
 {
@@ -344,6 +393,7 @@ static void test_every_view_survives_damage(void **state)
 		write_bytes("rec/vcpu0.pt", damaged, trace.size);
 		free(damaged);
 		assert_in_range(flow("rec"), 0, 1);
+		assert_in_range(flow("--functions rec"), 0, 1);
 		assert_in_range(flow("--insns rec"), 0, 1);
 		assert_in_range(flow("--packets rec"), 0, 1);
 	}
@@ -388,9 +438,11 @@ int main(void)
 		view_test(test_hardware_units_missing_instruction_is_put_back),
 		view_test(test_exits_stand_at_their_marks),
 		view_test(test_tree_goes_on_across_a_filter),
+		view_test(test_functions_count_their_own_instructions),
 		view_test(test_flight_recorder_has_the_code_of_its_time),
 		view_test(test_forgotten_page_is_a_gap),
 		view_test(test_foreign_trace),
+		view_test(test_later_image_counts_inside_an_instruction),
 		view_test(test_cpu_and_ranges_work_around_errata),
 		view_test(test_every_model_has_a_known_relative),
 		view_test(test_wrong_calls_for_foreign_traces),

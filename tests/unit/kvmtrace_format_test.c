@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -263,19 +264,43 @@ static int format_with_output(int fd, char *table)
 	return status;
 }
 
+static const char *on_a_terminal(void)
+{
+	static char text[32];
+	struct termios raw = {};
+	int master, slave;
+	size_t size = 0;
+
+	cfmakeraw(&raw);
+	assert_int_equal(openpty(&master, &slave, NULL, &raw, NULL), 0);
+	assert_int_equal(format_with_output(slave, "table"), 0);
+	for (ssize_t part; (part = read(master, text + size, sizeof(text) - 1 - size)) > 0;)
+		size += part;
+	text[size] = '\0';
+	close(master);
+	return text;
+}
+
 static void test_a_terminal_gets_only_text(void **state)
 {
-	char text[32] = "";
-	int master, slave;
-
 	(void)state;
 	write_text("table", "1 a\t%(1)c[2J\n");
 	write_words("log", MAGIC, UNTIMED(1, 0, 1), 0x1b);
-	assert_int_equal(openpty(&master, &slave, NULL, NULL, NULL), 0);
-	assert_int_equal(format_with_output(slave, "table"), 0);
-	assert_true(read(master, text, sizeof(text) - 1) > 0);
-	assert_contains(text, "a\t\\x1b[2J");
-	close(master);
+	assert_string_equal(on_a_terminal(), "a\t\\x1b[2J\n");
+}
+
+static void test_a_loss_stands_out_on_a_terminal(void **state)
+{
+	(void)state;
+	write_text("table", "0 %(1)d\n");
+	write_words("log", MAGIC, UNTIMED(1, 0, 1), 1, UNTIMED(PTV_EVENT_LOST, 0, 1), 2);
+	setenv("TERM", "xterm", true);
+	setenv("NO_COLOR", "1", true);
+	assert_string_equal(on_a_terminal(), "1\n2\n");
+	unsetenv("NO_COLOR");
+	assert_contains(on_a_terminal(), "1\n\x1b[");
+	assert_int_equal(format("table log"), 0);
+	assert_string_equal(captured.out, "1\n2\n");
 }
 
 static void test_full_output(void **state)
@@ -326,6 +351,7 @@ int main(void)
 		format_test(test_merging_keeps_untimed_records_behind_theirs),
 		format_test(test_merging_restores_a_random_deal),
 		format_test(test_a_terminal_gets_only_text),
+		format_test(test_a_loss_stands_out_on_a_terminal),
 		format_test(test_full_output),
 		format_test(test_damage_gives_a_message_or_output),
 	};

@@ -40,7 +40,7 @@ static void flush_branches(void)
 	writer.pending = (struct pt_packet_tnt){};
 }
 
-static void put_packet(struct pt_packet packet)
+void put_packet(struct pt_packet packet)
 {
 	flush_branches();
 	encode(packet);

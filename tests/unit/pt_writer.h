@@ -28,6 +28,9 @@ void put_resume(uint64_t address);
 void put_leave(uint64_t to);
 void put_interrupt_leaving(uint64_t from, uint64_t to);
 
+/* Any packet, whose address must not be compressed. */
+void put_packet(struct pt_packet packet);
+
 void put_mode(enum pt_exec_mode mode);
 void put_taken(bool taken);
 void put_target(uint64_t address);

@@ -6,12 +6,14 @@
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 #include "export/locate.h"
 
 struct walk {
 	struct exporter *exporter;
 	const struct log_vcpu *vcpu;
 	struct flow_decoder *decoder;
+	struct locator locator;
 	struct call_tree *tree;
 	struct call_stack stack;
 	uint64_t position;
@@ -51,39 +53,69 @@ static int follow_tree(struct walk *walk)
 	return 0;
 }
 
-static int take_step(struct walk *walk)
+/* The steps up to an exit, and the time that they share. */
+struct leg {
+	uint64_t first;
+	uint64_t steps;
+	uint64_t start;
+	unsigned __int128 span;
+};
+
+static uint64_t time_of(const struct leg *leg, uint64_t position)
 {
-	const struct export_format *format = walk->exporter->format;
+	return leg->start + leg->span * (position - leg->first) / leg->steps;
+}
+
+static void add_instructions(struct walk *walk, const struct leg *leg, unsigned int count)
+{
+	uint64_t *total = &walk->stack.calls[walk->stack.depth - 1].instructions;
+
+	if (in_scope(walk, walk->time) && in_scope(walk, leg->start + leg->span)) {
+		*total += count;
+		return;
+	}
+	for (unsigned int i = 0; i < count; i++)
+		*total += in_scope(walk, time_of(leg, walk->position + i));
+}
+
+static void add_gap(struct walk *walk)
+{
+	struct exporter *exporter = walk->exporter;
+
+	walk->gaps++;
+	if (exporter->format->hole && in_scope(walk, walk->time))
+		exporter->format->hole(exporter,
+				       label("gap in the flow of vCPU %u", walk->vcpu->number).text,
+				       walk->time);
+}
+
+static int take_step(struct walk *walk, const struct leg *leg)
+{
 	struct flow_step step;
 
-	if (flow_decoder_next(walk->decoder, &step) <= 0 || call_tree_add(walk->tree, &step) ||
-	    follow_tree(walk))
+	walk->time = time_of(leg, walk->position);
+	if (flow_decoder_next_stretch(walk->decoder, &step) <= 0 ||
+	    call_tree_add(walk->tree, &step) || follow_tree(walk))
 		return -1;
-	walk->position++;
-	walk->gaps += step.kind == STEP_GAP;
-	if (!in_scope(walk, walk->time))
-		return 0;
-	if (step.kind == STEP_INSTRUCTION && walk->stack.depth)
-		walk->stack.calls[walk->stack.depth - 1].instructions++;
-	if (step.kind == STEP_GAP && format->hole)
-		format->hole(walk->exporter,
-			     label("gap in the flow of vCPU %u", walk->vcpu->number).text,
-			     walk->time);
+	if (step.kind == STEP_STRETCH && walk->stack.depth)
+		add_instructions(walk, leg, step.stretch.count);
+	if (step.kind == STEP_GAP)
+		add_gap(walk);
+	walk->position += step.kind == STEP_STRETCH ? step.stretch.count : 1;
+	locator_show_progress(&walk->locator);
 	return 0;
 }
 
 /* Takes the steps up to this one, which end by that time. */
 static int walk_to(struct walk *walk, uint64_t step, uint64_t time)
 {
-	uint64_t first = walk->position, start = walk->time;
-	unsigned __int128 span = time - MIN(start, time);
+	const struct leg leg = { walk->position, step - walk->position, walk->time,
+				 time - MIN(walk->time, time) };
 
-	while (walk->position < step) {
-		walk->time = start + span * (walk->position - first) / (step - first);
-		if (take_step(walk))
+	while (walk->position < step)
+		if (take_step(walk, &leg))
 			return -1;
-	}
-	walk->time = start + span;
+	walk->time = leg.start + leg.span;
 	return 0;
 }
 
@@ -104,14 +136,14 @@ static int pass_exit(struct walk *walk, const struct vm_exit *exit, uint64_t ste
 }
 
 /* The last steps end with the exit after the flow's last, or with the log if the flow has none. */
-static int walk_all(struct walk *walk, struct locator *locator)
+static int walk_all(struct walk *walk)
 {
 	bool after_flow_exit = false;
 	uint64_t step, end = 0;
 	struct vm_exit exit;
 	int result;
 
-	while ((result = locator_next(locator, &exit, &step)) > 0) {
+	while ((result = locator_next(&walk->locator, &exit, &step)) > 0) {
 		if (!walk->vcpu) {
 			walk->vcpu = exit.vcpu;
 			walk->time = exit.start - exit.guest_time;
@@ -130,20 +162,20 @@ static int walk_all(struct walk *walk, struct locator *locator)
 static enum reader_status walk_source(struct exporter *exporter, const struct flow_source *source,
 				      FILE *exits, unsigned int vcpu)
 {
-	struct locator locator = { .decoder = flow_decoder_new(source),
-				   .exits = exits,
-				   .vcpu = vcpu };
+	struct flow_decoder *decoder = flow_decoder_new(source);
 	struct walk walk = { .exporter = exporter,
-			     .decoder = flow_decoder_new(source),
+			     .decoder = decoder,
+			     .locator = { .decoder = flow_decoder_new(source),
+					  .follower = decoder,
+					  .exits = exits,
+					  .vcpu = vcpu },
 			     .tree = call_tree_new(&exporter->places.symbols) };
-	bool failed = !locator.decoder || !walk.decoder || !walk.tree || walk_all(&walk, &locator);
+	bool failed = !decoder || !walk.locator.decoder || !walk.tree || walk_all(&walk);
 
 	if (walk.tree)
 		call_tree_free(walk.tree);
-	if (walk.decoder)
-		flow_decoder_free(walk.decoder);
-	if (locator.decoder)
-		flow_decoder_free(locator.decoder);
+	flow_decoder_free(walk.decoder);
+	flow_decoder_free(walk.locator.decoder);
 	if (failed)
 		return READ_FAILED;
 	if (walk.gaps)
@@ -159,7 +191,10 @@ enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, uns
 	rewind(exits);
 	if (!flow_source_open(&source, &exporter->reader->recording, vcpu)) {
 		source.log = &exporter->reader->recording;
+		progress_begin("decoding the flow", 2 * source.trace.size,
+			       exporter->format->output);
 		status = walk_source(exporter, &source, exits, vcpu);
+		progress_end();
 	}
 	flow_source_close(&source);
 	return status;

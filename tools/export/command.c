@@ -4,7 +4,9 @@
 #include <ptvisor/events.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/message.h"
+#include "common/options.h"
 #include "export/calls.h"
 
 struct export_run {
@@ -27,7 +29,7 @@ static const char help[] =
 	"  --no-calls        leave the flow out\n" SCOPE_HELP "\n"
 	"Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
 	"\n"
-	"Example:\n"
+	"Examples:\n"
 	"  ptvisor export boot.rec > boot.json\n"
 	"  ptvisor export --folded boot.rec | flamegraph.pl > boot.svg\n";
 
@@ -37,7 +39,7 @@ static int parse_weight(enum folded_weight *weight, const char *text)
 					     [WEIGHT_EXITS] = "exits",
 					     [WEIGHT_INSTRUCTIONS] = "instructions" };
 
-	for (*weight = 0; *weight < sizeof(names) / sizeof(*names); ++*weight)
+	for (*weight = 0; *weight < ARRAY_SIZE(names); ++*weight)
 		if (!strcmp(text, names[*weight]))
 			return 0;
 	return fail("--weight takes time, exits or instructions, not '%s'", text);
@@ -68,7 +70,7 @@ static int take_option(struct export_run *run, int option)
 		run->help = true;
 		return 0;
 	default:
-		return scope_take_option(&run->exporter.scope, option, "export");
+		return scope_take_option(&run->exporter.scope, option);
 	}
 }
 
@@ -85,7 +87,7 @@ static int parse_options(struct export_run *run, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", names, NULL)) != -1)
+	while ((option = option_next(argc, argv, "h", names)) != -1)
 		if (take_option(run, option))
 			return -1;
 	run->exporter.format = run->exporter.format ?: &timeline_format;
@@ -130,6 +132,7 @@ static int read_log(struct export_run *run)
 	struct vm_exit exit;
 
 	run->tracker.reader = exporter->reader;
+	event_stream_show_progress(&exporter->reader->stream, exporter->format->output);
 	while (!ferror(exporter->out) && (event = log_reader_next(exporter->reader))) {
 		const struct log_record *record = &event->record;
 
@@ -200,10 +203,8 @@ int cmd_export(int argc, char **argv)
 
 	if (parse_options(&run, argc, argv))
 		return READ_FAILED;
-	if (run.help) {
-		fputs(help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (run.help)
+		return print_help(help);
 	run.exporter.reader = log_reader_open(argv[optind], false);
 	if (!run.exporter.reader)
 		return READ_FAILED;

@@ -112,4 +112,5 @@ static void end(struct exporter *exporter)
 	set_free(stacks);
 }
 
-const struct export_format folded_format = { begin, weigh_exit, weigh_call, NULL, end };
+const struct export_format folded_format = { begin, weigh_exit, weigh_call,
+					     NULL,  end,	PROGRESS_PRINTS_AFTER };

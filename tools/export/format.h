@@ -3,6 +3,7 @@
 #ifndef TOOLS_EXPORT_FORMAT_H
 #define TOOLS_EXPORT_FORMAT_H
 
+#include "common/progress.h"
 #include "flow/call_tree.h"
 #include "log/exits.h"
 #include "log/scope.h"
@@ -42,6 +43,8 @@ struct export_format {
 	void (*hole)(struct exporter *exporter, const char *text, uint64_t time);
 
 	void (*end)(struct exporter *exporter);
+
+	enum progress_output output;
 };
 
 struct exporter {

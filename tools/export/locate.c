@@ -2,6 +2,7 @@
 #include "export/locate.h"
 
 #include "common/message.h"
+#include "common/progress.h"
 
 static int read_exit(struct locator *locator, struct vm_exit *exit)
 {
@@ -11,20 +12,27 @@ static int read_exit(struct locator *locator, struct vm_exit *exit)
 	return ferror(locator->exits) ? fail("cannot read a temporary file: %m") : 0;
 }
 
+void locator_show_progress(const struct locator *locator)
+{
+	progress_update(flow_decoder_progress(locator->decoder) +
+			flow_decoder_progress(locator->follower));
+}
+
 /* Stops at the first exit that is no earlier than this, or at the end. -1 after a message. */
 static int run_to(struct locator *locator, uint64_t time)
 {
 	struct flow_step step;
 
 	while (!locator->at_exit || locator->exit_time < time) {
-		int result = flow_decoder_next(locator->decoder, &step);
+		int result = flow_decoder_next_stretch(locator->decoder, &step);
 
 		locator->at_exit = result > 0 && step.kind == STEP_EXIT;
 		if (result <= 0)
 			return result;
 		if (locator->at_exit)
 			locator->exit_time = step.exit.time;
-		locator->position++;
+		locator->position += step.kind == STEP_STRETCH ? step.stretch.count : 1;
+		locator_show_progress(locator);
 	}
 	return 0;
 }

@@ -6,9 +6,10 @@
 #include "flow/decoder.h"
 #include "log/exits.h"
 
-/* Zeroed but for the first three, it stands at the start. */
+/* Zeroed but for the first four, it stands at the start. */
 struct locator {
 	struct flow_decoder *decoder; /* of a source that has its log set */
+	const struct flow_decoder *follower; /* it decodes the same steps later */
 	FILE *exits; /* struct vm_exit, in time order; those of other vCPUs are passed over */
 	unsigned int vcpu;
 	uint64_t position;
@@ -17,9 +18,13 @@ struct locator {
 };
 
 /*
- * 1 with the next exit, 0 at the end, or -1 after a message. Steps are counted from 1, and the
- * step is 0 for an exit that is not in the flow. At the end it is the length of the flow.
+ * 1 with the next exit, 0 at the end, or -1 after a message. Steps are counted from 1, each
+ * instruction as one. The step is 0 for an exit that is not in the flow, and at the end it is the
+ * length of the flow.
  */
 int locator_next(struct locator *locator, struct vm_exit *exit, uint64_t *step);
+
+/* That of both decoders, out of twice the size of the trace. */
+void locator_show_progress(const struct locator *locator);
 
 #endif

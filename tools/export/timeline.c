@@ -146,4 +146,5 @@ static void end(struct exporter *exporter)
 	fputs("\n]}\n", exporter->out);
 }
 
-const struct export_format timeline_format = { begin, put_exit, put_call, put_hole, end };
+const struct export_format timeline_format = { begin,	 put_exit, put_call,
+					       put_hole, end,	   PROGRESS_PRINTS_MEANWHILE };

@@ -3,7 +3,15 @@
 
 #include <inttypes.h>
 
+#include "common/colour.h"
+
 #define INDENT 2
+
+struct tree_printer {
+	const struct symbols *symbols;
+	const struct palette *palette;
+	FILE *out;
+};
 
 static void print_interrupt(const struct call_node *node, const struct symbols *symbols, FILE *out)
 {
@@ -41,49 +49,51 @@ static void print_notes(const struct call_node *node, const struct symbols *symb
 		fputs(" [deeper calls not shown]", out);
 }
 
-static void print_line(const struct call_node *node, int level, const struct symbols *symbols,
-		       FILE *out)
+static void print_call(const struct tree_printer *printer, const struct call_node *node, int level)
 {
-	if (node->kind == NODE_GAP) {
-		fputs("*** ", out);
-		flow_gap_print(&node->gap, symbols, out);
-		return;
-	}
-	if (node->kind == NODE_STOP) {
-		fputs("--- " FLOW_STOP_TEXT, out);
-		return;
-	}
-	if (node->kind == NODE_EXIT) {
-		fprintf(out, "%12s %8" PRIu64 "  %*s[exit: %s]", "", node->times, level * INDENT,
-			"", flow_exit_label(&node->exit).text);
-		return;
-	}
+	FILE *out = printer->out;
+
 	fprintf(out, "%12" PRIu64 " %8" PRIu64 "  %*s", node->instructions, node->times,
 		level * INDENT, "");
-	if (node->kind == NODE_LOOP) {
+	if (node->kind == NODE_LOOP)
 		fputs("[loop]", out);
-		return;
-	}
-	if (node->address == UNKNOWN_ADDRESS)
+	else if (node->address == UNKNOWN_ADDRESS)
 		putc('?', out);
 	else
-		symbols_print(symbols, node->address, out);
-	print_notes(node, symbols, out);
+		symbols_print(printer->symbols, node->address, out);
+	print_notes(node, printer->symbols, out);
+	putc('\n', out);
 }
 
-static void print_children(const struct call_node *parent, int level, const struct symbols *symbols,
-			   FILE *out)
+static void print_line(const struct tree_printer *printer, const struct call_node *node, int level)
+{
+	if (node->kind == NODE_GAP)
+		flow_gap_print_line(&node->gap, printer->symbols, printer->out);
+	else if (node->kind == NODE_STOP)
+		fputs("--- " FLOW_STOP_TEXT "\n", printer->out);
+	else if (node->kind == NODE_EXIT)
+		fprintf(printer->out, "%12s %8" PRIu64 "  %*s%s[exit: %s]%s\n", "", node->times,
+			level * INDENT, "", printer->palette->warning,
+			flow_exit_label(&node->exit).text, printer->palette->plain);
+	else
+		print_call(printer, node, level);
+}
+
+static void print_children(const struct tree_printer *printer, const struct call_node *parent,
+			   int level)
 {
 	for (const struct call_node *node = call_node_first_child(parent); node;
 	     node = node->next) {
-		print_line(node, level, symbols, out);
-		putc('\n', out);
-		print_children(node, level + 1, symbols, out);
+		print_line(printer, node, level);
+		print_children(printer, node, level + 1);
 	}
 }
 
 void call_print(const struct call_node *root, const struct symbols *symbols, FILE *out)
 {
-	fprintf(out, "%12s %8s  %s\n", "instructions", "times", "function");
-	print_children(root, 0, symbols, out);
+	const struct tree_printer printer = { symbols, palette_for(out), out };
+
+	fprintf(out, "%s%12s %8s  %s%s\n", printer.palette->strong, "instructions", "times",
+		"function", printer.palette->plain);
+	print_children(&printer, root, 0);
 }

@@ -25,6 +25,7 @@ struct frame {
 
 struct call_tree {
 	const struct symbols *symbols;
+	const struct symbol *recent; /* the last that was found; most jumps stay in it */
 	struct call_node *root;
 	struct frame *frames; /* the first is the root's */
 	size_t depth;
@@ -112,11 +113,11 @@ static int pop_to(struct call_tree *tree, size_t depth)
 	return result;
 }
 
-static bool same_function(const struct call_tree *tree, uint64_t a, uint64_t b)
+static bool same_function(struct call_tree *tree, uint64_t a, uint64_t b)
 {
-	const struct symbol *symbol = symbols_find(tree->symbols, a);
-
-	return symbol && b - symbol->address < symbol->size;
+	if (!symbol_covers(tree->recent, a))
+		tree->recent = symbols_find(tree->symbols, a);
+	return symbol_covers(tree->recent, b);
 }
 
 static int go_on_in(struct call_tree *tree, enum node_kind kind, uint64_t to)
@@ -136,7 +137,7 @@ static bool expects_return_to(const struct frame *frame, uint64_t address)
 }
 
 /* The index of the frame that a return leaves, or 0 if it is only a jump. */
-static size_t find_returning(const struct call_tree *tree, bool far, uint64_t to)
+static size_t find_returning(struct call_tree *tree, bool far, uint64_t to)
 {
 	size_t lowest = tree->depth > MAX_UNWIND ? tree->depth - MAX_UNWIND : 1;
 	size_t innermost = 0;
@@ -336,26 +337,31 @@ static int add_excursion(struct call_tree *tree, const struct flow_excursion *ex
 	return come_back(tree, excursion->back);
 }
 
+static int add_stretch(struct call_tree *tree, const struct flow_stretch *stretch)
+{
+	if (arrive(tree, stretch->first->address))
+		return -1;
+	tree->last = *flow_stretch_last(stretch);
+	top(tree)->node->instructions += stretch->count;
+	return 0;
+}
+
 int call_tree_add(struct call_tree *tree, const struct flow_step *step)
 {
 	switch (step->kind) {
 	case STEP_INSTRUCTION:
-		break;
+		return add_stretch(tree, &(struct flow_stretch){ &step->instruction, 1 });
+	case STEP_STRETCH:
+		return add_stretch(tree, &step->stretch);
 	case STEP_INTERRUPT:
 		return add_interrupt(tree, &step->interrupt);
 	case STEP_EXIT:
 		return add_exit(tree, &step->exit);
 	case STEP_EXCURSION:
 		return add_excursion(tree, &step->excursion);
-	case STEP_GAP:
-	case STEP_STOP:
+	default:
 		return add_break(tree, step);
 	}
-	if (arrive(tree, step->instruction.address))
-		return -1;
-	tree->last = step->instruction;
-	top(tree)->node->instructions++;
-	return 0;
 }
 
 size_t call_tree_open_calls(const struct call_tree *tree)

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "common/set.h"
 
 #define PAGE_BYTES PTV_CODE_MAX_BYTES
 
@@ -18,17 +19,15 @@ struct code_page {
 	bool known[PAGE_BYTES];
 };
 
-static int compare_numbers(const void *left, const void *right)
+static int compare_pages(const void *left, const void *right)
 {
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
+	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static struct code_page *find_page(struct code_image *image, uint64_t number)
 {
 	if (!image->recent || image->recent->number != number) {
-		struct code_page **found = tfind(&number, &image->pages, compare_numbers);
+		struct code_page **found = tfind(&number, &image->pages, compare_pages);
 
 		image->recent = found ? *found : NULL;
 	}
@@ -42,7 +41,7 @@ static struct code_page *add_page(struct code_image *image, uint64_t number)
 	if (!page)
 		return NULL;
 	page->number = number;
-	if (tsearch(page, &image->pages, compare_numbers))
+	if (tsearch(page, &image->pages, compare_pages))
 		return page;
 	free(page);
 	return NULL;

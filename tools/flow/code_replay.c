@@ -15,6 +15,7 @@ static int give_up(struct code_replay *replay)
 {
 	code_image_free(&replay->image);
 	replay->records.size = 0;
+	replay->changes++;
 	replay->damaged = true;
 	return 0;
 }
@@ -42,6 +43,7 @@ int code_replay_advance(struct code_replay *replay, uint64_t trace_offset)
 		else if (code_image_write(&replay->image, record.address,
 					  records->bytes + sizeof(record), record.size))
 			return -1;
+		replay->changes++;
 		replay->played = record.trace_offset;
 		records->bytes += sizeof(record) + record.size;
 		records->size -= sizeof(record) + record.size;

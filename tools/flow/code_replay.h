@@ -13,6 +13,7 @@ struct code_replay {
 	struct code_image image;
 	uint64_t played; /* the trace offset of the last record that is in the image */
 	uint64_t next_change; /* the trace offset of the next record, or UINT64_MAX */
+	uint64_t changes; /* grows whenever the image changes */
 	bool damaged; /* a record was cut or made no sense; no code is known from then on */
 };
 

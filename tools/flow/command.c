@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flow/command.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "common/quantity.h"
 #include "common/reader_status.h"
 #include "flow/foreign.h"
@@ -31,6 +31,7 @@ static const char help[] =
 	"Prints the control flow of a recording that was made with --flow, or of a raw PT trace.\n"
 	"\n"
 	"  --calls         the call tree, with repeats and recursion folded (the default)\n"
+	"  --functions     a flat profile: each function's own instructions, and its calls\n"
 	"  --insns         each instruction that ran, with its function and source line\n"
 	"  --ips           one hexadecimal address for each instruction that ran\n"
 	"  --packets       the Intel PT packets\n"
@@ -49,13 +50,14 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  ptvisor run --flow -o boot.rec kernel.elf\n"
+	"  ptvisor flow --functions boot.rec\n"
 	"  ptvisor flow --insns --last 100 boot.rec\n"
 	"  ptvisor flow --raw trace.pt --image firmware.bin@0xf0000 --cpu 6/85\n";
 
 static int set_view(struct flow_options *options, enum flow_view view)
 {
 	if (options->view_given && options->view != view)
-		return fail("give one of --calls, --insns, --ips and --packets");
+		return fail("give one of --calls, --functions, --insns, --ips and --packets");
 	options->view = view;
 	options->view_given = true;
 	return 0;
@@ -84,7 +86,7 @@ static int take_foreign_option(struct foreign_options *foreign, int option)
 		foreign->ranges[foreign->range_count++] = optarg;
 		return 0;
 	default:
-		return fail("'ptvisor flow --help' lists the options");
+		return -1;
 	}
 }
 
@@ -93,6 +95,8 @@ static int take_option(struct flow_options *options, int option)
 	switch (option) {
 	case 'c':
 		return set_view(options, VIEW_CALLS);
+	case 'f':
+		return set_view(options, VIEW_FUNCTIONS);
 	case 'i':
 		return set_view(options, VIEW_IPS);
 	case 'n':
@@ -137,6 +141,7 @@ static int parse_options(struct flow_options *options, int argc, char **argv)
 {
 	static const struct option names[] = {
 		{ "calls", no_argument, NULL, 'c' },
+		{ "functions", no_argument, NULL, 'f' },
 		{ "insns", no_argument, NULL, 'n' },
 		{ "ips", no_argument, NULL, 'i' },
 		{ "packets", no_argument, NULL, 'p' },
@@ -153,17 +158,22 @@ static int parse_options(struct flow_options *options, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", names, NULL)) != -1)
+	while ((option = option_next(argc, argv, "h", names)) != -1)
 		if (take_option(options, option))
 			return -1;
 	options->recording = argv[optind];
 	return options->help ? 0 : check_options(options, argc - optind);
 }
 
-/* The other views end with a line that names the vCPU, and have room for its exits. */
+/* The other views end with a line that names the vCPU. */
 static bool is_bare(enum flow_view view)
 {
 	return view == VIEW_IPS || view == VIEW_PACKETS;
+}
+
+static bool shows_exits(const struct flow_options *options)
+{
+	return !options->no_exits && (options->view == VIEW_CALLS || options->view == VIEW_INSNS);
 }
 
 static enum reader_status print_source(const struct flow_options *options,
@@ -186,7 +196,7 @@ static enum reader_status print_vcpu(const struct flow_options *options,
 	struct flow_source source;
 
 	if (!flow_source_open(&source, recording, vcpu)) {
-		if (!options->no_exits && !is_bare(options->view))
+		if (shows_exits(options))
 			source.log = recording;
 		status = print_source(options, &source, places);
 	}
@@ -224,7 +234,7 @@ static enum reader_status print_vcpus(const struct flow_options *options,
 
 	if (choose_vcpus(&vcpus, options))
 		return READ_FAILED;
-	if (recording->lost_records && !options->no_exits && !is_bare(options->view))
+	if (recording->lost_records && shows_exits(options))
 		message("exits are missing here: the event log lost %" PRIu64 " records",
 			recording->lost_records);
 	places_open(&places, &recording->folder);
@@ -266,10 +276,8 @@ int cmd_flow(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv))
 		return READ_FAILED;
-	if (options.help) {
-		fputs(help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.help)
+		return print_help(help);
 	return reader_finish(options.foreign.trace ? print_foreign(&options) :
 						     print_recording(&options));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The trace is cut into pieces during which the code does not change. A piece is decoded in runs:
- * each has a libipt decoder of its own, and lasts from a PSB to the piece's end or to an error.
+ * each lasts from a PSB to the piece's end or to an error.
  * Offsets are those of the whole stream.
  *
  * The functions that take a step return as flow_decoder_next() does, but with 0 for "go on".
@@ -9,14 +9,13 @@
 #include "flow/decoder.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/message.h"
-#include "flow/code_replay.h"
 #include "flow/marks.h"
 #include "flow/pause.h"
 #include "flow/pt_config.h"
+#include "flow/run.h"
 
 #define PSB_BYTES 16
 
@@ -36,14 +35,15 @@ struct loop_guard {
 struct flow_decoder {
 	struct flow_source source;
 	struct pt_config config;
-	struct code_replay code;
+	struct flow_code code;
+	struct block_cache *blocks;
 	uint64_t piece_end;
 	uint64_t trace_end;
 	uint64_t resume; /* no PSB before this offset is still unused */
 	uint64_t before_overflow; /* what resume was then; 0 once an instruction has followed */
 	bool in_gap;
 
-	struct pt_insn_decoder *run; /* NULL between runs */
+	struct flow_run run;
 	uint64_t run_start;
 	int status; /* libipt's latest: flags, or an error */
 	enum pt_exec_mode mode;
@@ -57,48 +57,12 @@ struct flow_decoder {
 
 	bool has_queued;
 	struct flow_step queued; /* it ended a pause, whose step comes first */
+	struct flow_stretch rest; /* what flow_decoder_next() has yet to hand out */
 };
-
-static size_t read_segments(const struct flow_source *source, uint64_t address, uint8_t *bytes,
-			    size_t size)
-{
-	for (size_t i = source->segment_count; i--;) {
-		const struct code_segment *segment = &source->segments[i];
-		uint64_t offset = address - segment->address;
-
-		if (offset < segment->code.size) {
-			size_t part = MIN(size, segment->code.size - offset);
-
-			memcpy(bytes, segment->code.bytes + offset, part);
-			if (part == size)
-				return size;
-			return part +
-			       read_segments(source, address + part, bytes + part, size - part);
-		}
-	}
-	return 0;
-}
-
-static size_t read_code(struct flow_decoder *decoder, uint64_t address, uint8_t *bytes, size_t size)
-{
-	if (decoder->source.segment_count)
-		return read_segments(&decoder->source, address, bytes, size);
-	return code_image_read(&decoder->code.image, address, bytes, size);
-}
-
-static int serve_code(uint8_t *bytes, size_t size, const struct pt_asid *asid, uint64_t address,
-		      void *decoder)
-{
-	(void)asid;
-	return (int)read_code(decoder, address, bytes, size) ?: -pte_nomap;
-}
 
 static uint64_t run_offset(const struct flow_decoder *decoder)
 {
-	uint64_t offset = 0;
-
-	pt_insn_get_offset(decoder->run, &offset);
-	return decoder->run_start + offset;
+	return decoder->run_start + flow_run_offset(&decoder->run);
 }
 
 static int gap_step(struct flow_step *step, enum flow_gap_cause cause, uint64_t offset)
@@ -109,8 +73,7 @@ static int gap_step(struct flow_step *step, enum flow_gap_cause cause, uint64_t 
 
 static void end_run(struct flow_decoder *decoder, uint64_t resume)
 {
-	pt_insn_free_decoder(decoder->run);
-	decoder->run = NULL;
+	flow_run_close(&decoder->run);
 	decoder->resume = resume;
 	decoder->before_overflow = 0;
 }
@@ -176,15 +139,13 @@ static int start_run(struct flow_decoder *decoder, struct flow_step *step)
 
 	decoder->config.begin = packets_at(decoder, start);
 	decoder->config.end = packets_at(decoder, decoder->piece_end);
-	decoder->run = pt_insn_alloc_decoder(&decoder->config);
-	if (!decoder->run)
-		return fail("out of memory");
+	if (flow_run_open(&decoder->run, &decoder->config, &decoder->code, decoder->blocks))
+		return -1;
 	decoder->run_start = start;
 	decoder->guard = (struct loop_guard){};
-	pt_image_set_callback(pt_insn_get_image(decoder->run), serve_code, decoder);
 
-	decoder->status = pt_insn_sync_forward(decoder->run);
-	if (pt_insn_get_sync_offset(decoder->run, &psb)) {
+	decoder->status = flow_run_start(&decoder->run);
+	if (!flow_run_psb(&decoder->run, &psb)) {
 		end_run(decoder, decoder->piece_end);
 		return skip_to_psb(decoder, step, decoder->piece_end);
 	}
@@ -197,13 +158,14 @@ static int start_run(struct flow_decoder *decoder, struct flow_step *step)
 static int start_piece(struct flow_decoder *decoder, struct flow_step *step)
 {
 	uint64_t start = decoder->piece_end;
-	bool was_damaged = decoder->code.damaged;
+	struct code_replay *replay = &decoder->code.replay;
+	bool was_damaged = replay->damaged;
 
-	if (code_replay_advance(&decoder->code, start))
+	if (code_replay_advance(replay, start))
 		return -1;
 	decoder->resume = start;
-	decoder->piece_end = MIN(decoder->code.next_change, decoder->trace_end);
-	return decoder->code.damaged != was_damaged ? gap_step(step, GAP_DAMAGED_CODE, start) : 0;
+	decoder->piece_end = MIN(replay->next_change, decoder->trace_end);
+	return replay->damaged != was_damaged ? gap_step(step, GAP_DAMAGED_CODE, start) : 0;
 }
 
 static void begin_pause(struct flow_decoder *decoder, uint64_t at, uint64_t to)
@@ -214,7 +176,7 @@ static void begin_pause(struct flow_decoder *decoder, uint64_t at, uint64_t to)
 
 	/* Now, for the code may change during the pause. */
 	if (at != UNKNOWN_ADDRESS)
-		next->size = read_code(decoder, at, next->bytes, sizeof(next->bytes));
+		next->size = flow_code_read(&decoder->code, at, next->bytes, sizeof(next->bytes));
 }
 
 static int end_pause(struct flow_decoder *decoder, struct flow_step *step, uint64_t back)
@@ -230,8 +192,9 @@ static int take_event(struct flow_decoder *decoder, struct flow_step *step)
 
 	/* A PSB+ gives events, so this keeps a later run from decoding its part twice. */
 	decoder->resume = run_offset(decoder);
+	flow_source_release(&decoder->source, decoder->resume);
 	decoder->guard.jumps = 0;
-	decoder->status = pt_insn_event(decoder->run, &event, sizeof(event));
+	decoder->status = flow_run_event(&decoder->run, &event);
 	if (decoder->status < 0)
 		return 0;
 
@@ -285,23 +248,23 @@ static int take_exit(struct flow_decoder *decoder, struct flow_step *step)
 	return 1;
 }
 
-static bool goes_round_for_ever(struct flow_decoder *decoder, const struct pt_insn *insn)
+static bool goes_round_for_ever(struct flow_decoder *decoder, const struct flow_instruction *last)
 {
 	struct loop_guard *guard = &decoder->guard;
 	uint64_t offset;
 
-	if (insn->iclass == ptic_other)
+	if (last->class == ptic_other)
 		return false;
 	offset = run_offset(decoder);
-	if (offset != guard->offset || (insn->iclass != ptic_jump && insn->iclass != ptic_call)) {
+	if (offset != guard->offset || (last->class != ptic_jump && last->class != ptic_call)) {
 		*guard = (struct loop_guard){ .offset = offset };
 		return false;
 	}
-	if (guard->jumps && insn->ip == guard->landmark)
+	if (guard->jumps && last->address == guard->landmark)
 		return true;
 	guard->jumps++;
 	if (powerof2(guard->jumps))
-		guard->landmark = insn->ip;
+		guard->landmark = last->address;
 	return false;
 }
 
@@ -312,29 +275,30 @@ static bool lacks_code(struct flow_decoder *decoder, uint64_t address)
 
 	if (decoder->status != -pte_bad_insn)
 		return decoder->status == -pte_nomap;
-	return read_code(decoder, address, bytes, sizeof(bytes)) < sizeof(bytes);
+	return flow_code_read(&decoder->code, address, bytes, sizeof(bytes)) < sizeof(bytes);
 }
 
-static int take_instruction(struct flow_decoder *decoder, struct flow_step *step)
+static int take_stretch(struct flow_decoder *decoder, struct flow_step *step)
 {
-	struct pt_insn insn = {};
+	struct flow_stretch *stretch = &step->stretch;
+	uint64_t address;
 
-	decoder->status = pt_insn_next(decoder->run, &insn, sizeof(insn));
-	if (lacks_code(decoder, insn.ip)) {
+	decoder->status = flow_run_next(&decoder->run, stretch);
+	address = decoder->run.failed_at;
+	if (lacks_code(decoder, address)) {
 		break_run(decoder, step, pte_nomap);
 		step->gap.cause = GAP_UNKNOWN_CODE;
-		step->gap.address = insn.ip;
+		step->gap.address = address;
 		return 1;
 	}
-	if (decoder->status < 0)
+	if (decoder->status >= 0 && goes_round_for_ever(decoder, flow_stretch_last(stretch))) {
+		decoder->status = -pte_bad_query;
+		stretch->count--;
+	}
+	if (!stretch->count)
 		return 0;
-	if (goes_round_for_ever(decoder, &insn))
-		return break_run(decoder, step, pte_bad_query);
 	decoder->before_overflow = 0;
-	step->kind = STEP_INSTRUCTION;
-	step->instruction =
-		(struct flow_instruction){ insn.ip, insn.size, insn.iclass, insn.mode, {} };
-	memcpy(step->instruction.bytes, insn.raw, sizeof(insn.raw));
+	step->kind = STEP_STRETCH;
 	return 1;
 }
 
@@ -345,7 +309,7 @@ static int continue_run(struct flow_decoder *decoder, struct flow_step *step)
 	if (decoder->status & pts_event_pending)
 		return take_event(decoder, step);
 	if (!(decoder->status & pts_eos))
-		return take_instruction(decoder, step);
+		return take_stretch(decoder, step);
 
 	/* libipt would walk on to the next branch, but nothing says that the vCPU did. */
 	if (!(decoder->status & pts_ip_suppressed))
@@ -361,7 +325,7 @@ static int next_step(struct flow_decoder *decoder, struct flow_step *step)
 	while (!result) {
 		if (decoder->marks_up_to)
 			result = take_exit(decoder, step);
-		else if (decoder->run)
+		else if (flow_run_is_open(&decoder->run))
 			result = continue_run(decoder, step);
 		else if (decoder->resume < decoder->piece_end)
 			result = start_run(decoder, step);
@@ -388,8 +352,8 @@ static int next_in_order(struct flow_decoder *decoder, struct flow_step *step)
 		decoder->queued = *step;
 		decoder->has_queued =
 			end_pause(decoder, step,
-				  step->kind == STEP_INSTRUCTION ? step->instruction.address :
-								   UNKNOWN_ADDRESS);
+				  step->kind == STEP_STRETCH ? step->stretch.first->address :
+							       UNKNOWN_ADDRESS);
 	}
 	return result;
 }
@@ -397,7 +361,9 @@ static int next_in_order(struct flow_decoder *decoder, struct flow_step *step)
 /* An injected event comes at the instruction that exited, or just behind it. */
 static void name_vector(struct flow_decoder *decoder, struct flow_step *step)
 {
-	if (step->kind == STEP_EXIT || (step->kind == STEP_INSTRUCTION && !decoder->completed++))
+	if (step->kind == STEP_STRETCH)
+		decoder->completed += step->stretch.count;
+	if (step->kind == STEP_EXIT || (step->kind == STEP_STRETCH && decoder->completed == 1))
 		return;
 	if (step->kind == STEP_INTERRUPT)
 		step->interrupt.vector = decoder->injected;
@@ -406,7 +372,7 @@ static void name_vector(struct flow_decoder *decoder, struct flow_step *step)
 	decoder->injected.kind = VECTOR_UNKNOWN;
 }
 
-int flow_decoder_next(struct flow_decoder *decoder, struct flow_step *step)
+int flow_decoder_next_stretch(struct flow_decoder *decoder, struct flow_step *step)
 {
 	int result;
 
@@ -419,6 +385,26 @@ int flow_decoder_next(struct flow_decoder *decoder, struct flow_step *step)
 	return result;
 }
 
+int flow_decoder_next(struct flow_decoder *decoder, struct flow_step *step)
+{
+	if (!decoder->rest.count) {
+		int result = flow_decoder_next_stretch(decoder, step);
+
+		if (result <= 0 || step->kind != STEP_STRETCH)
+			return result;
+		decoder->rest = step->stretch;
+	}
+	step->kind = STEP_INSTRUCTION;
+	step->instruction = *decoder->rest.first++;
+	decoder->rest.count--;
+	return 1;
+}
+
+uint64_t flow_decoder_progress(const struct flow_decoder *decoder)
+{
+	return decoder->resume - decoder->source.start_offset;
+}
+
 struct flow_decoder *flow_decoder_new(const struct flow_source *source)
 {
 	struct flow_decoder *decoder = calloc(1, sizeof(*decoder));
@@ -429,10 +415,12 @@ struct flow_decoder *flow_decoder_new(const struct flow_source *source)
 	}
 	decoder->source = *source;
 	decoder->config = flow_pt_config(source);
-	decoder->code.records = source->code;
+	decoder->code = flow_code_of(source);
+	decoder->blocks = block_cache_new(&decoder->code);
 	decoder->resume = decoder->piece_end = source->start_offset;
 	decoder->trace_end = source->start_offset + source->trace.size;
-	if (source->log && flow_marks_open(&decoder->marks, source->log, source->vcpu)) {
+	if (!decoder->blocks ||
+	    (source->log && flow_marks_open(&decoder->marks, source->log, source->vcpu))) {
 		flow_decoder_free(decoder);
 		return NULL;
 	}
@@ -441,8 +429,11 @@ struct flow_decoder *flow_decoder_new(const struct flow_source *source)
 
 void flow_decoder_free(struct flow_decoder *decoder)
 {
-	pt_insn_free_decoder(decoder->run);
-	code_image_free(&decoder->code.image);
+	if (!decoder)
+		return;
+	flow_run_close(&decoder->run);
+	block_cache_free(decoder->blocks);
+	flow_code_free(&decoder->code);
 	flow_marks_close(&decoder->marks);
 	free(decoder);
 }

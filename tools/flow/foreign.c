@@ -56,15 +56,12 @@ static int add_elf(struct foreign_trace *foreign, const struct mapping *file, co
 	return result;
 }
 
-/* Source lines are found by the file's own addresses, so a file that was moved has only names. */
 static int take_names(struct places *places, const char *path, uint64_t shift)
 {
 	if (symbols_open(&places->symbols, path))
 		return -1;
-	if (shift)
-		symbols_shift(&places->symbols, shift);
-	else
-		places_read_lines(places);
+	symbols_move(&places->symbols, shift);
+	places_read_lines(places);
 	return 0;
 }
 
@@ -148,6 +145,7 @@ int foreign_open(struct foreign_trace *foreign, const struct foreign_options *op
 	};
 	if (mapping_of_path(&source->trace, options->trace))
 		return -1;
+	source->held = source->trace.bytes;
 	if (starts_with(&source->trace, PERF_MAGIC))
 		return fail(
 			"%s is a perf.data file, which 'perf script' reads; --raw takes bare packets",

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/colour.h"
 #include "common/message.h"
 #include "flow/disassembly.h"
 
@@ -20,6 +21,7 @@ struct line {
 struct listing {
 	const struct places *places;
 	FILE *out;
+	const struct palette *palette;
 	struct label heading;
 	struct line recent[RECENT_LINES];
 };
@@ -34,6 +36,7 @@ struct listing *listing_new(const struct places *places, FILE *out)
 	}
 	listing->places = places;
 	listing->out = out;
+	listing->palette = palette_for(out);
 	return listing;
 }
 
@@ -59,9 +62,13 @@ static void describe(struct line *line, const struct places *places)
 			   disassembly_label(&line->instruction, places).text);
 }
 
-static void put_line(const struct listing *listing, const struct label *line)
+static void put_marked(const struct listing *listing, const char *colour, const char *mark,
+		       const char *text)
 {
-	put_text(listing->out, line->text);
+	fputs(colour, listing->out);
+	fputs(mark, listing->out);
+	put_text(listing->out, text);
+	fputs(listing->palette->plain, listing->out);
 	putc_unlocked('\n', listing->out);
 }
 
@@ -75,10 +82,11 @@ static void add_instruction(struct listing *listing, const struct flow_instructi
 	}
 	if (strcmp(line->heading.text, listing->heading.text) != 0) {
 		listing->heading = line->heading;
-		put_text(listing->out, *line->heading.text ? line->heading.text : "(no symbol)");
-		putc_unlocked('\n', listing->out);
+		put_marked(listing, listing->palette->strong, "",
+			   *line->heading.text ? line->heading.text : FLOW_NO_SYMBOL_TEXT);
 	}
-	put_line(listing, &line->text);
+	put_text(listing->out, line->text.text);
+	putc_unlocked('\n', listing->out);
 }
 
 static struct label interrupt_label(const struct flow_interrupt *interrupt,
@@ -102,8 +110,7 @@ static struct label excursion_label(const struct flow_excursion *excursion,
 
 static void add_note(const struct listing *listing, struct label note)
 {
-	fputs("--- ", listing->out);
-	put_line(listing, &note);
+	put_marked(listing, listing->palette->warning, "--- ", note.text);
 }
 
 void listing_add(struct listing *listing, const struct flow_step *step)
@@ -111,6 +118,10 @@ void listing_add(struct listing *listing, const struct flow_step *step)
 	switch (step->kind) {
 	case STEP_INSTRUCTION:
 		add_instruction(listing, &step->instruction);
+		break;
+	case STEP_STRETCH:
+		for (unsigned int i = 0; i < step->stretch.count; i++)
+			add_instruction(listing, &step->stretch.first[i]);
 		break;
 	case STEP_INTERRUPT:
 		add_note(listing, interrupt_label(&step->interrupt, listing->places));
@@ -125,9 +136,7 @@ void listing_add(struct listing *listing, const struct flow_step *step)
 		add_note(listing, label(FLOW_STOP_TEXT));
 		break;
 	case STEP_GAP:
-		fputs("*** ", listing->out);
-		flow_gap_print(&step->gap, &listing->places->symbols, listing->out);
-		putc('\n', listing->out);
+		flow_gap_print_line(&step->gap, &listing->places->symbols, listing->out);
 		break;
 	}
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "common/macros.h"
+
 #define MAX_TNT_BITS 47
 
 static const char *const names[] = {
@@ -131,8 +133,7 @@ static struct label payload_label(const struct pt_packet *packet, uint64_t *last
 struct label packet_label(const struct pt_packet *packet, uint64_t *last_ip,
 			  const struct places *places)
 {
-	const char *name =
-		packet->type < sizeof(names) / sizeof(*names) ? names[packet->type] : NULL;
+	const char *name = packet->type < ARRAY_SIZE(names) ? names[packet->type] : NULL;
 	struct label payload = payload_label(packet, last_ip, places);
 
 	if (packet->type == ppt_psb)

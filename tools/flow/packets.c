@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "common/progress.h"
 #include "flow/packet_text.h"
 #include "flow/pt_config.h"
 
@@ -32,14 +33,11 @@ static void add_gap(struct packet_walk *walk, enum flow_gap_cause cause, int sta
 	const struct flow_gap gap = { .cause = cause,
 				      .error = pt_errcode(status),
 				      .offset = walk->source->start_offset + offset };
-	FILE *out = walk->report->out;
 
 	if (walk->packets < walk->skip)
 		return;
 	walk->gaps++;
-	fputs("*** ", out);
-	flow_gap_print(&gap, &walk->report->places->symbols, out);
-	putc('\n', out);
+	flow_gap_print_line(&gap, &walk->report->places->symbols, walk->report->out);
 }
 
 static void add_packet(struct packet_walk *walk, const struct pt_packet *packet, uint64_t offset)
@@ -63,6 +61,7 @@ static bool walk_run(struct packet_walk *walk)
 		struct pt_packet packet;
 		int status = pt_pkt_next(walk->decoder, &packet, sizeof(packet));
 
+		progress_update(offset);
 		if (status >= 0) {
 			add_packet(walk, &packet, offset);
 		} else if (offset < walk->source->trace.size) {
@@ -86,11 +85,13 @@ static int walk_packets(struct packet_walk *walk)
 	walk->decoder = pt_pkt_alloc_decoder(&config);
 	if (!walk->decoder)
 		return fail("out of memory");
+	progress_begin("reading the packets", walk->source->trace.size, PROGRESS_PRINTS_MEANWHILE);
 	synced = !pt_pkt_sync_forward(walk->decoder);
 	if (!synced || (position(walk) && !walk->source->start_offset))
 		add_gap(walk, GAP_NO_PSB, 0, 0);
 	while (synced)
 		synced = walk_run(walk) && !pt_pkt_sync_forward(walk->decoder);
+	progress_end();
 	pt_pkt_free_decoder(walk->decoder);
 	return 0;
 }

@@ -24,16 +24,15 @@ static bool is_outside(const struct ptv_flow_filter *filter, uint64_t address)
 }
 
 /* The hardware unit does not see an instruction that exits and that the hypervisor completes. */
-static bool put_back(const struct flow_pause *pause, uint64_t back, struct flow_step *step)
+static bool put_back(struct flow_pause *pause, uint64_t back, struct flow_step *step)
 {
-	struct flow_instruction instruction = pause->next;
+	unsigned int size = disassembly_length(&pause->next);
 
-	instruction.size = disassembly_length(&pause->next);
-	if (pause->to != UNKNOWN_ADDRESS || !instruction.size ||
-	    back != instruction.address + instruction.size)
+	if (pause->to != UNKNOWN_ADDRESS || !size || back != pause->next.address + size)
 		return false;
-	instruction.class = ptic_other;
-	*step = (struct flow_step){ .kind = STEP_INSTRUCTION, .instruction = instruction };
+	pause->next.size = size;
+	pause->next.class = ptic_other;
+	*step = (struct flow_step){ .kind = STEP_STRETCH, .stretch = { &pause->next, 1 } };
 	return true;
 }
 

@@ -8,6 +8,7 @@
 
 enum flow_view {
 	VIEW_CALLS,
+	VIEW_FUNCTIONS,
 	VIEW_INSNS,
 	VIEW_IPS,
 	VIEW_PACKETS,

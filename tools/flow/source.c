@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flow/source.h"
 
+#include <sys/mman.h>
+
 #include "common/message.h"
 #include "recording/layout.h"
+
+#define RELEASE_BYTES (1U << 20)
 
 int flow_source_open(struct flow_source *source, const struct recording *recording,
 		     unsigned int vcpu)
@@ -15,6 +19,7 @@ int flow_source_open(struct flow_source *source, const struct recording *recordi
 					.vcpu = vcpu };
 	if (folder_map(folder, trace.text, &source->trace))
 		return -1;
+	source->held = source->trace.bytes;
 
 	/* Without its code, or without knowing which code goes with it, a trace is one gap. */
 	if (!recording_start_offset(recording, vcpu, &source->start_offset)) {
@@ -22,6 +27,15 @@ int flow_source_open(struct flow_source *source, const struct recording *recordi
 		return 0;
 	}
 	return folder_has(folder, code.text) ? folder_map(folder, code.text, &source->code) : 0;
+}
+
+void flow_source_release(struct flow_source *source, uint64_t offset)
+{
+	const uint8_t *read = source->trace.bytes + (offset - source->start_offset);
+
+	for (; source->held && read - source->held >= 2 * RELEASE_BYTES;
+	     source->held += RELEASE_BYTES)
+		madvise((void *)source->held, RELEASE_BYTES, MADV_DONTNEED);
 }
 
 void flow_source_close(struct flow_source *source)

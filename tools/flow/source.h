@@ -14,6 +14,7 @@ struct code_segment {
 /* Untrusted, and in memory for as long as a decoder reads it. */
 struct flow_source {
 	struct mapping trace;
+	const uint8_t *held; /* if the trace maps a file: the first page that may be in memory */
 	struct cpu_model cpu;
 	struct flow_setup setup;
 
@@ -34,5 +35,8 @@ struct flow_source {
 int flow_source_open(struct flow_source *source, const struct recording *recording,
 		     unsigned int vcpu);
 void flow_source_close(struct flow_source *source);
+
+/* Gives back the memory of a file's packets well before an offset. They can still be read. */
+void flow_source_release(struct flow_source *source, uint64_t offset);
 
 #endif

@@ -3,9 +3,21 @@
 
 #include <asm/vmx.h>
 #include <inttypes.h>
+#include <string.h>
 
+#include "common/colour.h"
 #include "log/exits.h"
 #include "names/cpu.h"
+
+struct flow_instruction flow_instruction_of(const struct pt_insn *insn)
+{
+	struct flow_instruction instruction = {
+		insn->ip, insn->size, insn->iclass, insn->mode, {}
+	};
+
+	memcpy(instruction.bytes, insn->raw, sizeof(insn->raw));
+	return instruction;
+}
 
 void flow_gap_print(const struct flow_gap *gap, const struct symbols *symbols, FILE *out)
 {
@@ -23,6 +35,15 @@ void flow_gap_print(const struct flow_gap *gap, const struct symbols *symbols, F
 		symbols_print(symbols, gap->address, out);
 	if (gap->cause == GAP_DAMAGED_TRACE)
 		fputs(pt_errstr(gap->error), out);
+}
+
+void flow_gap_print_line(const struct flow_gap *gap, const struct symbols *symbols, FILE *out)
+{
+	const struct palette *palette = palette_for(out);
+
+	fprintf(out, "%s*** ", palette->bad);
+	flow_gap_print(gap, symbols, out);
+	fprintf(out, "%s\n", palette->plain);
 }
 
 struct label flow_vector_label(struct flow_vector vector)

@@ -36,6 +36,12 @@ struct flow_instruction {
 	uint8_t bytes[pt_max_insn_size];
 };
 
+/* Instructions that ran one behind the other, so that only the last can be a branch. */
+struct flow_stretch {
+	const struct flow_instruction *first;
+	unsigned int count;
+};
+
 /* The packets do not tell an interrupt from a fault. The log does, if the module injected it. */
 struct flow_vector {
 	enum {
@@ -70,6 +76,7 @@ struct flow_excursion {
 struct flow_step {
 	enum {
 		STEP_INSTRUCTION,
+		STEP_STRETCH, /* in place of its instructions, for a reader that asks for that */
 		STEP_INTERRUPT,
 		STEP_GAP, /* steps are missing here; two never follow each other */
 		STEP_EXIT,
@@ -78,6 +85,7 @@ struct flow_step {
 	} kind;
 	union {
 		struct flow_instruction instruction;
+		struct flow_stretch stretch;
 		struct flow_interrupt interrupt;
 		struct flow_gap gap;
 		struct flow_exit exit;
@@ -86,9 +94,20 @@ struct flow_step {
 };
 
 #define FLOW_STOP_TEXT "the trace ends at a stop range"
+#define FLOW_NO_SYMBOL_TEXT "(no symbol)"
+
+struct flow_instruction flow_instruction_of(const struct pt_insn *insn);
+
+static inline const struct flow_instruction *flow_stretch_last(const struct flow_stretch *stretch)
+{
+	return &stretch->first[stretch->count - 1];
+}
 
 /* Prints where and why, with no newline. */
 void flow_gap_print(const struct flow_gap *gap, const struct symbols *symbols, FILE *out);
+
+/* The same after "***", as a line that stands out. */
+void flow_gap_print_line(const struct flow_gap *gap, const struct symbols *symbols, FILE *out);
 
 /* "interrupt", "interrupt 0x20" or "#PF page fault". */
 struct label flow_vector_label(struct flow_vector vector);

@@ -13,6 +13,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 #include "common/reader_status.h"
@@ -54,7 +55,7 @@ static const char help[] =
 	"  -b, --buffer-size KIB        the size of a sub-buffer, from 1 to 16384 (default 512)\n"
 	"  -n, --num-sub-buffers COUNT  how many each CPU has (default 8)\n"
 	"  -r, --relay DEBUGFS          ignored: debugfs need not be mounted\n"
-	"  -V, --version\n"
+	"  -V, --version                print its name\n"
 	"\n"
 	"Exit status: 0, or 2 on an error.\n"
 	"\n"
@@ -127,7 +128,7 @@ static int catch_signals(struct collector *collector)
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	for (size_t i = 0; i < sizeof(enders) / sizeof(*enders); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(enders); i++)
 		sigaddset(&signals, enders[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	collector->signals = signalfd(-1, &signals, SFD_CLOEXEC);
@@ -233,10 +234,8 @@ int cmd_kvmtrace(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv))
 		return STATUS_ERROR;
-	if (options.text) {
-		fputs(options.text, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.text)
+		return print_help(options.text);
 	failed = catch_signals(&collector) || start_session(&collector, &options) ||
 		 start_files(&collector, &options) || collect(&collector, options.stopwatch_ms) ||
 		 print_totals(&collector);

@@ -8,6 +8,8 @@
 
 #include "common/message.h"
 
+#define RECORDS_PER_PROGRESS 4096
+
 struct event_source {
 	struct log_file *file;
 	struct log_record record;
@@ -102,6 +104,33 @@ static void start(struct event_stream *stream)
 	stream->started = true;
 }
 
+void event_stream_show_progress(struct event_stream *stream, enum progress_output output)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < stream->count; i++)
+		total += log_file_size(stream->sources[i].file);
+	progress_begin("reading the log", total, output);
+	stream->until_progress = RECORDS_PER_PROGRESS;
+}
+
+static void update_progress(struct event_stream *stream)
+{
+	uint64_t done = 0;
+
+	for (size_t i = 0; i < stream->count; i++)
+		done += log_file_offset(stream->sources[i].file);
+	progress_update(done);
+	stream->until_progress = RECORDS_PER_PROGRESS;
+}
+
+static void end_progress(struct event_stream *stream)
+{
+	if (stream->until_progress)
+		progress_end();
+	stream->until_progress = 0;
+}
+
 const struct log_record *event_stream_next(struct event_stream *stream)
 {
 	if (!stream->started) {
@@ -111,6 +140,10 @@ const struct log_record *event_stream_next(struct event_stream *stream)
 			stream->heap[0] = stream->heap[--stream->live];
 		sift_down(stream, 0);
 	}
+	if (!stream->live)
+		end_progress(stream);
+	else if (stream->until_progress && !--stream->until_progress)
+		update_progress(stream);
 	stream->first_taken =
 		stream->live && (!stream->growing || log_file_is_settled(stream->heap[0]->file));
 	return stream->first_taken ? &stream->heap[0]->record : NULL;
@@ -120,6 +153,7 @@ enum reader_status event_stream_close(struct event_stream *stream)
 {
 	enum reader_status status = READ_WHOLE;
 
+	end_progress(stream);
 	for (size_t i = 0; i < stream->count; i++)
 		status = worse(status, log_file_close(stream->sources[i].file));
 	free(stream->sources);

@@ -7,6 +7,7 @@
 #ifndef TOOLS_LOG_EVENT_STREAM_H
 #define TOOLS_LOG_EVENT_STREAM_H
 
+#include "common/progress.h"
 #include "log/log_file.h"
 #include "recording/folder.h"
 
@@ -21,6 +22,7 @@ struct event_stream {
 	bool started;
 	bool first_taken; /* the earliest record has been handed out */
 	bool growing;
+	unsigned int until_progress; /* records; 0 if none is shown */
 };
 
 /* The arguments are those of log_file_open(). -1 after a message. */
@@ -35,6 +37,9 @@ int event_stream_add_file(struct event_stream *stream, const struct folder *fold
  * after the one that first saw it, because an earlier one may not have reached its own file yet.
  */
 void event_stream_resume(struct event_stream *stream, bool growing);
+
+/* Shows the progress through the files that it has now, until their end or its closing. */
+void event_stream_show_progress(struct event_stream *stream, enum progress_output output);
 
 /* NULL at the end. The record is valid until the next call. */
 const struct log_record *event_stream_next(struct event_stream *stream);

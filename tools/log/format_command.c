@@ -33,8 +33,10 @@ static const char help[] =
 	"\n"
 	"Exit status: 0, or 1 if a log is cut short or damaged, or 2 on an error.\n"
 	"\n"
-	"Example:\n"
-	"  kvmtrace_format boot.rec/events.kvmtrace.*\n";
+	"Examples:\n"
+	"  kvmtrace_format boot.rec/events.kvmtrace.*\n"
+	"  kvmtrace_format --print-table > formats\n"
+	"  kvmtrace_format formats < x.kvmtrace.0\n";
 
 static int parse_options(struct format_options *options, int argc, char **argv)
 {
@@ -116,6 +118,7 @@ static int print_events(struct event_stream *stream, const struct print_options 
 	int result = printer_open(&printer, options);
 
 	if (!result) {
+		event_stream_show_progress(stream, PROGRESS_PRINTS_MEANWHILE);
 		while ((record = event_stream_next(stream)) && printer_add(&printer, record))
 			continue;
 		printer_flush(&printer);

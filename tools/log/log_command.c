@@ -3,7 +3,9 @@
 #include <ptvisor/events.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/message.h"
+#include "common/options.h"
 #include "log/command.h"
 #include "log/printer.h"
 #include "log/scope.h"
@@ -18,7 +20,7 @@ static const struct known_event {
 #undef KNOWN_EVENT
 };
 
-#define KNOWN_EVENTS (sizeof(known_events) / sizeof(*known_events))
+#define KNOWN_EVENTS ARRAY_SIZE(known_events)
 
 struct log_options {
 	struct scope scope;
@@ -39,9 +41,10 @@ static const char help[] =
 	"  -e, --event LIST  only these events, such as VMEXIT,HLT or 'MSR_*'\n" SCOPE_HELP "\n"
 	"Exit status: 0, or 1 if records were lost or the log is cut short, or 2 on an error.\n"
 	"\n"
-	"Example:\n"
+	"Examples:\n"
 	"  ptvisor run -o boot.rec kernel.elf\n"
-	"  ptvisor log --names --event 'VMEXIT,IO_*' --to 5ms boot.rec\n";
+	"  ptvisor log --names --event 'VMEXIT,IO_*' --to 5ms boot.rec\n"
+	"  ptvisor log --follow --vcpu 1 boot.rec\n";
 
 static bool is_listed(const struct log_options *options, uint32_t event)
 {
@@ -86,7 +89,7 @@ static int take_option(struct log_options *options, int option)
 		options->help = true;
 		return 0;
 	default:
-		return scope_take_option(&options->scope, option, "log");
+		return scope_take_option(&options->scope, option);
 	}
 }
 
@@ -102,7 +105,7 @@ static int parse_options(struct log_options *options, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "e:fnh", names, NULL)) != -1)
+	while ((option = option_next(argc, argv, "e:fnh", names)) != -1)
 		if (take_option(options, option))
 			return -1;
 	if (!options->help && argc - optind != 1)
@@ -122,6 +125,8 @@ static void print_all(struct printer *printer, struct log_reader *reader,
 {
 	const struct log_event *event;
 
+	if (!options->follow)
+		event_stream_show_progress(&reader->stream, PROGRESS_PRINTS_MEANWHILE);
 	do {
 		while ((event = log_reader_next(reader)))
 			if (is_wanted(options, reader, &event->record) &&
@@ -159,10 +164,8 @@ int cmd_log(int argc, char **argv)
 
 	if (parse_options(&options, argc, argv))
 		return READ_FAILED;
-	if (options.help) {
-		fputs(help, stdout);
-		return reader_finish(READ_WHOLE);
-	}
+	if (options.help)
+		return print_help(help);
 	reader = log_reader_open(argv[optind], options.follow);
 	if (!reader)
 		return READ_FAILED;

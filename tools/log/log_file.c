@@ -68,6 +68,18 @@ struct log_file *log_file_open(int fd, const char *name, bool needs_magic)
 	return file;
 }
 
+uint64_t log_file_size(const struct log_file *file)
+{
+	struct stat info;
+
+	return fstat(file->fd, &info) ? 0 : info.st_size;
+}
+
+uint64_t log_file_offset(const struct log_file *file)
+{
+	return file->base + file->start;
+}
+
 static void refill(struct log_file *file)
 {
 	memmove(file->buffer, file->buffer + file->start, file->end - file->start);
@@ -118,7 +130,7 @@ static bool at_zeros(const struct log_file *file, size_t size)
 /* The original collector left zeros at the end of a file when it was killed. */
 static void skip_zeros(struct log_file *file)
 {
-	uint64_t offset = file->base + file->start;
+	uint64_t offset = log_file_offset(file);
 
 	while (available(file) >= WORD && !raw_word(file, 0))
 		file->start += WORD;
@@ -190,18 +202,15 @@ bool log_file_next(struct log_file *file, struct log_record *record)
 
 void log_file_resume(struct log_file *file)
 {
-	struct stat info;
-
 	file->settled_size = file->size;
-	if (!fstat(file->fd, &info))
-		file->size = info.st_size;
+	file->size = log_file_size(file);
 	file->at_end = file->error;
 	file->cut = false;
 }
 
 bool log_file_is_settled(const struct log_file *file)
 {
-	return file->base + file->start <= file->settled_size;
+	return log_file_offset(file) <= file->settled_size;
 }
 
 static enum reader_status report(const struct log_file *file)
@@ -227,7 +236,7 @@ static enum reader_status report(const struct log_file *file)
 	if (file->cut)
 		message("%s is cut short: it ends inside record %" PRIu64
 			", which begins at byte %" PRIu64,
-			file->name, file->records + 1, file->base + file->start);
+			file->name, file->records + 1, log_file_offset(file));
 	return file->needs_magic || file->holes || file->cut ? READ_WITH_HOLES : READ_WHOLE;
 }
 

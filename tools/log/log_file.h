@@ -39,6 +39,10 @@ struct log_file *log_file_open(int fd, const char *name, bool needs_magic);
 /* False at the end of the whole records. */
 bool log_file_next(struct log_file *file, struct log_record *record);
 
+/* How many bytes it has now, or 0 for a pipe, and how many of them were taken. */
+uint64_t log_file_size(const struct log_file *file);
+uint64_t log_file_offset(const struct log_file *file);
+
 /* Reads on in a file that may have grown. */
 void log_file_resume(struct log_file *file);
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/set.h"
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct ppc_row *a = left, *b = right;
@@ -37,9 +39,7 @@ static int compare_falling(const void *left, const void *right)
 {
 	const struct ppc_row *a = left, *b = right;
 
-	if (a->count != b->count)
-		return a->count < b->count ? 1 : -1;
-	return compare_names(b, a);
+	return compare_numbers(b->count, a->count) ?: compare_names(b, a);
 }
 
 static void print_tally(struct ppc_tally *tally, const char *heading, FILE *out)

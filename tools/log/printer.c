@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "log/printer.h"
 
+#include <ptvisor/events.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/colour.h"
 #include "common/message.h"
 
 #define BATCH_BYTES (64U << 10)
@@ -94,6 +96,19 @@ static void rename_details(struct printer *printer, char *line, const struct log
 		printer->end = stpcpy(copy_text(stpcpy(bracket, "[ "), names.text), " ]\n");
 }
 
+/* The colour goes around the line, past the filter for control characters. */
+static bool flush_as_bad(struct printer *printer)
+{
+	FILE *out = printer->options.out;
+	const struct palette *palette = palette_for(out);
+
+	fputs(palette->bad, out);
+	write_as_text(printer->batch, printer->end, out);
+	fputs(palette->plain, out);
+	printer->end = printer->batch;
+	return printer_flush(printer);
+}
+
 bool printer_add(struct printer *printer, const struct log_record *record)
 {
 	const struct line_template *template = table_find(printer->options.table, record->event);
@@ -106,6 +121,8 @@ bool printer_add(struct printer *printer, const struct log_record *record)
 		printer->end = template_render(template, &printer->values, line);
 	if (printer->options.namer)
 		rename_details(printer, line, record);
+	if (printer->to_terminal && record->event == PTV_EVENT_LOST)
+		return flush_as_bad(printer);
 	if (printer->to_terminal || printer->end >= printer->batch + BATCH_BYTES)
 		return printer_flush(printer);
 	return true;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 
@@ -30,7 +31,7 @@ static bool parse_offset(const char *text, uint64_t *ns)
 
 	if (end == text || end != text + strspn(text, "0123456789."))
 		return false;
-	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (!strcmp(end, units[i].name) && value * units[i].ns <= MAX_OFFSET_NS) {
 			*ns = (uint64_t)(value * units[i].ns + 0.5);
 			return true;
@@ -55,7 +56,7 @@ static int parse_moment(const char *option, struct moment *moment)
 		option, optarg);
 }
 
-int scope_take_option(struct scope *scope, int option, const char *command)
+int scope_take_option(struct scope *scope, int option)
 {
 	switch (option) {
 	case OPTION_PID:
@@ -67,7 +68,7 @@ int scope_take_option(struct scope *scope, int option, const char *command)
 	case OPTION_TO:
 		return parse_moment("--to", &scope->to);
 	default:
-		return fail("'ptvisor %s --help' lists the options", command);
+		return -1;
 	}
 }
 

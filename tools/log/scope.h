@@ -47,8 +47,8 @@ enum scope_option {
 	"                    or with no unit a time as 'ptvisor log' prints it\n"
 /* clang-format on */
 
-/* Takes what getopt_long() returned, and refuses any other option. -1 after a message. */
-int scope_take_option(struct scope *scope, int option, const char *command);
+/* Takes one of these options from option_next(), or its refusal. -1 after a message. */
+int scope_take_option(struct scope *scope, int option);
 
 /* Both ends are included. They are known once the reader has given a record. */
 uint64_t scope_start(const struct scope *scope, const struct log_reader *reader);

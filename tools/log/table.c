@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "common/set.h"
 
 struct table_rule {
 	uint32_t id;
@@ -38,14 +39,14 @@ static int compare_ids(const void *left, const void *right)
 {
 	const struct table_rule *a = left, *b = right;
 
-	return (a->id > b->id) - (a->id < b->id);
+	return compare_numbers(a->id, b->id);
 }
 
 static int compare_latest_first(const void *left, const void *right)
 {
 	const struct table_rule *a = left, *b = right;
 
-	return compare_ids(a, b) ?: (a->order < b->order) - (a->order > b->order);
+	return compare_ids(a, b) ?: compare_numbers(b->order, a->order);
 }
 
 void table_seal(struct format_table *table)

@@ -3,6 +3,8 @@
 
 #include <ptvisor/events.h>
 
+#include "common/macros.h"
+
 #define TIME "%(ts)d (+%(relts)12d)  "
 #define TLB_ENTRY                                                                   \
 	" [ index = 0x%(1)08x, tid = 0x%(2)08x, word1=0x%(3)08x, word2=0x%(4)08x, " \
@@ -23,7 +25,7 @@ static const struct row {
 #undef ROW
 };
 
-#define ROWS_END (rows + sizeof(rows) / sizeof(*rows))
+#define ROWS_END (rows + ARRAY_SIZE(rows))
 
 struct template_text {
 	char text[256];

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 
 /* Literals are copied in whole blocks, past their end, which is faster than exact copies. */
@@ -50,7 +51,7 @@ static int parse_key(const char **at, enum template_key *key, const char *where)
 		*key = KEY_WORD_1 + (*name - '1');
 		return 0;
 	}
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (strlen(names[i].name) == size && !memcmp(names[i].name, name, size)) {
 			*key = names[i].key;
 			return 0;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/set.h"
 
 #define FIRST_READ_BYTES (64U << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
@@ -85,9 +86,8 @@ static int compare_lines(const void *left, const void *right)
 {
 	const struct map_line *a = left, *b = right;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->name > b->name) - (a->name < b->name);
+	return compare_numbers(a->address, b->address) ?:
+		       compare_numbers((uintptr_t)a->name, (uintptr_t)b->name);
 }
 
 int symbol_map_read(struct symbol_map *map, int fd, const char *name)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/set.h"
 #include "recording/layout.h"
 #include "recording/symbol_map.h"
 
@@ -77,8 +78,8 @@ static int compare_candidates(const void *left, const void *right)
 	const struct symbol_candidate *a = left, *b = right;
 
 	if (a->symbol.address != b->symbol.address)
-		return a->symbol.address < b->symbol.address ? -1 : 1;
-	return a->rank != b->rank ? (int)b->rank - (int)a->rank : a->index - b->index;
+		return compare_numbers(a->symbol.address, b->symbol.address);
+	return compare_numbers(b->rank, a->rank) ?: a->index - b->index;
 }
 
 /* Leaves symbols that do not overlap. */
@@ -220,7 +221,7 @@ static int compare_symbols(const void *a, const void *b)
 {
 	const struct symbol *first = a, *second = b;
 
-	return first->address < second->address ? -1 : first->address > second->address;
+	return compare_numbers(first->address, second->address);
 }
 
 void symbols_move(struct symbols *symbols, uint64_t offset)
@@ -256,14 +257,6 @@ void symbols_free(struct symbols *symbols)
 	*symbols = (struct symbols){};
 }
 
-void symbols_shift(struct symbols *symbols, uint64_t distance)
-{
-	for (size_t i = 0; i < symbols->count; i++)
-		symbols->sorted[i].address += distance;
-	for (size_t i = 0; i < symbols->all_count; i++)
-		symbols->all[i].symbol.address += distance;
-}
-
 static int compare_address(const void *key, const void *element)
 {
 	const struct symbol *symbol = element;
@@ -271,7 +264,7 @@ static int compare_address(const void *key, const void *element)
 
 	if (address < symbol->address)
 		return -1;
-	return address - symbol->address >= symbol->size;
+	return !symbol_covers(symbol, address);
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)

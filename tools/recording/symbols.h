@@ -54,8 +54,11 @@ uint64_t symbols_recorded_offset(const struct folder *folder);
 
 void symbols_free(struct symbols *symbols);
 
-/* For code that runs this far above the addresses that it was linked for. */
-void symbols_shift(struct symbols *symbols, uint64_t distance);
+/* The symbol may be NULL. */
+static inline bool symbol_covers(const struct symbol *symbol, uint64_t address)
+{
+	return symbol && address - symbol->address < symbol->size;
+}
 
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);

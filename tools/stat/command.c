@@ -47,7 +47,7 @@ static const char diff_help[] =
 	"Compares the exits of two recordings, the largest change of time first.\n"
 	"\n" SHARED_HELP "  ptvisor diff old.rec new.rec\n";
 
-static int take_option(struct stat_options *options, int option, const char *command)
+static int take_option(struct stat_options *options, int option)
 {
 	switch (option) {
 	case 'j':
@@ -62,7 +62,7 @@ static int take_option(struct stat_options *options, int option, const char *com
 		options->help = true;
 		return 0;
 	default:
-		return scope_take_option(&options->scope, option, command);
+		return scope_take_option(&options->scope, option);
 	}
 }
 
@@ -80,7 +80,7 @@ static int parse_options(struct stat_options *options, int argc, char **argv, in
 
 	*options = (struct stat_options){ .top = DEFAULT_TOP };
 	while ((option = option_next(argc, argv, "h", names + (recordings > 1))) != -1)
-		if (option == OPTION_REFUSED || take_option(options, option, argv[0]))
+		if (take_option(options, option))
 			return -1;
 	if (!options->help && argc - optind != recordings)
 		return fail("%s takes %s; 'ptvisor %s --help' has an example", argv[0],

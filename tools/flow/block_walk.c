@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "flow/block_walk.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define VMLAUNCH "\x0f\x01\xc2"
+#define VMRESUME "\x0f\x01\xc3"
+
+/* By erratum SKD022, a VM entry that ends the trace may look as if it had not run. */
+static bool may_hide_vm_entry(const struct block_walk *walk)
+{
+	uint8_t bytes[pt_max_insn_size];
+	size_t size;
+
+	if (!pt_qry_get_config(walk->query)->errata.skd022)
+		return false;
+	size = flow_code_read(walk->code, walk->event.variant.async_disabled.at, bytes,
+			      sizeof(bytes));
+	return memmem(bytes, size, VMLAUNCH, strlen(VMLAUNCH)) ||
+	       memmem(bytes, size, VMRESUME, strlen(VMRESUME));
+}
+
+/* By erratum SKL014, a direct branch out of an address filter may not give its target. */
+static bool may_lack_target(const struct block_walk *walk)
+{
+	const struct pt_config *config = pt_qry_get_config(walk->query);
+
+	return walk->event.ip_suppressed && config->errata.skl014 &&
+	       config->addr_filter.config.addr_cfg;
+}
+
+static enum event_timing at(const struct pt_event *event, uint64_t place, uint64_t *address)
+{
+	*address = place;
+	return event->ip_suppressed ? EVENT_AT_ONCE : EVENT_AT_ADDRESS;
+}
+
+static enum event_timing timing_of(const struct block_walk *walk, uint64_t *address)
+{
+	const struct pt_event *event = &walk->event;
+
+	switch (event->type) {
+	case ptev_enabled:
+	case ptev_overflow:
+	case ptev_stop:
+	case ptev_cbr:
+		return EVENT_AT_ONCE;
+	case ptev_disabled:
+		return may_lack_target(walk) ? EVENT_NOT_HANDLED : EVENT_BY_INSTRUCTION;
+	case ptev_paging:
+		return walk->enabled ? EVENT_BY_INSTRUCTION : EVENT_AT_ONCE;
+	case ptev_vmcs:
+		return walk->enabled ? EVENT_NOT_HANDLED : EVENT_AT_ONCE;
+	case ptev_async_disabled:
+		*address = event->variant.async_disabled.at;
+		return may_hide_vm_entry(walk) ? EVENT_NOT_HANDLED : EVENT_AT_ADDRESS;
+	case ptev_async_branch:
+		*address = event->variant.async_branch.from;
+		return EVENT_AT_ADDRESS;
+	case ptev_exec_mode:
+		return at(event, event->variant.exec_mode.ip, address);
+	case ptev_async_paging:
+		return at(event, event->variant.async_paging.ip, address);
+	case ptev_async_vmcs:
+		return at(event, event->variant.async_vmcs.ip, address);
+	case ptev_tsx:
+		return event->variant.tsx.aborted ? EVENT_NOT_HANDLED :
+						    at(event, event->variant.tsx.ip, address);
+	default:
+		return EVENT_NOT_HANDLED;
+	}
+}
+
+static int note_query(struct block_walk *walk, int status)
+{
+	if (status >= 0)
+		walk->query_status = status;
+	return status;
+}
+
+static int read_event(struct block_walk *walk)
+{
+	int status;
+
+	if (walk->timing != EVENT_NONE || !(walk->query_status & pts_event_pending))
+		return 0;
+	status = note_query(walk, pt_qry_event(walk->query, &walk->event, sizeof(walk->event)));
+	if (status < 0)
+		return status;
+	walk->timing = timing_of(walk, &walk->event_address);
+	if (walk->timing == EVENT_NOT_HANDLED || (walk->timing != EVENT_AT_ONCE && !walk->enabled))
+		return WALK_DECLINES;
+	return 0;
+}
+
+/* The status between two instructions. */
+static int settle(struct block_walk *walk)
+{
+	int status = read_event(walk);
+
+	if (status)
+		return status;
+	if (walk->timing == EVENT_NONE)
+		status = walk->query_status & pts_eos;
+	else if (walk->timing == EVENT_AT_ONCE ||
+		 (walk->timing == EVENT_AT_ADDRESS && walk->event_address == walk->address))
+		status = pts_event_pending;
+	return walk->enabled ? status : status | pts_ip_suppressed;
+}
+
+int block_walk_start(struct block_walk *walk)
+{
+	int status = note_query(walk, pt_qry_sync_forward(walk->query, &walk->address));
+
+	if (status < 0)
+		return status;
+	walk->enabled = !(status & pts_ip_suppressed);
+	return settle(walk);
+}
+
+static void push_return(struct block_walk *walk, uint64_t address)
+{
+	walk->returns[++walk->return_top % RETURN_STACK_DEPTH] = address;
+	walk->return_count = MIN(walk->return_count + 1, RETURN_STACK_DEPTH);
+}
+
+static int pop_return(struct block_walk *walk)
+{
+	if (!walk->return_count)
+		return -pte_retstack_empty;
+	walk->return_count--;
+	walk->address = walk->returns[walk->return_top-- % RETURN_STACK_DEPTH];
+	return 0;
+}
+
+/* Goes to where the block's last instruction leads. Negative for an error. */
+static int leave(struct block_walk *walk, const struct code_block *block)
+{
+	int status, taken;
+
+	switch (block->instructions[block->count - 1].class) {
+	case ptic_other:
+	case ptic_ptwrite:
+		walk->address = block->following;
+		return 0;
+	case ptic_cond_jump:
+		status = note_query(walk, pt_qry_cond_branch(walk->query, &taken));
+		if (status >= 0)
+			walk->address = taken ? block->target : block->following;
+		return status;
+	case ptic_return:
+		if (note_query(walk, pt_qry_cond_branch(walk->query, &taken)) >= 0)
+			return taken ? pop_return(walk) : -pte_bad_retcomp;
+		break;
+	case ptic_call:
+		/* A call of the next instruction only asks for its address. */
+		if (!block->is_direct || block->target != block->following)
+			push_return(walk, block->following);
+		break;
+	default:
+		break;
+	}
+	if (block->is_direct) {
+		walk->address = block->target;
+		return 0;
+	}
+	status = note_query(walk, pt_qry_indirect_branch(walk->query, &walk->address));
+	return status >= 0 && (status & pts_ip_suppressed) ? -pte_noip : status;
+}
+
+static bool causes_event(const struct block_walk *walk, const struct code_block *block)
+{
+	enum pt_insn_class class = block->instructions[block->count - 1].class;
+	const struct pt_event *event = &walk->event;
+
+	if (event->type == ptev_paging || event->ip_suppressed)
+		return block->leaves_context;
+	if (block->is_direct && class != ptic_cond_jump)
+		return block->target == event->variant.disabled.ip;
+	return class != ptic_other && class != ptic_ptwrite;
+}
+
+/* Whether the event that waits comes before the block is left. The stretch then ends there. */
+static bool meet_event(struct block_walk *walk, const struct code_block *block,
+		       struct flow_stretch *stretch)
+{
+	if (walk->timing == EVENT_BY_INSTRUCTION) {
+		walk->cause = causes_event(walk, block) ? block : NULL;
+		return walk->cause;
+	}
+	for (unsigned int i = 1; i < block->count; i++) {
+		if (block->instructions[i].address == walk->event_address) {
+			stretch->count = i;
+			walk->address = walk->event_address;
+			return true;
+		}
+	}
+	return false;
+}
+
+int block_walk_next(struct block_walk *walk, struct flow_stretch *stretch)
+{
+	const struct code_block *block;
+	int status;
+
+	stretch->count = 0;
+	if (!walk->enabled)
+		return WALK_DECLINES;
+	status = block_cache_find(walk->blocks, walk->address, walk->mode, &block);
+	if (status)
+		return status;
+	*stretch = (struct flow_stretch){ block->instructions, block->count };
+	if (walk->timing != EVENT_NONE && meet_event(walk, block, stretch))
+		return pts_event_pending;
+	status = leave(walk, block);
+	if (status >= 0)
+		status = settle(walk);
+	stretch->count -= status < 0;
+	return status;
+}
+
+/* False if the event does not fit the state of the walk. */
+static bool apply_event(struct block_walk *walk)
+{
+	const struct pt_event *event = &walk->event;
+	bool was_enabled = walk->enabled;
+
+	switch (event->type) {
+	case ptev_enabled:
+		walk->enabled = true;
+		walk->address = event->variant.enabled.ip;
+		return !was_enabled && !event->ip_suppressed;
+	case ptev_overflow:
+		walk->enabled = !event->ip_suppressed;
+		walk->address = event->variant.overflow.ip;
+		return true;
+	case ptev_disabled:
+	case ptev_async_disabled:
+		walk->enabled = false;
+		return true;
+	case ptev_async_branch:
+		walk->address = event->variant.async_branch.to;
+		return !event->ip_suppressed;
+	case ptev_exec_mode:
+		if (event->status_update && walk->mode &&
+		    walk->mode != event->variant.exec_mode.mode && was_enabled)
+			return false;
+		walk->mode = event->variant.exec_mode.mode;
+		return true;
+	case ptev_stop:
+		return !was_enabled;
+	default:
+		return true;
+	}
+}
+
+/* The instruction that changed the address space has yet to branch, or to end the trace. */
+static int finish_cause(struct block_walk *walk, const struct code_block *block)
+{
+	int status = read_event(walk);
+
+	if (status)
+		return status;
+	if (walk->timing != EVENT_NONE && walk->event.type == ptev_disabled &&
+	    causes_event(walk, block))
+		return pts_event_pending;
+	status = leave(walk, block);
+	return status < 0 ? status : settle(walk);
+}
+
+int block_walk_event(struct block_walk *walk, struct pt_event *event)
+{
+	const struct code_block *cause = walk->cause;
+
+	if (!apply_event(walk))
+		return WALK_DECLINES;
+	*event = walk->event;
+	walk->timing = EVENT_NONE;
+	walk->cause = NULL;
+	return cause && walk->enabled ? finish_cause(walk, cause) : settle(walk);
+}
