@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "recording/symbols.h"
+#include "names/places.h"
 #include "scratch.h"
 #include "seeded.h"
 
@@ -14,10 +14,10 @@
 
 static const char assembly[] = ".globl _start, __text_start, function\n"
 			       "__text_start:\n"
-			       "_start: .skip 16\n"
+			       "_start: nop; .skip 15\n"
 			       "alias:\n"
 			       ".type function, @function\n"
-			       "function: .skip 8\n"
+			       "function: nop; .skip 7\n"
 			       "inner: .skip 8\n"
 			       ".size function, 16\n"
 			       ".skip 16\n"
@@ -80,6 +80,21 @@ static void test_functions_and_labels(void **state)
 	}
 }
 
+static void test_source_lines_move_with_the_symbols(void **state)
+{
+	const uint64_t offset = 0x10;
+	struct places places;
+
+	(void)state;
+	link_with("-m64", "-g");
+	assert_int_equal(symbols_open(&places.symbols, "elf"), 0);
+	symbols_move(&places.symbols, offset);
+	places_read_lines(&places);
+	assert_string_equal(instruction_label(&places, TEXT + offset).text, "_start");
+	assert_string_equal(line_label(&places, TEXT + offset).text, "source.s:3");
+	places_close(&places);
+}
+
 static void test_files_without_symbols(void **state)
 {
 	(void)state;
@@ -119,6 +134,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_functions_and_labels),
+		scratch_test(test_source_lines_move_with_the_symbols),
 		scratch_test(test_files_without_symbols),
 		scratch_test(test_damaged_files),
 	};

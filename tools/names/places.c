@@ -104,8 +104,10 @@ struct label line_label(const struct places *places, uint64_t address)
 	struct source_line line;
 	Dwarf_Die unit;
 
-	if (!places->dwarf || !symbols_find(&places->symbols, address) ||
-	    !find_unit(places->dwarf, address, &unit))
+	if (!places->dwarf || !symbols_find(&places->symbols, address))
+		return (struct label){};
+	address -= places->symbols.offset;
+	if (!find_unit(places->dwarf, address, &unit))
 		return (struct label){};
 	line = outermost_call_site(&unit, address);
 	if (!line.file) {
