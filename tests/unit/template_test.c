@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,11 +88,41 @@ static void test_agrees_with_printf(void **state)
 	}
 }
 
+static void test_literals_of_every_length(void **state)
+{
+	char literal[100] = "", text[256], expected[256];
+
+	(void)state;
+	for (size_t size = 0; size + 1 < sizeof(literal); size++) {
+		sprintf(text, "%s%%%%%s%%(relts)d", literal, literal);
+		sprintf(expected, "%s%%%s7", literal, literal);
+		expect(text, number(7), expected);
+		expect(literal, number(7), literal);
+		literal[size] = (char)('a' + size % 26);
+	}
+}
+
+static void test_decimals_around_each_power_of_ten(void **state)
+{
+	char expected[64];
+
+	(void)state;
+	for (uint64_t power = 1; power <= UINT64_MAX / 10; power *= 10) {
+		for (uint64_t value = power - 1; value <= power + 1; value++) {
+			sprintf(expected, "%" PRIu64 "|%12" PRIu64 "|%16" PRIu64, value, value,
+				value);
+			expect("%(relts)d|%(relts)12d|%(relts)16d", number(value), expected);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_where_python_differs_from_c),
 		cmocka_unit_test(test_agrees_with_printf),
+		cmocka_unit_test(test_literals_of_every_length),
+		cmocka_unit_test(test_decimals_around_each_power_of_ten),
 	};
 
 	return cmocka_run_group_tests_name("template", tests, NULL, NULL);

@@ -112,6 +112,8 @@ static bool is_unchanged(struct block_cache *cache, struct code_block *block)
 	uint64_t start = block->instructions->address;
 	size_t size = block->following - start;
 
+	if (block->checked == cache->code->replay.changes)
+		return true;
 	if (flow_code_read(cache->code, start, now, size) < size)
 		return false;
 	for (unsigned int i = 0; i < block->count; i++) {
@@ -131,10 +133,11 @@ static bool starts_at(const struct code_block *block, uint64_t address, enum pt_
 	       block->instructions->mode == mode;
 }
 
-int block_cache_find(struct block_cache *cache, uint64_t address, enum pt_exec_mode mode,
-		     const struct code_block **block)
+/* Makes the block the first of its set. Out of line, so that a hit saves no registers. */
+static __attribute__((noinline)) int bring_in(struct block_cache *cache, uint64_t address,
+					      enum pt_exec_mode mode, struct code_block **set,
+					      const struct code_block **block)
 {
-	struct code_block **set = cache->sets[(address ^ address >> SET_BITS) % (1 << SET_BITS)];
 	int status = 0;
 
 	if (!starts_at(set[0], address, mode)) {
@@ -143,14 +146,24 @@ int block_cache_find(struct block_cache *cache, uint64_t address, enum pt_exec_m
 		set[1] = set[0];
 		set[0] = older;
 	}
-	if (!starts_at(set[0], address, mode) ||
-	    (set[0]->checked != cache->code->replay.changes && !is_unchanged(cache, set[0]))) {
+	if (!starts_at(set[0], address, mode) || !is_unchanged(cache, set[0])) {
 		free(set[0]);
 		set[0] = NULL;
 		status = learn(cache, address, mode, &set[0]);
 	}
 	*block = set[0];
 	return status;
+}
+
+int block_cache_find(struct block_cache *cache, uint64_t address, enum pt_exec_mode mode,
+		     const struct code_block **block)
+{
+	struct code_block **set = cache->sets[(address ^ address >> SET_BITS) % (1 << SET_BITS)];
+
+	if (!starts_at(set[0], address, mode) || set[0]->checked != cache->code->replay.changes)
+		return bring_in(cache, address, mode, set, block);
+	*block = set[0];
+	return 0;
 }
 
 struct block_cache *block_cache_new(struct flow_code *code)

@@ -87,7 +87,10 @@ static void add_stretch(struct function_profile *profile, const struct flow_stre
 {
 	const struct flow_instruction *last = flow_stretch_last(stretch);
 
-	arrive(profile, stretch->first->address);
+	/* Nearly always, it follows a jump within the function. */
+	if (profile->class == ptic_call || profile->class == ptic_far_call ||
+	    !symbol_covers(profile->current->symbol, stretch->first->address))
+		arrive(profile, stretch->first->address);
 	if (symbol_covers(profile->current->symbol, last->address)) {
 		profile->current->instructions += stretch->count;
 	} else {

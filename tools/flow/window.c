@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#define STEPS_PER_PROGRESS 1024
+
 int flow_window_next(struct flow_window *window, struct flow_step *step)
 {
 	int result = 1;
@@ -17,7 +19,8 @@ int flow_window_next(struct flow_window *window, struct flow_step *step)
 		progress_end();
 		return result;
 	}
-	progress_update(flow_decoder_progress(window->decoder));
+	if (!(++window->steps % STEPS_PER_PROGRESS))
+		progress_update(flow_decoder_progress(window->decoder));
 	window->gaps += step->kind == STEP_GAP;
 	if (step->kind == STEP_STRETCH) {
 		window->instructions += step->stretch.count;

@@ -9,6 +9,7 @@
 struct flow_window {
 	struct flow_decoder *decoder;
 	struct flow_stretch first; /* the rest of the stretch in which the window begins */
+	unsigned int steps;
 	uint64_t instructions;
 	uint64_t last_address;
 	int64_t gaps;

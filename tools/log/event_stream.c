@@ -138,7 +138,8 @@ const struct log_record *event_stream_next(struct event_stream *stream)
 	} else if (stream->first_taken) {
 		if (!advance(stream->heap[0]))
 			stream->heap[0] = stream->heap[--stream->live];
-		sift_down(stream, 0);
+		if (stream->live > 1)
+			sift_down(stream, 0);
 	}
 	if (!stream->live)
 		end_progress(stream);

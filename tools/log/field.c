@@ -2,17 +2,11 @@
 #include "log/field.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/digits.h"
-
-#define WORD_DIGITS 8
-
-/* A copy of a fixed size takes a few instructions, where any other is a call. */
-#define SHORT_BYTES 32
 
 static char *repeat(char *out, char byte, int count)
 {
@@ -107,63 +101,45 @@ static char *write_character(char *out, const struct field *field, struct field_
 	return justify(out, field, "", 0, &byte, 1);
 }
 
-/* %d and %12d. */
-static char *write_plain_decimal(char *out, const struct field *field, struct field_value value)
+char *field_write(char *out, const struct field *field, struct field_value value)
 {
-	char text[2 * SHORT_BYTES];
-	char *end = text + SHORT_BYTES;
-	char *start;
-	int size;
-
-	memset(text, ' ', sizeof(text));
-	start = digits_decimal(end, value.magnitude);
-	if (value.negative)
-		*--start = '-';
-	size = MAX((int)(end - start), field->width);
-	memcpy(out, end - size, SHORT_BYTES);
-	return out + size;
-}
-
-/* %02x to %08x: each nibble is spread to a byte of its own, and all become digits at once. */
-static char *write_padded_hex(char *out, const struct field *field, struct field_value value)
-{
-	const uint64_t ones = 0x0101010101010101;
-	uint64_t text = value.magnitude;
-
-	if (value.negative || text >> 4 * field->width)
-		return write_integer(out, field, value);
-	text = (text | text << 16) & 0x0000ffff0000ffff;
-	text = (text | text << 8) & 0x00ff00ff00ff00ff;
-	text = (text | text << 4) & 0xf * ones;
-	text += '0' * ones + ((text + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
-	text = htobe64(text << 8 * (WORD_DIGITS - field->width));
-	memcpy(out, &text, sizeof(text));
-	return out + field->width;
-}
-
-field_writer *field_choose_writer(const struct field *field)
-{
-	bool plain = !field->positive_sign && !field->left && !field->alternate &&
-		     field->precision == FIELD_NO_PRECISION;
-
 	switch (field->conversion) {
 	case 'd':
 	case 'i':
 	case 'u':
-		plain = plain && !field->zeros && field->width <= SHORT_BYTES;
-		return plain ? write_plain_decimal : write_integer;
-	case 'x':
-		plain = plain && field->zeros && field->width && field->width <= WORD_DIGITS;
-		return plain ? write_padded_hex : write_integer;
-	case 'X':
 	case 'o':
-		return write_integer;
+	case 'x':
+	case 'X':
+		return write_integer(out, field, value);
 	case 'c':
-		return write_character;
+		return write_character(out, field, value);
 	case 's':
 	case 'r':
-		return write_string;
+		return write_string(out, field, value);
 	default:
-		return write_real;
+		return write_real(out, field, value);
 	}
+}
+
+static enum field_form form_of(const struct field *field)
+{
+	if (field->positive_sign || field->left || field->alternate ||
+	    field->precision != FIELD_NO_PRECISION)
+		return FORM_GENERAL;
+	if (strchr("diu", field->conversion) && !field->zeros &&
+	    field->width <= FIELD_PLAIN_MAX_WIDTH)
+		return FORM_PLAIN_DECIMAL;
+	if (field->conversion == 'x' && field->zeros && field->width &&
+	    field->width <= FIELD_WORD_DIGITS)
+		return FORM_PADDED_HEX;
+	return FORM_GENERAL;
+}
+
+void field_prepare(struct field *field)
+{
+	field->form = form_of(field);
+	if (field->form != FORM_PADDED_HEX)
+		return;
+	field->hex_shift = 4 * (FIELD_WORD_DIGITS - field->width);
+	field->hex_max = UINT32_MAX >> field->hex_shift;
 }

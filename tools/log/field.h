@@ -14,6 +14,17 @@
 
 #define FIELD_NO_PRECISION (-1)
 
+#define FIELD_WORD_DIGITS 8
+#define FIELD_PLAIN_MAX_WIDTH 16
+
+/* field_quick.h has faster writers for the last two. */
+enum field_form {
+	FORM_NO_FIELD,
+	FORM_GENERAL,
+	FORM_PLAIN_DECIMAL, /* %d to %16d */
+	FORM_PADDED_HEX, /* %01x to %08x */
+};
+
 struct field {
 	char conversion;
 	char positive_sign; /* '+', ' ' or 0 */
@@ -22,6 +33,10 @@ struct field {
 	bool alternate;
 	int width;
 	int precision;
+
+	enum field_form form;
+	unsigned int hex_shift; /* takes the first digit to the top of 32 bits */
+	uint64_t hex_max; /* the most that fits the width */
 };
 
 /* The difference of two times takes 65 bits. */
@@ -30,10 +45,10 @@ struct field_value {
 	bool negative;
 };
 
-/* Returns the end of the text. */
-typedef char *field_writer(char *out, const struct field *field, struct field_value value);
+/* Sets the form, and what goes with it, from the rest. */
+void field_prepare(struct field *field);
 
-/* The fastest function that prints this field. */
-field_writer *field_choose_writer(const struct field *field);
+/* For any form. Returns the end of the text. */
+char *field_write(char *out, const struct field *field, struct field_value value);
 
 #endif

@@ -112,9 +112,9 @@ static uint32_t raw_word(const struct log_file *file, size_t index)
 	return word;
 }
 
-static uint32_t word_at(const struct log_file *file, size_t index)
+static uint32_t in_host_order(const struct log_file *file, uint32_t word)
 {
-	return file->swapped ? bswap_32(raw_word(file, index)) : raw_word(file, index);
+	return file->swapped ? bswap_32(word) : word;
 }
 
 /* A record of event 0 is told from zeros by its pid. */
@@ -167,35 +167,59 @@ static size_t record_bytes(uint32_t head)
 	       (head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK) * WORD;
 }
 
-bool log_file_next(struct log_file *file, struct log_record *record)
+/* Whether a record that needs no second look is next, as is nearly always so. */
+static bool at_plain_record(const struct log_file *file)
 {
-	size_t index = PTV_RECORD_HEADER_BYTES / WORD;
-	uint32_t head;
+	return file->end - file->start >= MAX_RECORD_BYTES && !file->needs_magic &&
+	       raw_word(file, 0) && !is_magic(raw_word(file, 0));
+}
 
+static bool find_whole_record(struct log_file *file)
+{
 	if (!find_record(file))
 		return false;
-	head = file->end - file->start >= WORD ? word_at(file, 0) : 0;
-	if (file->end - file->start < record_bytes(head)) {
-		file->cut = true;
+	file->cut = file->end - file->start < WORD ||
+		    file->end - file->start < record_bytes(in_host_order(file, raw_word(file, 0)));
+	return !file->cut;
+}
+
+static void swap_record(struct log_record *record)
+{
+	record->pid = bswap_32(record->pid);
+	record->vcpu = bswap_32(record->vcpu);
+	if (record->timed)
+		record->time = bswap_64(record->time);
+	for (unsigned int i = 0; i < record->words; i++)
+		record->data[i] = bswap_32(record->data[i]);
+}
+
+bool log_file_next(struct log_file *file, struct log_record *record)
+{
+	const uint8_t *at;
+	uint32_t head;
+
+	if (!at_plain_record(file) && !find_whole_record(file))
 		return false;
-	}
+	head = in_host_order(file, raw_word(file, 0));
+	at = file->buffer + file->start + PTV_RECORD_HEADER_BYTES;
 	*record = (struct log_record){
 		.event = head & PTV_RECORD_ID_MASK,
-		.pid = word_at(file, 1),
-		.vcpu = word_at(file, 2),
+		.pid = raw_word(file, 1),
+		.vcpu = raw_word(file, 2),
 		.timed = head & PTV_RECORD_TIMED,
+		.time = file->time,
 		.words = head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK,
 	};
 	if (record->timed) {
-		memcpy(&file->time, file->buffer + file->start + index * WORD, sizeof(file->time));
-		if (file->swapped)
-			file->time = bswap_64(file->time);
-		index += PTV_RECORD_TIME_BYTES / WORD;
+		memcpy(&record->time, at, PTV_RECORD_TIME_BYTES);
+		at += PTV_RECORD_TIME_BYTES;
 	}
-	record->time = file->time;
-	for (unsigned int i = 0; i < record->words; i++)
-		record->data[i] = word_at(file, index + i);
-	file->start += record_bytes(head);
+	for (unsigned int i = 0; i < record->words; i++, at += WORD)
+		memcpy(&record->data[i], at, WORD);
+	if (file->swapped)
+		swap_record(record);
+	file->time = record->time;
+	file->start = at - file->buffer;
 	file->records++;
 	return true;
 }

@@ -59,6 +59,7 @@ static void collect_values(struct printer *printer, const struct log_record *rec
 	of[KEY_EVENT].magnitude = record->event;
 	of[KEY_PID].magnitude = record->pid;
 	of[KEY_VCPU].magnitude = record->vcpu;
+#pragma GCC unroll 8
 	for (unsigned int i = 0; i < PTV_RECORD_WORDS_MASK; i++)
 		of[KEY_WORD_1 + i].magnitude = record->data[i];
 }

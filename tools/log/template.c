@@ -7,15 +7,15 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "log/field_quick.h"
 
-/* Literals are copied in whole blocks, past their end, which is faster than exact copies. */
+/* A literal is copied as one block, past its end, which is faster than an exact copy. */
 #define BLOCK_BYTES 32
 
-/* A literal, and then a field unless write is NULL. */
+/* A literal of up to a block, and then perhaps a field. */
 struct piece {
 	const char *literal;
 	size_t literal_size;
-	field_writer *write;
 	enum template_key key;
 	struct field field;
 };
@@ -103,7 +103,7 @@ static const char *parse_field(const char *at, struct piece *piece, const char *
 		return NULL;
 	}
 	field->conversion = *at;
-	piece->write = field_choose_writer(field);
+	field_prepare(field);
 	return at + 1;
 }
 
@@ -113,10 +113,11 @@ static int parse_pieces(struct line_template *template, const char *where)
 		struct piece *piece = &template->pieces[template->count++];
 
 		piece->literal = at;
-		piece->literal_size = strcspn(at, "%");
-		at += piece->literal_size;
-		if (!*at)
-			break;
+		while (*at && *at != '%' && at - piece->literal < BLOCK_BYTES - 1)
+			at++;
+		piece->literal_size = at - piece->literal;
+		if (*at != '%')
+			continue;
 		if (at[1] == '%') {
 			piece->literal_size++;
 			at += 2;
@@ -134,7 +135,7 @@ struct line_template *template_compile(const char *text, const char *where)
 {
 	size_t room = strlen(text) + 1 + BLOCK_BYTES;
 	struct line_template *template;
-	size_t pieces = 1;
+	size_t pieces = room / (BLOCK_BYTES - 1);
 
 	for (const char *at = text; (at = strchr(at, '%')); at++)
 		pieces++;
@@ -169,11 +170,16 @@ char *template_render(const struct line_template *template, const struct templat
 	const struct piece *end = template->pieces + template->count;
 
 	for (const struct piece *piece = template->pieces; piece < end; piece++) {
-		for (size_t done = 0; done < piece->literal_size; done += BLOCK_BYTES)
-			memcpy(out + done, piece->literal + done, BLOCK_BYTES);
+		const struct field_value *value = &values->of[piece->key];
+
+		memcpy(out, piece->literal, BLOCK_BYTES);
 		out += piece->literal_size;
-		if (piece->write)
-			out = piece->write(out, &piece->field, values->of[piece->key]);
+		if (piece->field.form == FORM_PADDED_HEX)
+			out = field_write_padded_hex(out, &piece->field, value);
+		else if (piece->field.form == FORM_PLAIN_DECIMAL)
+			out = field_write_plain_decimal(out, &piece->field, value);
+		else if (piece->field.form == FORM_GENERAL)
+			out = field_write(out, &piece->field, *value);
 	}
 	return out;
 }
