@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "common/temporary.h"
 #include "scratch.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <getopt.h>
 #include <limits.h>
 #include <sanitizer/common_interface_defs.h>
@@ -22,20 +22,17 @@ static int real_out, real_err;
 int scratch_enter(void **state)
 {
 	(void)state;
-	snprintf(folder, sizeof(folder), "%s/ptvisor-test-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-	return !getcwd(source_tree, sizeof(source_tree)) || !mkdtemp(folder) || chdir(folder);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-	(void)info, (void)type, (void)walk;
-	return remove(path);
+	return !getcwd(source_tree, sizeof(source_tree)) ||
+	       temporary_folder_create(folder, "test") || chdir(folder);
 }
 
 int scratch_leave(void **state)
 {
 	(void)state;
-	return chdir(source_tree) || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	if (chdir(source_tree))
+		return -1;
+	temporary_folder_remove(folder);
+	return 0;
 }
 
 const char *source_path(const char *name)

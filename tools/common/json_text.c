@@ -23,3 +23,13 @@ void json_put_text(FILE *out, const char *text)
 
 	json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 }
+
+const char *json_member(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+bool json_member_is(const json_t *object, const char *key, const char *text)
+{
+	return !strcmp(json_member(object, key), text);
+}

@@ -3,16 +3,15 @@
 #include "gdb/command.h"
 
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "common/json_text.h"
 #include "common/message.h"
 #include "common/options.h"
 #include "common/reader_status.h"
 #include "gdb/registers.h"
 #include "gdb/server.h"
 #include "recording/layout.h"
-#include "recording/manifest.h"
 #include "recording/saved_memory.h"
 
 static const char help[] =
@@ -32,8 +31,9 @@ static int read_vcpus(struct target *target, const json_t *manifest)
 	const char *path = target->recording->folder.path;
 
 	if (!json_array_size(states))
-		return fail("%s holds no registers, which gdb needs; 'ptvisor flow' reads its flow",
-			    path);
+		return fail(
+			"%s holds no registers, which gdb needs; another client's guest leaves them only at a triple fault",
+			path);
 	if (json_array_size(states) > TARGET_MAX_VCPUS)
 		return fail("%s has more than %u vCPUs", path, TARGET_MAX_VCPUS);
 	target->vcpu_count = json_array_size(states);
@@ -43,16 +43,29 @@ static int read_vcpus(struct target *target, const json_t *manifest)
 	return 0;
 }
 
+static bool is_of_a_clients_crash(const json_t *manifest)
+{
+	return json_member_is(manifest, "final_moment", "first-triple-fault");
+}
+
+static const char *why_no_history(const struct file_numbers *traces)
+{
+	if (!traces->count)
+		return "the recording holds no flow; record it with --flow";
+	if (traces->numbers[traces->count - 1] >= VM_NUMBER_STEP)
+		return "the recording does not say which of its VMs crashed; 'ptvisor flow' reads each";
+	return NULL;
+}
+
 static struct stop last_stop(const struct target *target, const json_t *manifest)
 {
-	const char *outcome = json_string_value(json_object_get(manifest, "outcome")) ?: "";
 	const json_t *machine = json_object_get(manifest, "final_machine");
 	json_int_t last = json_integer_value(json_object_get(machine, "ended_by"));
 	struct stop stop = { .signal = STOP_ENDED };
 
-	if (!strcmp(outcome, "crashed"))
+	if (json_member_is(manifest, "outcome", "crashed") || is_of_a_clients_crash(manifest))
 		stop.signal = STOP_CRASHED;
-	else if (!strcmp(outcome, "error"))
+	else if (json_member_is(manifest, "outcome", "error"))
 		stop.signal = STOP_FAILED;
 	for (unsigned int i = 0; i < target->vcpu_count; i++)
 		if (target->vcpus[i].vcpu == last)
@@ -63,14 +76,13 @@ static struct stop last_stop(const struct target *target, const json_t *manifest
 static int describe_target(struct target *target)
 {
 	const struct folder *folder = &target->recording->folder;
-	json_auto_t *manifest = manifest_load(folder);
+	const json_t *manifest = target->recording->manifest;
 	int symbols;
 
-	if (!manifest || read_vcpus(target, manifest))
+	if (read_vcpus(target, manifest))
 		return -1;
 	target->stop = last_stop(target, manifest);
-	if (!target->recording->traces.count)
-		target->no_history = "the recording holds no flow; record it with --flow";
+	target->no_history = why_no_history(&target->recording->traces);
 
 	symbols = folder_has(folder, SYMBOLS_FILE) ? folder_read(folder, SYMBOLS_FILE) : -1;
 	target->wide = registers_are_wide(symbols, target->vcpus[0].sregs.efer & EFER_LMA);
@@ -83,6 +95,8 @@ static void serve(struct target *target)
 {
 	struct server server;
 
+	if (isatty(STDIN_FILENO))
+		message("waiting for gdb's packets; in gdb, give 'target remote | ptvisor gdb REC'");
 	signal(SIGPIPE, SIG_IGN);
 	server_init(&server, target, STDIN_FILENO, STDOUT_FILENO, -1);
 	/* Where no memory was saved, the code that ran is all that there is to read. */

@@ -13,7 +13,6 @@
 #include "gdb/port.h"
 #include "gdb/registers.h"
 #include "gdb/server.h"
-#include "recording/manifest.h"
 
 #define DR6_STEP (1U << 14)
 
@@ -314,25 +313,16 @@ static int attend(struct machine_debugger *debugger, const struct machine *machi
 	return result > 0 && arm(live) ? -1 : result;
 }
 
-/* The folder is still being written, and recording_open() would call it cut short. */
 static int open_recording(struct live *live)
 {
 	struct recording *recording = &live->recording;
-	json_auto_t *manifest = NULL;
-	int flow, family, model, stepping;
 
-	if (folder_open(&recording->folder, live->options->trace.recorder.folder))
+	if (recording_open_unfinished(recording, live->options->trace.recorder.folder))
 		return -1;
-	manifest = manifest_load(&recording->folder);
-	if (json_unpack(manifest, "{sb s{si si si}}", "flow", &flow, "cpu", "family", &family,
-			"model", &model, "stepping", &stepping) ||
-	    !flow_setup_read(&recording->flow, json_object_get(manifest, "flow_config")))
-		return fail("cannot read %s for gdb", recording->folder.path);
-	recording->cpu = (struct cpu_model){ family, model, stepping };
 	if (recording->flow.keep_end)
 		live->target.no_history =
 			"a flight recorder can be read only once the run has ended";
-	else if (flow)
+	else if (json_is_true(json_object_get(recording->manifest, "flow")))
 		live->target.no_history = NULL;
 	return 0;
 }

@@ -2,13 +2,11 @@
 #include "import/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,13 +156,11 @@ static enum reader_status write_recording(const struct import_options *options, 
 static int open_symbols(const char *path)
 {
 	struct symbols symbols;
-	int fd;
 
 	if (symbols_open(&symbols, path))
 		return -1;
 	symbols_free(&symbols);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? fail("cannot read %s: %m", path) : fd;
+	return path_read(path);
 }
 
 /* Both inputs are tried first, so that a wrong one costs no earlier recording. */
@@ -217,12 +213,13 @@ static enum reader_status import_apart(const struct import_options *options, off
 
 static int size_of_trace(const char *path, off_t *size)
 {
-	struct stat info;
+	int fd = path_read(path);
 
-	if (stat(path, &info) || access(path, R_OK))
-		return fail("cannot read %s: %m", path);
-	*size = info.st_size;
-	return S_ISREG(info.st_mode) ? 0 : fail("%s is not a regular file", path);
+	if (fd < 0)
+		return -1;
+	*size = lseek(fd, 0, SEEK_END);
+	close(fd);
+	return 0;
 }
 
 int cmd_import(int argc, char **argv)

@@ -15,6 +15,9 @@ struct label {
 
 struct label label(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Three digits and a unit, such as "12.3 us". */
+struct label duration_label(uint64_t ns);
+
 /* The name of the numbers from first to last. A last of 0 stands for first. */
 struct named_range {
 	uint32_t first;

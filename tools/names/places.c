@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct source_line {
-	const char *file; /* NULL if it is unknown */
-	int number;
-};
-
 void places_read_lines(struct places *places)
 {
 	places->dwarf = places->symbols.elf ?
@@ -99,23 +94,38 @@ static const char *relative_path(Dwarf_Die *unit, const char *path)
 	return size && !strncmp(path, folder, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
+static struct source_line own_line(Dwarf_Die *unit, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	struct source_line line = {};
+
+	if (!dwarf_lineno(row, &line.number))
+		line.file = dwarf_linesrc(row, NULL, NULL);
+	return line;
+}
+
+struct source_line places_line(const struct places *places, uint64_t address)
+{
+	uint64_t linked = address - places->symbols.offset;
+	Dwarf_Die unit;
+
+	if (!places->dwarf || !find_unit(places->dwarf, linked, &unit))
+		return (struct source_line){};
+	return own_line(&unit, linked);
+}
+
 struct label line_label(const struct places *places, uint64_t address)
 {
+	uint64_t linked = address - places->symbols.offset;
 	struct source_line line;
 	Dwarf_Die unit;
 
-	if (!places->dwarf || !symbols_find(&places->symbols, address))
+	if (!places->dwarf || !symbols_find(&places->symbols, address) ||
+	    !find_unit(places->dwarf, linked, &unit))
 		return (struct label){};
-	address -= places->symbols.offset;
-	if (!find_unit(places->dwarf, address, &unit))
-		return (struct label){};
-	line = outermost_call_site(&unit, address);
-	if (!line.file) {
-		Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
-
-		if (!dwarf_lineno(row, &line.number))
-			line.file = dwarf_linesrc(row, NULL, NULL);
-	}
+	line = outermost_call_site(&unit, linked);
+	if (!line.file)
+		line = own_line(&unit, linked);
 	if (!line.file)
 		return (struct label){};
 	return label("%s:%d", relative_path(&unit, line.file), line.number);

@@ -13,6 +13,11 @@ struct places {
 	Dwarf *dwarf; /* NULL without debug information */
 };
 
+struct source_line {
+	const char *file; /* NULL if it is unknown */
+	int number;
+};
+
 void places_open(struct places *places, const struct folder *folder);
 void places_close(struct places *places);
 
@@ -30,5 +35,8 @@ struct label instruction_label(const struct places *places, uint64_t address);
  * since every port access would otherwise be on the one line of outb().
  */
 struct label line_label(const struct places *places, uint64_t address);
+
+/* For inlined code, its own line. */
+struct source_line places_line(const struct places *places, uint64_t address);
 
 #endif

@@ -1,50 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "record/staging.h"
 
-#include <dirent.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
-
 #include "common/message.h"
 #include "common/temporary.h"
 #include "recording/destination.h"
 #include "recording/layout.h"
 #include "recording/manifest.h"
 
-#define COPY_BYTES (1U << 30)
-
 static int copy_file(const struct folder *from, const struct folder *to, const char *name)
 {
-	int source = folder_read(from, name);
-	struct folder_file file;
-	ssize_t copied = -1;
+	struct mapping file;
+	int result = folder_map(from, name, &file) ?: folder_write(to, name, file.bytes, file.size);
 
-	if (source < 0)
-		return -1;
-	if (!folder_file_create(&file, to, name)) {
-		do
-			copied = sendfile(file.fd, source, NULL, COPY_BYTES);
-		while (copied > 0);
-		if (copied)
-			message("cannot write %s/%s: %m", to->path, name);
-		copied |= folder_file_close(&file);
-	}
-	close(source);
-	return copied ? -1 : 0;
+	mapping_free(&file);
+	return result;
 }
 
 static int copy_data(const struct folder *from, const struct folder *to)
 {
-	DIR *listing = opendir(from->path);
-	const struct dirent *entry;
-	int result = 0;
+	struct folder_list list;
+	int result = folder_list(from, &list);
 
-	if (!listing)
-		return fail("cannot list %s: %m", from->path);
-	while (!result && (entry = readdir(listing)))
-		if (layout_is_data(entry->d_name))
-			result = copy_file(from, to, entry->d_name);
-	closedir(listing);
+	for (int i = 0; !result && i < list.count; i++)
+		if (layout_is_data(list.entries[i]->d_name))
+			result = copy_file(from, to, list.entries[i]->d_name);
+	folder_list_free(&list);
 	return result;
 }
 

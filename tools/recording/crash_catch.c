@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "common/set.h"
 #include "recording/control.h"
 #include "recording/describe.h"
 #include "recording/saved_memory.h"
@@ -12,7 +13,7 @@ static int compare_ranges(const void *a, const void *b)
 {
 	const struct ram_range *first = a, *second = b;
 
-	return first->address < second->address ? -1 : first->address > second->address;
+	return compare_numbers(first->address, second->address);
 }
 
 static int save_slots(const struct ptv_crash *crash, const struct folder *folder)

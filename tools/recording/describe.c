@@ -123,22 +123,12 @@ static json_t *describe_table(const struct kvm_dtable *table)
 			 describe_hex(table->limit));
 }
 
-#define GENERAL(name)                           \
-	{                                       \
-#name, describe_hex(regs->name) \
-	}
-#define SYSTEM(name)                             \
-	{                                        \
-#name, describe_hex(sregs->name) \
-	}
-#define SEGMENT(name)                                 \
-	{                                             \
-#name, describe_segment(&sregs->name) \
-	}
-#define TABLE(name)                                 \
-	{                                           \
-#name, describe_table(&sregs->name) \
-	}
+/* clang-format off */
+#define GENERAL(name) { #name, describe_hex(regs->name) }
+#define SYSTEM(name) { #name, describe_hex(sregs->name) }
+#define SEGMENT(name) { #name, describe_segment(&sregs->name) }
+#define TABLE(name) { #name, describe_table(&sregs->name) }
+/* clang-format on */
 
 json_t *describe_vcpu(unsigned int vcpu, const struct kvm_regs *regs, const struct kvm_sregs *sregs)
 {

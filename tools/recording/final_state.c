@@ -1,24 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/final_state.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "common/message.h"
 #include "recording/layout.h"
-
-bool manifest_hex(const json_t *string, uint64_t *value)
-{
-	const char *text = json_string_value(string);
-	char *end;
-
-	if (!text || strncmp(text, "0x", 2) != 0)
-		return false;
-	errno = 0;
-	*value = strtoull(text, &end, 16);
-	return !errno && !*end;
-}
+#include "recording/manifest.h"
 
 /* Leaves the first key that is wrong in *bad. */
 static uint64_t get(const json_t *object, const char *key, const char **bad)

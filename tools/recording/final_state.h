@@ -17,7 +17,4 @@ struct final_state {
 /* Takes an element of the manifest's "final_state". -1 after a message that names the key. */
 int final_state_parse(const json_t *object, struct final_state *state);
 
-/* A register's value as the manifest writes it, such as "0x1f". False if it is something else. */
-bool manifest_hex(const json_t *string, uint64_t *value);
-
 #endif

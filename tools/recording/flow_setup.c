@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+#include "common/json_text.h"
 #include "recording/describe.h"
-#include "recording/place.h"
+#include "recording/manifest.h"
 
 const char *flow_unit_name(enum ptv_flow_unit unit)
 {
@@ -48,7 +49,7 @@ static bool read_address(const json_t *text, __u64 *address)
 {
 	uint64_t value;
 
-	if (!json_is_string(text) || !place_is_address(json_string_value(text), &value))
+	if (!manifest_hex(text, &value))
 		return false;
 	*address = value;
 	return true;
@@ -56,11 +57,9 @@ static bool read_address(const json_t *text, __u64 *address)
 
 static bool read_range(struct ptv_flow_range *range, const json_t *description)
 {
-	const char *kind = json_string_value(json_object_get(description, "kind")) ?: "";
-
-	if (!strcmp(kind, "filter"))
+	if (json_member_is(description, "kind", "filter"))
 		range->kind = PTV_RANGE_FILTER;
-	else if (!strcmp(kind, "stop"))
+	else if (json_member_is(description, "kind", "stop"))
 		range->kind = PTV_RANGE_STOP;
 	return range->kind && read_address(json_object_get(description, "first"), &range->first) &&
 	       read_address(json_object_get(description, "last"), &range->last);

@@ -54,7 +54,8 @@ static int read_at(int folder, const char *name, const char *path)
 
 	/* Merely opening a device can act on it. */
 	if (!fstatat(folder, name, &info, 0) && !S_ISREG(info.st_mode))
-		return fail("%s is not a regular file", path);
+		return fail("%s is %snot a regular file", path,
+			    S_ISDIR(info.st_mode) ? "a folder, " : "");
 	fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? fail("cannot read %s: %m", path) : fd;
 }
@@ -162,4 +163,15 @@ int folder_file_close(struct folder_file *file)
 	free(file->name);
 	file->name = NULL;
 	return result;
+}
+
+int folder_write(const struct folder *folder, const char *name, const void *bytes, size_t size)
+{
+	struct folder_file file;
+	int result;
+
+	if (folder_file_create(&file, folder, name))
+		return -1;
+	result = folder_file_append(&file, bytes, size);
+	return folder_file_close(&file) ?: result;
 }

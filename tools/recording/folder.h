@@ -58,4 +58,7 @@ int folder_file_append(struct folder_file *file, const void *bytes, size_t size)
 /* Fails if the file system reports a write error only now. */
 int folder_file_close(struct folder_file *file);
 
+/* All three, for a whole file. */
+int folder_write(const struct folder *folder, const char *name, const void *bytes, size_t size);
+
 #endif

@@ -5,53 +5,40 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/json_text.h"
+#include "common/macros.h"
 #include "common/message.h"
 #include "recording/layout.h"
+#include "recording/place.h"
 
-#define MANIFEST_MAX_BYTES (4U << 20)
+#define MANIFEST_MAX_BYTES (4 * MIB)
 #define UTF8_BOM "\xef\xbb\xbf"
-
-static json_t *parse_open_file(int fd, json_error_t *error)
-{
-	char *text = malloc(MANIFEST_MAX_BYTES + 1);
-	ssize_t size = text ? read(fd, text, MANIFEST_MAX_BYTES + 1) : -1;
-	json_t *root = NULL;
-
-	if (size < 0) {
-		snprintf(error->text, sizeof(error->text), "%m");
-	} else if (size > MANIFEST_MAX_BYTES) {
-		snprintf(error->text, sizeof(error->text), "it is larger than %u MiB",
-			 MANIFEST_MAX_BYTES >> 20);
-	} else {
-		size_t bom = strlen(UTF8_BOM);
-
-		if ((size_t)size < bom || memcmp(text, UTF8_BOM, bom) != 0)
-			bom = 0;
-		root = json_loadb(text + bom, size - bom, JSON_REJECT_DUPLICATES, error);
-	}
-	free(text);
-	return root;
-}
 
 /* On failure, error->text is the reason, or empty if a message has given it. */
 static json_t *parse(const struct folder *folder, json_error_t *error)
 {
-	int fd = folder_read(folder, MANIFEST_FILE);
-	json_t *root;
+	struct mapping file;
+	json_t *root = NULL;
 
 	*error = (json_error_t){};
-	if (fd < 0)
+	if (folder_map(folder, MANIFEST_FILE, &file))
 		return NULL;
-	root = parse_open_file(fd, error);
-	close(fd);
+	if (file.size > MANIFEST_MAX_BYTES) {
+		snprintf(error->text, sizeof(error->text), "it is larger than %llu MiB",
+			 MANIFEST_MAX_BYTES / MIB);
+	} else {
+		const char *text = (const char *)file.bytes ?: "";
+		size_t bom = strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+
+		root = json_loadb(text + bom, file.size - bom, JSON_REJECT_DUPLICATES, error);
+	}
+	mapping_free(&file);
 	return root;
 }
 
 static bool has_our_format(const json_t *root)
 {
-	const char *format = json_string_value(json_object_get(root, "format"));
-
-	return format && !strcmp(format, MANIFEST_FORMAT);
+	return json_member_is(root, "format", MANIFEST_FORMAT);
 }
 
 bool manifest_is_ours(const struct folder *folder)
@@ -103,9 +90,9 @@ static int write_draft(const struct folder *folder, const char *text)
 
 	if (folder_file_create(&file, folder, MANIFEST_DRAFT_FILE))
 		return -1;
-	result =
-		folder_file_append(&file, text, strlen(text)) || folder_file_append(&file, "\n", 1);
-	return folder_file_close(&file) || result ? -1 : 0;
+	result = folder_file_append(&file, text, strlen(text));
+	result = result ?: folder_file_append(&file, "\n", 1);
+	return folder_file_close(&file) ?: result;
 }
 
 int manifest_store(const struct folder *folder, const json_t *manifest)
@@ -123,4 +110,9 @@ int manifest_store(const struct folder *folder, const json_t *manifest)
 	if (result)
 		unlinkat(folder->fd, MANIFEST_DRAFT_FILE, 0);
 	return result;
+}
+
+bool manifest_hex(const json_t *string, uint64_t *value)
+{
+	return json_is_string(string) && place_is_address(json_string_value(string), value);
 }

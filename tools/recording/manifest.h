@@ -20,4 +20,7 @@ json_t *manifest_load(const struct folder *folder);
 /* Replaces the manifest atomically. -1 after a message; the earlier one then stands. */
 int manifest_store(const struct folder *folder, const json_t *manifest);
 
+/* A register's value as the manifest writes it, such as "0x1f". False if it is something else. */
+bool manifest_hex(const json_t *string, uint64_t *value);
+
 #endif

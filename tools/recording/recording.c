@@ -77,7 +77,7 @@ static int read_ending(struct recording *recording, const json_t *manifest)
 {
 	json_int_t lost = get_number(recording, manifest, "lost_records", INT64_MAX);
 	const json_t *logs = json_object_get(manifest, "logs");
-	json_t *streams = json_object_get(manifest, "streams");
+	const json_t *streams = json_object_get(manifest, "streams");
 	const json_t *entry;
 	size_t index;
 
@@ -86,7 +86,6 @@ static int read_ending(struct recording *recording, const json_t *manifest)
 	if (!json_is_array(logs) || !json_is_array(streams))
 		return bad_key(recording, json_is_array(logs) ? "streams" : "logs");
 	recording->lost_records = lost;
-	recording->streams = json_incref(streams);
 	json_array_foreach(logs, index, entry)
 		if (check_size(recording, entry, FILE_LOG, "bytes"))
 			return -1;
@@ -96,21 +95,22 @@ static int read_ending(struct recording *recording, const json_t *manifest)
 	return 0;
 }
 
-static int read_manifest(struct recording *recording)
+/* The keys that are there from the start. */
+static int read_beginning(struct recording *recording, const json_t *manifest)
 {
-	json_auto_t *manifest = manifest_load(&recording->folder);
-	const json_t *complete = json_object_get(manifest, "complete");
-
-	if (!manifest)
-		return -1;
-	if (!json_is_boolean(complete))
+	if (!json_is_boolean(json_object_get(manifest, "complete")))
 		return bad_key(recording, "complete");
 	if (read_cpu(recording, json_object_get(manifest, "cpu")))
 		return -1;
 	if (!flow_setup_read(&recording->flow, json_object_get(manifest, "flow_config")))
 		return bad_key(recording, "flow_config");
-	if (json_is_true(complete))
-		return read_ending(recording, manifest);
+	return 0;
+}
+
+static int check_completeness(struct recording *recording)
+{
+	if (json_is_true(json_object_get(recording->manifest, "complete")))
+		return read_ending(recording, recording->manifest);
 
 	message("%s is cut short: its recorder was killed, could not write, or still runs",
 		recording->folder.path);
@@ -142,23 +142,34 @@ static int find_files(struct recording *recording)
 	return failed ? -1 : 0;
 }
 
-int recording_open(struct recording *recording, const char *path)
+int recording_open_unfinished(struct recording *recording, const char *path)
 {
 	*recording = (struct recording){};
-	if (folder_open(&recording->folder, path) || read_manifest(recording) ||
-	    find_files(recording)) {
-		recording_close(recording);
+	if (!folder_open(&recording->folder, path))
+		recording->manifest = manifest_load(&recording->folder);
+	if (recording->manifest && !read_beginning(recording, recording->manifest))
+		return 0;
+	recording_close(recording);
+	return -1;
+}
+
+int recording_open(struct recording *recording, const char *path)
+{
+	if (recording_open_unfinished(recording, path))
 		return -1;
-	}
-	return 0;
+	if (!check_completeness(recording) && !find_files(recording))
+		return 0;
+	recording_close(recording);
+	return -1;
 }
 
 void recording_close(struct recording *recording)
 {
-	json_decref(recording->streams);
+	json_decref(recording->manifest);
 	free(recording->logs.numbers);
 	free(recording->traces.numbers);
 	folder_close(&recording->folder);
+	*recording = (struct recording){ .folder = recording->folder };
 }
 
 /* Negative if the manifest does not have it. */
@@ -169,7 +180,7 @@ static json_int_t stream_number(const struct recording *recording, unsigned int 
 	json_t *stream;
 	size_t index;
 
-	json_array_foreach(recording->streams, index, stream)
+	json_array_foreach(json_object_get(recording->manifest, "streams"), index, stream)
 		if (!json_unpack(stream, "{sI sI}", "vcpu", &number, key, &value) && number == vcpu)
 			return value;
 	return -1;

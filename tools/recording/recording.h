@@ -29,11 +29,16 @@ struct recording {
 	struct file_numbers logs; /* host CPUs */
 	struct file_numbers traces; /* vCPUs */
 	struct flow_setup flow;
-	json_t *streams; /* the manifest's, if it is complete */
+	json_t *manifest;
 };
 
 /* Says so if the recording is cut short. path must outlive it. -1 after a message. */
 int recording_open(struct recording *recording, const char *path);
+
+/* For the recorder's own process: only the folder, the CPU, the flow's setup and the manifest. */
+int recording_open_unfinished(struct recording *recording, const char *path);
+
+/* Harmless after a failure to open. */
 void recording_close(struct recording *recording);
 
 /* Where a vCPU's trace begins in its stream. False if that is unknown. */

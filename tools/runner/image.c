@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/image.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "recording/folder.h"
 
 static int map_file(struct image *image, int fd)
 {
@@ -17,10 +17,6 @@ static int map_file(struct image *image, int fd)
 
 	if (fstat(fd, &status))
 		return fail("cannot read %s: %m", image->path);
-	if (S_ISDIR(status.st_mode))
-		return fail("%s is a folder, not a file", image->path);
-	if (!S_ISREG(status.st_mode))
-		return fail("%s is not a regular file", image->path);
 	if (!status.st_size)
 		return fail("%s is empty", image->path);
 
@@ -36,13 +32,12 @@ static int map_file(struct image *image, int fd)
 
 int image_open(struct image *image, const char *path)
 {
-	/* Without O_NONBLOCK, a named pipe would wait for a writer before it could be refused. */
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = path_read(path);
 	int result;
 
 	*image = (struct image){ .path = path };
 	if (fd < 0)
-		return fail("cannot read %s: %m", path);
+		return -1;
 	result = map_file(image, fd);
 	close(fd);
 	return result;

@@ -5,24 +5,20 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "common/json_text.h"
 #include "common/message.h"
-
-static bool has(const json_t *object, const char *key, const char *value)
-{
-	return !strcmp(json_string_value(json_object_get(object, key)) ?: "", value);
-}
 
 static void take_line(struct monitor *monitor)
 {
 	json_auto_t *reply = json_loadb(monitor->line, monitor->length, 0, NULL);
 	const json_t *data = json_object_get(reply, "data");
 
-	if (has(reply, "event", "RESUME")) {
+	if (json_member_is(reply, "event", "RESUME")) {
 		monitor->started = true;
-	} else if (has(reply, "event", "SHUTDOWN")) {
-		monitor->powered_off = has(data, "reason", "guest-shutdown");
-		monitor->reset = has(data, "reason", "guest-reset");
-	} else if (has(reply, "event", "STOP")) {
+	} else if (json_member_is(reply, "event", "SHUTDOWN")) {
+		monitor->powered_off = json_member_is(data, "reason", "guest-shutdown");
+		monitor->reset = json_member_is(data, "reason", "guest-reset");
+	} else if (json_member_is(reply, "event", "STOP")) {
 		monitor->stuck = !monitor->powered_off && !monitor->reset;
 	}
 }

@@ -52,13 +52,8 @@ static const char help[] =
 
 static int write_guest(const struct folder *folder)
 {
-	struct folder_file file;
-	int result;
-
-	if (folder_file_create(&file, folder, GUEST_FILE))
-		return -1;
-	result = folder_file_append(&file, selftest_guest, selftest_guest_end - selftest_guest);
-	return folder_file_close(&file) || result ? -1 : 0;
+	return folder_write(folder, GUEST_FILE, selftest_guest,
+			    selftest_guest_end - selftest_guest);
 }
 
 static _Noreturn void run_guest(const struct folder *folder, const struct way *way)

@@ -28,9 +28,6 @@ int diff_print_json(const struct report *before, const struct report *after, FIL
 void print_text_header(const struct report *report, const char *prefix, FILE *out);
 void print_json_header(const struct report *report, FILE *out);
 
-/* Three digits and a unit, such as "12.3 us". */
-struct label duration_label(uint64_t ns);
-
 /* How many of a section's rows to show. A single row is not worth a line that says it is hidden. */
 size_t rows_to_show(const struct print_style *style, size_t rows);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/macros.h"
 #include "common/message.h"
 #include "stat/print.h"
 
@@ -12,19 +11,6 @@
 
 /* A longer name pushes the rest of its own line to the right, and no other. */
 #define MAX_PADDED_WIDTH 40
-
-struct label duration_label(uint64_t ns)
-{
-	static const char *const units[] = { "us", "ms", "s" };
-	double value = (double)ns / 1e3;
-	size_t unit = 0;
-
-	if (ns < 1000)
-		return label("%" PRIu64 " ns", ns);
-	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		value /= 1e3;
-	return label("%.*f %s", (value < 99.95) + (value < 9.995), value, units[unit]);
-}
 
 size_t rows_to_show(const struct print_style *style, size_t rows)
 {

@@ -7,7 +7,6 @@
 
 #include "common/message.h"
 #include "recording/final_state.h"
-#include "recording/manifest.h"
 
 enum cpuid_register {
 	EAX,
@@ -161,8 +160,8 @@ int evidence_load(struct evidence *evidence, const char *path, const struct symb
 	/* The log alone still tells much. */
 	if (saved_memory_open(&evidence->memory, folder))
 		evidence->status = READ_WITH_HOLES;
-	evidence->manifest = manifest_load(folder);
-	return !evidence->manifest || read_log(evidence) || read_manifest(evidence) ? -1 : 0;
+	evidence->manifest = evidence->reader->recording.manifest;
+	return read_log(evidence) || read_manifest(evidence) ? -1 : 0;
 }
 
 enum reader_status evidence_free(struct evidence *evidence)
@@ -171,7 +170,6 @@ enum reader_status evidence_free(struct evidence *evidence)
 		free(evidence->witnesses[vcpu]);
 	source_free(&evidence->source);
 	saved_memory_close(&evidence->memory);
-	json_decref(evidence->manifest);
 	if (!evidence->reader)
 		return READ_FAILED;
 	return worse(evidence->status, log_reader_close(evidence->reader));

@@ -50,7 +50,7 @@ struct controllers {
 
 struct evidence {
 	struct log_reader *reader;
-	json_t *manifest;
+	const json_t *manifest; /* the reader's */
 	const char *outcome; /* the manifest's, or "unknown" */
 	enum ending ending;
 	unsigned int ended_by;
@@ -59,8 +59,7 @@ struct evidence {
 	struct controllers controllers;
 	struct saved_memory memory;
 	struct source source;
-	struct witness
-		*witnesses[EVIDENCE_MAX_VCPUS]; /* by vCPU; NULL for one that left no trace */
+	struct witness *witnesses[EVIDENCE_MAX_VCPUS]; /* NULL for a vCPU that left no trace */
 	enum reader_status status;
 };
 

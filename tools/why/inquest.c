@@ -4,8 +4,6 @@
 #include <asm/vmx.h>
 #include <inttypes.h>
 
-#include "stat/print.h"
-
 uint64_t inquest_linear(const struct inquest *inquest, uint64_t rip)
 {
 	return inquest->cpu ? cpu_linear(inquest->cpu, ZYDIS_REGISTER_CS, rip) : rip;

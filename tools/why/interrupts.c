@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "stat/print.h"
 #include "why/inquest.h"
 
 /* By offset / 16. */

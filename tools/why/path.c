@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "why/path.h"
 
-#include <ptvisor/rtit.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "flow/call_tree.h"
-#include "recording/final_state.h"
 
 #define MAX_CYCLE 4
 #define MIN_FOLDED_TIMES 3
@@ -43,21 +41,23 @@ void path_free(struct path *path)
 }
 
 /* A filtered flow does not show what ran last. */
-static bool flow_is_whole(const struct evidence *evidence, const struct witness *witness)
+static bool flow_is_whole(const struct recording *recording)
 {
-	const uint64_t rings = PT_CTL_OS | PT_CTL_USER;
-	const json_t *stream;
-	uint64_t control;
-	size_t index;
+	const struct ptv_flow_filter *filter = &recording->flow.filter;
 
-	if (evidence->reader->recording.cut_short || witness->history.ran_again)
-		return false;
-	json_array_foreach(json_object_get(evidence->manifest, "streams"), index, stream)
-		if (json_integer_value(json_object_get(stream, "vcpu")) == witness->vcpu &&
-		    json_integer_value(json_object_get(stream, "pid")) == witness->pid)
-			return manifest_hex(json_object_get(stream, "rtit_ctl"), &control) &&
-			       (control & (rings | PT_CTL_CR3_FILTER)) == rings &&
-			       !(control >> PT_CTL_ADDR_CFG_SHIFT(0));
+	return !recording->cut_short && !filter->flags && !filter->ranges[0].kind;
+}
+
+/* The log knows a vCPU by its process and id, and the flow by a number that counts the VMs too. */
+static bool find_stream(const struct recording *recording, const struct witness *witness,
+			unsigned int *stream)
+{
+	for (unsigned int i = 0; i < recording->traces.count; i++) {
+		*stream = recording->traces.numbers[i];
+		if (*stream % VM_NUMBER_STEP == witness->vcpu &&
+		    recording_pid(recording, *stream) == witness->pid)
+			return true;
+	}
 	return false;
 }
 
@@ -125,25 +125,25 @@ static bool follow_all(struct follower *follower, const struct flow_source *sour
 	return (follower->branches || follower->following == end) && follow(follower, &final);
 }
 
-static bool from_flow(struct path *path, const struct evidence *evidence, unsigned int vcpu,
-		      uint64_t end)
+static bool from_flow(struct path *path, const struct evidence *evidence,
+		      const struct witness *witness, uint64_t end)
 {
 	const struct recording *recording = &evidence->reader->recording;
-	struct follower follower = { .tree = call_tree_new(&evidence->source.symbols),
-				     .path = path };
-	struct flow_source source = { .cpu = recording->cpu };
-	uint64_t start;
+	struct follower follower = { .path = path };
+	struct flow_source source;
+	unsigned int stream;
 	bool found;
 
+	if (!flow_is_whole(recording) || witness->history.ran_again ||
+	    !find_stream(recording, witness, &stream))
+		return false;
+	follower.tree = call_tree_new(&evidence->source.places.symbols);
 	if (!follower.tree)
 		return false;
-	path->lacks_start = !recording_start_offset(recording, vcpu, &start) || start;
-	found = !folder_map(&recording->folder, layout_name(FILE_TRACE, vcpu).text,
-			    &source.trace) &&
-		!folder_map(&recording->folder, layout_name(FILE_CODE, vcpu).text, &source.code) &&
-		follow_all(&follower, &source, end);
-	mapping_free(&source.trace);
-	mapping_free(&source.code);
+	found = !flow_source_open(&source, recording, stream);
+	path->lacks_start = source.start_offset;
+	found = found && follow_all(&follower, &source, end);
+	flow_source_close(&source);
 	call_tree_free(follower.tree);
 	return found;
 }
@@ -153,8 +153,7 @@ struct path path_find(const struct evidence *evidence, const struct witness *wit
 {
 	struct path path = { .basis = SEEN };
 
-	if (!flow_is_whole(evidence, witness) ||
-	    !from_flow(&path, evidence, witness->vcpu, address))
+	if (!from_flow(&path, evidence, witness, address))
 		path_free(&path);
 
 	/* A flow that holds only the last moments may have no open call, and keeps its last jump. */

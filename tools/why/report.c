@@ -60,14 +60,9 @@ void section_line(struct section section, enum basis basis, const char *heading,
 					"text", json_any_text(text)));
 }
 
-static const char *get_text(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
 static void print_line(const json_t *line, FILE *out)
 {
-	const char *heading = get_text(line, "heading"), *text = get_text(line, "text");
+	const char *heading = json_member(line, "heading"), *text = json_member(line, "text");
 
 	do {
 		const char *space =
@@ -89,7 +84,7 @@ void report_print(const json_t *report, FILE *out)
 
 	json_array_foreach(json_object_get(report, "vcpus"), number, section) {
 		fputs(number ? "\n" : "", out);
-		put_text(out, get_text(section, "title"));
+		put_text(out, json_member(section, "title"));
 		fputc('\n', out);
 		json_array_foreach(json_object_get(section, "lines"), index, line)
 			print_line(line, out);

@@ -7,53 +7,33 @@
 
 void source_init(struct source *source, const struct symbols *symbols)
 {
-	*source = (struct source){ .symbols = *symbols };
-	if (!symbols->elf)
-		return;
-	source->dwarf = dwarf_begin_elf(symbols->elf, DWARF_C_READ, NULL);
-	source->eh_frame = dwarf_getcfi_elf(symbols->elf);
+	*source = (struct source){ .places.symbols = *symbols };
+	places_read_lines(&source->places);
+	if (symbols->elf)
+		source->eh_frame = dwarf_getcfi_elf(symbols->elf);
 }
 
 void source_free(struct source *source)
 {
 	dwarf_cfi_end(source->eh_frame);
-	dwarf_end(source->dwarf);
-	symbols_free(&source->symbols);
-}
-
-/* Not by dwarf_addrdie(), which needs a table that clang does not write. */
-static Dwarf_Line *find_line(Dwarf *dwarf, uint64_t address)
-{
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-
-	while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
-		if (dwarf_haspc(&die, address) > 0)
-			return dwarf_getsrc_die(&die, address);
-	return NULL;
+	places_close(&source->places);
 }
 
 struct label source_line(const struct source *source, uint64_t address)
 {
-	Dwarf_Line *line = find_line(source->dwarf, address - source->symbols.offset);
-	const char *file = dwarf_linesrc(line, NULL, NULL);
-	int number;
+	struct source_line line = places_line(&source->places, address);
 
-	if (!file || dwarf_lineno(line, &number))
-		return (struct label){};
-	return label("%.60s:%d", basename(file), number);
+	return line.file ? label("%.60s:%d", basename(line.file), line.number) : (struct label){};
 }
 
 struct label source_function(const struct source *source, uint64_t address)
 {
-	const struct symbol *symbol = symbols_find(&source->symbols, address);
-
-	return symbol ? label("%.100s", symbol->name) : label("0x%" PRIx64, address);
+	return label("%.100s", function_label(&source->places, address).text);
 }
 
 struct label source_place(const struct source *source, uint64_t address)
 {
-	const struct symbol *symbol = symbols_find(&source->symbols, address);
+	const struct symbol *symbol = symbols_find(&source->places.symbols, address);
 	struct label place = source_function(source, address), line = source_line(source, address);
 
 	if (symbol && address != symbol->address)
@@ -65,16 +45,16 @@ Dwarf_Frame *source_frame(const struct source *source, uint64_t address)
 {
 	Dwarf_Frame *frame;
 
-	address -= source->symbols.offset;
+	address -= source->places.symbols.offset;
 	if (!dwarf_cfi_addrframe(source->eh_frame, address, &frame) ||
-	    !dwarf_cfi_addrframe(dwarf_getcfi(source->dwarf), address, &frame))
+	    !dwarf_cfi_addrframe(dwarf_getcfi(source->places.dwarf), address, &frame))
 		return frame;
 	return NULL;
 }
 
 const char *source_data_section(const struct source *source, uint64_t address)
 {
-	Elf *elf = source->symbols.elf;
+	Elf *elf = source->places.symbols.elf;
 	GElf_Shdr header;
 	size_t names;
 
@@ -83,7 +63,7 @@ const char *source_data_section(const struct source *source, uint64_t address)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
-		    address - source->symbols.offset - header.sh_addr < header.sh_size)
+		    address - source->places.symbols.offset - header.sh_addr < header.sh_size)
 			return elf_strptr(elf, names, header.sh_name);
 	return NULL;
 }

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Names an address by its symbol and its source line. */
+/* What the guest's symbols say of an address, in forms that are short enough for a report. */
 #ifndef TOOLS_WHY_SOURCE_H
 #define TOOLS_WHY_SOURCE_H
 
 #include <elfutils/libdw.h>
 
-#include "names/label.h"
-#include "recording/symbols.h"
+#include "names/places.h"
 
 struct source {
-	struct symbols symbols;
-	Dwarf *dwarf; /* or NULL, as is the next */
-	Dwarf_CFI *eh_frame;
+	struct places places;
+	Dwarf_CFI *eh_frame; /* or NULL */
 };
 
 /* Takes over the symbols, which may be empty. */

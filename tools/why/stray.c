@@ -40,7 +40,8 @@ static bool goes_to(const struct cpu *cpu, const struct instruction *branch, uin
 static bool find_branch(const struct inquest *inquest, uint64_t function, uint64_t landing,
 			uint64_t *site)
 {
-	const struct symbol *symbol = symbols_find(&inquest->evidence->source.symbols, function);
+	const struct symbol *symbol =
+		symbols_find(&inquest->evidence->source.places.symbols, function);
 	uint64_t size = symbol ? MIN(symbol->size, MAX_FUNCTION_BYTES) : UNNAMED_FUNCTION_BYTES;
 	struct instruction branch;
 	unsigned int found = 0;

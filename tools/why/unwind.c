@@ -102,7 +102,7 @@ static bool may_lead_to(const struct cursor *cursor, const struct symbol *functi
 
 static bool step_by_scan(struct cursor *cursor, const struct source *source)
 {
-	const struct symbol *function = symbols_find(&source->symbols, cursor->code);
+	const struct symbol *function = symbols_find(&source->places.symbols, cursor->code);
 
 	for (unsigned int i = 0; i < SCAN_WORDS; i++) {
 		uint64_t slot = cursor->stack + (uint64_t)i * cursor->word, address;
