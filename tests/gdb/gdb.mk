@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's gdb against a live guest and its recording. docs/gdb.md describes the test.
 
-.PHONY: test-gdb
+.PHONY: test-gdb test-gdb-endings test-full
 test-gdb: all $(BUILD)/guests/debuggee-64.elf
-	tests/gdb/run $(BUILD)
+	tests/gdb/run $(BUILD) crash
+
+test-full: test-gdb-endings
+test-gdb-endings: all $(BUILD)/guests/debuggee-64.elf
+	tests/gdb/run $(BUILD) endings

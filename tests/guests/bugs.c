@@ -8,7 +8,10 @@
 #define PTE_NX (1ULL << 63)
 #define NON_CANONICAL 0xdead000000000000
 #define OPCODE_RET 0xc3
+#define LONG_ROUNDS 4000
 #define RESET_PORT 0xcf9
+#define GATE_BYTES 16UL
+#define GATE_RING 0x6000 /* in its second word */
 
 extern uint64_t page_directories[];
 
@@ -116,6 +119,18 @@ static void wild_call(void)
 	call(fixed ? (uintptr_t)guest_pass : UNMAPPED_ADDRESS);
 }
 
+/* After more flow than a small flight recorder holds, and through code that is new. */
+static void late_wild_call(void)
+{
+	static const uint32_t call_rdi = 0xd7ff;
+
+	poke(VICTIM);
+	for (unsigned int round = 0; round < LONG_ROUNDS; round++)
+		call(VICTIM);
+	*mmio32(VICTIM + PAGE_BYTES) = call_rdi;
+	((void (*)(uintptr_t))(VICTIM + PAGE_BYTES))(UNMAPPED_ADDRESS);
+}
+
 static void unmapped_gdt(void)
 {
 	struct table_pointer pointer = { 0xff, fixed ? (uintptr_t)gdt : UNMAPPED_ADDRESS };
@@ -128,21 +143,46 @@ static void short_gdt(void)
 	asm volatile("mov %0, %%ds" : : "r"(fixed ? KERNEL_DS : BAD_SELECTOR));
 }
 
+static void load_tss(void)
+{
+	asm volatile("ltr %w0" : : "r"(TSS_SELECTOR) : "memory");
+}
+
 static void busy_tss(void)
 {
-	const uint64_t busy = 1ULL << 41;
+	*tss_descriptor() &= ~(fixed ? TSS_BUSY : 0);
+	load_tss();
+}
 
-	gdt[TSS_SELECTOR / sizeof(*gdt)] &= ~(fixed ? busy : 0);
-	asm volatile("ltr %w0" : : "r"(TSS_SELECTOR) : "memory");
+static void short_tss(void)
+{
+	*tss_descriptor() &= ~(TSS_BUSY | (fixed ? 0 : UINT16_MAX));
+	load_tss();
+	as_user(poke_victim, USER_DS);
 }
 
 static void tss_stack(void)
 {
-	uintptr_t tss = gdt[TSS_SELECTOR / sizeof(*gdt)] >> 16 & 0xffffff;
-
 	if (!fixed)
-		mmio32(tss)[1] = UNMAPPED_ADDRESS + PAGE_BYTES;
+		tss_words()[1] = UNMAPPED_ADDRESS + PAGE_BYTES;
 	as_user(poke_victim, USER_DS);
+}
+
+static void no_idt(void)
+{
+	if (fixed)
+		load_bare_idt();
+	asm volatile("int %0" : : "i"(EXIT_VECTOR));
+}
+
+static void close_exit_gate(void)
+{
+	mmio32(idt_pointer().base + EXIT_VECTOR * GATE_BYTES)[1] &= ~GATE_RING;
+}
+
+static void kernel_gate(void)
+{
+	as_user(fixed ? poke_victim : close_exit_gate, USER_DS);
 }
 
 static void missing_gate(void)
@@ -246,13 +286,16 @@ static void reset(void)
 void guest_main(void)
 {
 	static const struct bug_case cases[] = {
-		CASE(reserved_bit),   CASE(absent_page),  CASE(read_only_page), CASE(kernel_page),
-		CASE(no_execute),     CASE(smep),	  CASE(smap),		CASE(non_canonical),
-		CASE(wild_call),      CASE(unmapped_gdt), CASE(short_gdt),	CASE(busy_tss),
-		CASE(tss_stack),      CASE(missing_gate), CASE(iret_frame),	CASE(privileged),
-		CASE(stack_overflow), CASE(cr4_bit),	  CASE(msr_value),	CASE(unknown_msr),
-		CASE(sse_off),	      CASE(misaligned),	  CASE(sse_on_apic),	CASE(early_fault),
-		CASE(reset),
+		CASE(reserved_bit), CASE(absent_page),	  CASE(read_only_page),
+		CASE(kernel_page),  CASE(no_execute),	  CASE(smep),
+		CASE(smap),	    CASE(non_canonical),  CASE(wild_call),
+		CASE(unmapped_gdt), CASE(short_gdt),	  CASE(busy_tss),
+		CASE(tss_stack),    CASE(missing_gate),	  CASE(iret_frame),
+		CASE(privileged),   CASE(stack_overflow), CASE(cr4_bit),
+		CASE(msr_value),    CASE(unknown_msr),	  CASE(sse_off),
+		CASE(misaligned),   CASE(sse_on_apic),	  CASE(early_fault),
+		CASE(reset),	    CASE(late_wild_call), CASE(short_tss),
+		CASE(no_idt),	    CASE(kernel_gate),
 	};
 
 	run_case(cases, ARRAY_SIZE(cases));

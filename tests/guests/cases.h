@@ -10,11 +10,11 @@
 
 #define MULTIBOOT_COMMAND_LINE 4
 #define EXIT_VECTOR 0x80
+#define TSS_BUSY (1ULL << 41)
 
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
+/* clang-format off */
+#define CASE(name) { #name, name }
+/* clang-format on */
 
 struct bug_case {
 	const char *name;
@@ -25,6 +25,17 @@ extern uint32_t multiboot_info;
 extern uint64_t gdt[];
 
 static bool fixed;
+
+static inline uint64_t *tss_descriptor(void)
+{
+	return &gdt[TSS_SELECTOR / sizeof(*gdt)];
+}
+
+/* The TSS lies below 16 MiB, so the first base field is enough. */
+static inline volatile uint32_t *tss_words(void)
+{
+	return mmio32(*tss_descriptor() >> 16 & 0xffffff);
+}
 
 static inline void load_idt(struct table_pointer pointer)
 {

@@ -63,9 +63,7 @@ static void long_mode_without_pae(void)
 
 static void tss_stack_segment(void)
 {
-	uint32_t *tss = (uint32_t *)(uintptr_t)(gdt[TSS_SELECTOR / sizeof(*gdt)] >> 16 & 0xffffff);
-
-	tss[2] = fixed ? KERNEL_DS : 0;
+	tss_words()[2] = fixed ? KERNEL_DS : 0;
 	load_bare_idt();
 	asm volatile(
 		"mov %0, %%ds; mov %0, %%es; push %0; push %1; pushf; push %2; push $1f; iret\n"
@@ -92,6 +90,21 @@ static void zeros(void)
 	leap(fixed ? (uintptr_t)guest_pass : RAM_END - 3 * PAGE_BYTES + 0x100);
 }
 
+static void stack_outside_ram(void)
+{
+	load_bare_idt();
+	asm volatile("mov %0, %%esp; int %1"
+		     :
+		     : "r"(fixed ? RAM_END : 2 * RAM_END), "i"(EXIT_VECTOR));
+}
+
+static void task_switch(void)
+{
+	*tss_descriptor() &= ~TSS_BUSY;
+	if (!fixed)
+		asm volatile("ljmp %0, $0" : : "i"(TSS_SELECTOR) : "memory");
+}
+
 void guest_main(void)
 {
 	static const struct bug_case cases[] = {
@@ -105,6 +118,8 @@ void guest_main(void)
 		CASE(tss_stack_segment),
 		CASE(error_code_left),
 		CASE(zeros),
+		CASE(stack_outside_ram),
+		CASE(task_switch),
 	};
 
 	run_case(cases, ARRAY_SIZE(cases));

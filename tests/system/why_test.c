@@ -97,17 +97,49 @@ static void another_client_gets_the_same_report(void **state)
 			right);
 }
 
+/* The reply to "?" has gdb's number for SIGSEGV. */
+static void gdb_sees_a_clients_crash(void **state)
+{
+	const char *command = text_format("printf '$?#3f' | ptvisor gdb %s.rec", (char *)*state);
+
+	assert_contains(text_of_command(command).bytes, "$T0bthread:1;");
+}
+
+static void ctrl_c_gets_a_report(void **state)
+{
+	assert_status(*state, 4);
+	assert_contains(result_messages(*state), "stopped by SIGINT");
+	assert_contains(result_messages(*state), "\nSpinning at  polling");
+}
+
+/* The code is recorded by its offset in the whole stream, not in the part that was kept. */
+static void a_flight_recorder_shows_the_jump(void **state)
+{
+	assert_contains(flatten(sections_of(*state)), "Came from: 0x401000   call rdi\n");
+}
+
+static void a_later_vm_has_its_own_flow(void **state)
+{
+	assert_contains(flatten(sections_of(*state)), "; from the flow\n");
+}
+
 int main(void)
 {
 	static struct CMUnitTest tests[MAX_CASES] = {
 		NAMED_TEST(run_prints_the_same_report, "loud"),
 		NAMED_TEST(another_client_gets_the_same_report, "client"),
 		NAMED_TEST(symbols_can_be_replaced, "limit,--symbols-offset=0x100000"),
+		NAMED_TEST(gdb_sees_a_clients_crash, "client"),
+		NAMED_TEST(ctrl_c_gets_a_report, "ctrl-c"),
+		NAMED_TEST(a_flight_recorder_shows_the_jump, "flight"),
+		NAMED_TEST(a_later_vm_has_its_own_flow, "second-vm"),
 	};
 	static struct row rows[MAX_CASES];
 	struct text cases = text_of_file("why.cases");
-	size_t count = 3;
+	size_t count = 0;
 
+	while (tests[count].name)
+		count++;
 	for (char *line; (line = text_take_line(&cases));) {
 		struct row *row = &rows[count];
 
