@@ -37,20 +37,9 @@ struct live {
 	struct stop untold[TARGET_MAX_VCPUS]; /* watchpoints that fired along with another stop */
 };
 
-static uint8_t *host_address(const struct guest_memory *memory, uint64_t physical)
-{
-	uint64_t low = memory_low_end(memory);
-
-	if (physical < low)
-		return memory->bytes + physical;
-	if (physical >= HIGH_MEMORY_BASE && physical - HIGH_MEMORY_BASE < memory->size - low)
-		return memory->bytes + low + (physical - HIGH_MEMORY_BASE);
-	return NULL;
-}
-
 static const uint8_t *ram_page(const struct guest_ram *ram, uint64_t address)
 {
-	return host_address(LIVE_OF(ram, ram)->memory, address);
+	return memory_at(LIVE_OF(ram, ram)->memory, address);
 }
 
 static uint8_t *byte_at(const struct live *live, unsigned int vcpu, uint64_t linear)
@@ -59,7 +48,7 @@ static uint8_t *byte_at(const struct live *live, unsigned int vcpu, uint64_t lin
 
 	if (!address_is_canonical(linear) || walk.result != PAGE_MAPPED)
 		return NULL;
-	return host_address(live->memory, walk.physical);
+	return memory_at(live->memory, walk.physical);
 }
 
 static bool set_registers(struct target *target, unsigned int vcpu, const struct kvm_regs *regs)

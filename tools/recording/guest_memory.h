@@ -12,6 +12,13 @@
 
 #define PAGING_MAX_LEVELS 4
 
+/* Whole pages of guest RAM, mapped in some process. */
+struct ram_range {
+	uint64_t address;
+	uint64_t size;
+	const uint8_t *bytes;
+};
+
 /* Embed it in whatever holds the memory. */
 struct guest_ram {
 	/* The PAGE_BYTES at an aligned physical address, or NULL where there is no RAM. */

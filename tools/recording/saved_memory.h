@@ -8,13 +8,6 @@
 #include "recording/folder.h"
 #include "recording/guest_memory.h"
 
-/* Whole pages of guest RAM, mapped in some process. */
-struct ram_range {
-	uint64_t address;
-	uint64_t size;
-	const uint8_t *bytes;
-};
-
 /*
  * The ranges are that process's, in rising order. A page that it has never touched counts as zeros.
  * -1 after a message, and then no file is left.

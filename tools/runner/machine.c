@@ -74,7 +74,7 @@ static struct machine *machine_of(struct board *board)
 static void flush_output(struct machine *machine)
 {
 	machine->flush_due = BOARD_NEVER;
-	if (fflush(stdout) || ferror(stdout))
+	if (!console_flush())
 		machine_stop(machine, OUTCOME_ERROR, "cannot write the guest's output: %m");
 }
 
@@ -82,12 +82,7 @@ static void transmit(struct board *board, uint8_t byte)
 {
 	struct machine *machine = machine_of(board);
 
-	if (machine->options.filter_escapes)
-		escape_filter_put(&machine->filter, byte, stdout);
-	else
-		putchar(byte);
-	if (byte != '\r')
-		machine->line_open = byte != '\n';
+	console_put(&machine->console, byte);
 	if (byte == '\n')
 		flush_output(machine);
 	else
@@ -240,13 +235,8 @@ static void serve(struct machine *machine, int signals, bool has_input)
 
 static void finish_output(struct machine *machine)
 {
-	if (machine->options.filter_escapes) {
-		escape_filter_finish(&machine->filter, stdout);
-		if (machine->line_open)
-			putchar('\n');
-	}
 	/* Lost output spoils even a run that has ended well. */
-	if (fflush(stdout) && machine->outcome != OUTCOME_ERROR) {
+	if (!console_finish(&machine->console) && machine->outcome != OUTCOME_ERROR) {
 		machine->outcome = OUTCOME_ERROR;
 		snprintf(machine->reason, sizeof(machine->reason),
 			 "cannot write the guest's output: %m");
@@ -313,6 +303,7 @@ void machine_run(struct machine *machine, const struct vm *vm,
 		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.timer_due = BOARD_NEVER,
+		.console.filtered = options->filter_escapes,
 		.flush_due = BOARD_NEVER,
 	};
 	board_init(&machine->board, &outputs, time(NULL));

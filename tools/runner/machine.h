@@ -11,7 +11,7 @@
 
 #include "recording/recorder.h"
 #include "runner/board.h"
-#include "runner/escapes.h"
+#include "runner/console.h"
 #include "runner/vm.h"
 
 /* Brings a vCPU's thread out of KVM_RUN. */
@@ -54,9 +54,8 @@ struct machine {
 	bool pic_noticed; /* vCPU 0 knows that the PIC has an interrupt, or has been kicked */
 	uint64_t timer_due;
 
-	struct escape_filter filter;
+	struct console console;
 	uint64_t flush_due;
-	bool line_open;
 	bool input_queued; /* the caller's thread reads no more until the guest has taken it */
 
 	bool stopping;

@@ -26,6 +26,25 @@ uint64_t memory_low_end(const struct guest_memory *memory)
 	return MIN(memory->size, LOW_MEMORY_LIMIT);
 }
 
+void memory_banks(const struct guest_memory *memory, struct ram_range banks[MEMORY_BANKS])
+{
+	uint64_t low = memory_low_end(memory);
+
+	banks[0] = (struct ram_range){ 0, low, memory->bytes };
+	banks[1] = (struct ram_range){ HIGH_MEMORY_BASE, memory->size - low, memory->bytes + low };
+}
+
+uint8_t *memory_at(const struct guest_memory *memory, uint64_t address)
+{
+	uint64_t low = memory_low_end(memory);
+
+	if (address < low)
+		return memory->bytes + address;
+	if (address - HIGH_MEMORY_BASE < memory->size - low)
+		return memory->bytes + low + (address - HIGH_MEMORY_BASE);
+	return NULL;
+}
+
 unsigned int memory_map(const struct guest_memory *memory,
 			struct memory_region regions[MEMORY_MAX_REGIONS])
 {

@@ -7,6 +7,7 @@
 
 #include "common/macros.h"
 #include "common/x86.h"
+#include "recording/guest_memory.h"
 
 #define MEMORY_MIN_BYTES (2 * MIB)
 #define MEMORY_MAX_BYTES (64 * GIB)
@@ -52,6 +53,13 @@ void memory_destroy(struct guest_memory *memory);
 
 /* Below this, a guest-physical address is an index into the bytes. */
 uint64_t memory_low_end(const struct guest_memory *memory);
+
+/* The RAM below 3 GiB, and then that above 4 GiB, which may be empty. */
+#define MEMORY_BANKS 2
+void memory_banks(const struct guest_memory *memory, struct ram_range banks[MEMORY_BANKS]);
+
+/* The byte at a guest-physical address, or NULL where there is no RAM. */
+uint8_t *memory_at(const struct guest_memory *memory, uint64_t address);
 
 /* Returns the number of regions. */
 unsigned int memory_map(const struct guest_memory *memory,

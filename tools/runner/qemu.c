@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -17,7 +18,7 @@
 #include "lab/path.h"
 #include "record/client.h"
 #include "record/qemu.h"
-#include "runner/escapes.h"
+#include "runner/console.h"
 #include "runner/monitor.h"
 
 /* Offsets in a qcow2 header, which is big-endian. */
@@ -44,8 +45,7 @@ struct qemu {
 	pid_t pid;
 	int channels[CHANNELS]; /* -1 when closed */
 	struct monitor monitor;
-	struct escape_filter filter;
-	bool line_open;
+	struct console console;
 
 	/* Once ptvisor has told QEMU to end. */
 	bool stopping;
@@ -165,29 +165,28 @@ static int start(struct qemu *qemu, enum medium medium)
 	return qemu->pid < 0 ? -1 : 0;
 }
 
-/* Returns whether this is the first reason, which is the one that counts. */
-static bool stop(struct qemu *qemu, enum guest_outcome outcome)
+/* The first reason is the one that counts. */
+static __attribute__((format(printf, 3, 4))) void
+stop(struct qemu *qemu, enum guest_outcome outcome, const char *format, ...)
 {
+	va_list args;
+
 	if (qemu->stopping)
-		return false;
+		return;
+	va_start(args, format);
+	vsnprintf(qemu->reason, sizeof(qemu->reason), format, args);
+	va_end(args);
 	qemu->stopping = true;
 	qemu->outcome = outcome;
 	send(qemu->channels[CHANNEL_MONITOR], MONITOR_QUIT, strlen(MONITOR_QUIT), MSG_NOSIGNAL);
-	return true;
 }
 
 static void take_output(struct qemu *qemu, const char *bytes, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (qemu->options->filter_escapes)
-			escape_filter_put(&qemu->filter, bytes[i], stdout);
-		else
-			putchar(bytes[i]);
-		if (bytes[i] != '\r')
-			qemu->line_open = bytes[i] != '\n';
-	}
-	if ((fflush(stdout) || ferror(stdout)) && stop(qemu, OUTCOME_ERROR))
-		snprintf(qemu->reason, sizeof(qemu->reason), "cannot write the guest's output");
+	for (size_t i = 0; i < count; i++)
+		console_put(&qemu->console, bytes[i]);
+	if (!console_flush())
+		stop(qemu, OUTCOME_ERROR, "cannot write the guest's output: %m");
 }
 
 static void take_replies(struct qemu *qemu, const char *bytes, size_t count)
@@ -202,18 +201,16 @@ static void take_replies(struct qemu *qemu, const char *bytes, size_t count)
 	monitor_take(&qemu->monitor, bytes, count);
 	if (qemu->monitor.started && !had_started)
 		timerfd_settime(qemu->channels[CHANNEL_TIMER], 0, &timeout, NULL);
-	if (qemu->monitor.stuck && stop(qemu, OUTCOME_ERROR))
-		snprintf(qemu->reason, sizeof(qemu->reason), "QEMU cannot go on with the guest");
+	if (qemu->monitor.stuck)
+		stop(qemu, OUTCOME_ERROR, "QEMU cannot go on with the guest");
 }
 
 /* A second signal is for a QEMU that does not listen. */
 static void take_signal(struct qemu *qemu, const struct signalfd_siginfo *info)
 {
-	if (stop(qemu, OUTCOME_HUNG))
-		snprintf(qemu->reason, sizeof(qemu->reason), "stopped by SIG%s",
-			 sigabbrev_np((int)info->ssi_signo));
-	else
+	if (qemu->stopping)
 		kill(qemu->pid, SIGKILL);
+	stop(qemu, OUTCOME_HUNG, "stopped by SIG%s", sigabbrev_np((int)info->ssi_signo));
 }
 
 static void take(struct qemu *qemu, enum channel channel)
@@ -232,9 +229,9 @@ static void take(struct qemu *qemu, enum channel channel)
 		take_replies(qemu, data.bytes, count);
 	else if (channel == CHANNEL_SIGNALS)
 		take_signal(qemu, &data.signal);
-	else if (stop(qemu, OUTCOME_HUNG))
-		snprintf(qemu->reason, sizeof(qemu->reason), "timed out after %g s",
-			 (double)qemu->options->timeout_ms / MS_PER_SECOND);
+	else
+		stop(qemu, OUTCOME_HUNG, "timed out after %g s",
+		     (double)qemu->options->timeout_ms / MS_PER_SECOND);
 }
 
 static enum guest_outcome watch(struct qemu *qemu)
@@ -253,11 +250,7 @@ static enum guest_outcome watch(struct qemu *qemu)
 	}
 	waitpid(qemu->pid, &status, 0);
 
-	if (qemu->options->filter_escapes) {
-		escape_filter_finish(&qemu->filter, stdout);
-		fputs(qemu->line_open ? "\n" : "", stdout);
-		fflush(stdout);
-	}
+	console_finish(&qemu->console);
 	if (!qemu->stopping)
 		return monitor_conclude(&qemu->monitor, status);
 	message("%s", qemu->reason);
@@ -267,7 +260,11 @@ static enum guest_outcome watch(struct qemu *qemu)
 enum guest_outcome qemu_run(const struct run_options *options, enum medium medium,
 			    const sigset_t *stop_signals)
 {
-	struct qemu qemu = { .options = options, .channels = { [0 ... CHANNELS - 1] = -1 } };
+	struct qemu qemu = {
+		.options = options,
+		.channels = { [0 ... CHANNELS - 1] = -1 },
+		.console.filtered = options->filter_escapes,
+	};
 	enum guest_outcome outcome = OUTCOME_ERROR;
 
 	if (open_channels(&qemu, stop_signals))

@@ -15,7 +15,6 @@
 #include "record/client.h"
 #include "record/venue.h"
 #include "recording/destination.h"
-#include "recording/saved_memory.h"
 #include "runner/machine.h"
 #include "runner/options.h"
 #include "runner/qemu.h"
@@ -117,13 +116,10 @@ static int conclude(const struct machine *machine, struct recorder *recorder)
 
 static int save_memory(const struct guest_memory *memory, struct recorder *recorder)
 {
-	uint64_t low = memory_low_end(memory);
-	const struct ram_range ranges[] = {
-		{ 0, low, memory->bytes },
-		{ HIGH_MEMORY_BASE, memory->size - low, memory->bytes + low },
-	};
+	struct ram_range banks[MEMORY_BANKS];
 
-	return recorder_final_memory(recorder, ranges, ARRAY_SIZE(ranges));
+	memory_banks(memory, banks);
+	return recorder_final_memory(recorder, banks, MEMORY_BANKS);
 }
 
 static const char *device_path(const struct run_options *options)

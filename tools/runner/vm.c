@@ -33,21 +33,21 @@ static int checked(int result, const char *request)
 
 static int add_memory(const struct vm *vm, const struct guest_memory *memory)
 {
-	uint64_t low_end = memory_low_end(memory);
-	struct kvm_userspace_memory_region low = {
-		.memory_size = low_end,
-		.userspace_addr = (uintptr_t)memory->bytes,
-	};
-	struct kvm_userspace_memory_region high = {
-		.slot = 1,
-		.guest_phys_addr = HIGH_MEMORY_BASE,
-		.memory_size = memory->size - low_end,
-		.userspace_addr = (uintptr_t)memory->bytes + low_end,
-	};
+	struct ram_range banks[MEMORY_BANKS];
 
-	if (CALL(vm->fd, KVM_SET_USER_MEMORY_REGION, &low))
-		return -1;
-	return high.memory_size ? CALL(vm->fd, KVM_SET_USER_MEMORY_REGION, &high) : 0;
+	memory_banks(memory, banks);
+	for (unsigned int i = 0; i < MEMORY_BANKS && banks[i].size; i++) {
+		struct kvm_userspace_memory_region region = {
+			.slot = i,
+			.guest_phys_addr = banks[i].address,
+			.memory_size = banks[i].size,
+			.userspace_addr = (uintptr_t)banks[i].bytes,
+		};
+
+		if (CALL(vm->fd, KVM_SET_USER_MEMORY_REGION, &region))
+			return -1;
+	}
+	return 0;
 }
 
 static int add_cpu(struct vm *vm)
