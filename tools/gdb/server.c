@@ -7,25 +7,10 @@
 #include <sys/param.h>
 
 #include "common/macros.h"
+#include "gdb/documents.h"
 #include "gdb/registers.h"
 
-#define DEFAULT_HISTORY_BYTES (16U << 10)
-#define MAX_HISTORY_BYTES (64U << 20)
-
-#define OK "OK"
-#define UNSUPPORTED ""
-#define WRITTEN ""
-#define MALFORMED "E16"
-#define REFUSED "E01"
-#define BAD_ADDRESS "E0e"
-
-/* What a handler gets. It returns the reply, or the end of one whose start it wrote to out. */
-struct request {
-	struct server *server;
-	struct target *target;
-	const char *text; /* behind the packet's name */
-	FILE *out;
-};
+#define DEFAULT_HISTORY_BYTES (16 * KIB)
 
 static uint64_t all_vcpus(const struct target *target)
 {
@@ -42,17 +27,6 @@ static uint64_t take_threads(struct request *request)
 	if (!take_number(&request->text, &id) || id > request->target->vcpu_count)
 		return 0;
 	return 1ULL << (id ? id - 1 : request->server->selected);
-}
-
-static bool take_pair(struct request *request, uint64_t *first, uint64_t *second)
-{
-	return take_number(&request->text, first) && take_word(&request->text, ",") &&
-	       take_number(&request->text, second);
-}
-
-static struct server_thread *selected_thread(const struct request *request)
-{
-	return &request->server->threads[request->server->selected];
 }
 
 static const char *list_features(struct request *request)
@@ -243,130 +217,6 @@ static const char *kill_guest(struct request *request)
 {
 	request->server->order.kind = ORDER_KILL;
 	return OK;
-}
-
-static const char *size_history(struct request *request)
-{
-	uint64_t size;
-
-	if (!take_number(&request->text, &size) || !size)
-		return MALFORMED;
-	request->server->history_limit = MIN(size, MAX_HISTORY_BYTES);
-	return OK;
-}
-
-static const char *start_history(struct request *request)
-{
-	if (request->target->no_history) {
-		fputs("E.", request->out);
-		return request->target->no_history;
-	}
-	selected_thread(request)->history_limit = request->server->history_limit;
-	selected_thread(request)->history_sent = false;
-	return OK;
-}
-
-static const char *stop_history(struct request *request)
-{
-	selected_thread(request)->history_limit = 0;
-	return OK;
-}
-
-/* These write a document, and return NULL or an error. */
-typedef const char *document_writer(struct request *request, FILE *out);
-
-static const char *write_features(struct request *request, FILE *out)
-{
-	registers_describe(request->target->wide, out);
-	return NULL;
-}
-
-static const char *write_history_setup(struct request *request, FILE *out)
-{
-	uint64_t limit = selected_thread(request)->history_limit;
-
-	fputs("<btrace-conf version='1.0'>", out);
-	if (limit)
-		fprintf(out, "<pt size='%" PRIu64 "'/>", limit);
-	fputs("</btrace-conf>", out);
-	return NULL;
-}
-
-static const char *write_history(struct request *request, FILE *out)
-{
-	struct server_thread *thread = selected_thread(request);
-	struct target *target = request->target;
-
-	if (!thread->history_limit)
-		return "E.this thread is not being recorded";
-	fputs("<btrace version='1.0'>", out);
-	if ((target->controls && !thread->history.loaded && !target->controls->flush(target)) ||
-	    history_load(&thread->history) ||
-	    history_print(&thread->history, thread->history_limit, out))
-		return "E.cannot read the flow; see ptvisor's messages";
-	fputs("</btrace>", out);
-	thread->history_sent = true;
-	return NULL;
-}
-
-/* An empty one makes gdb keep what it has decoded. After an error, it asks for all anew. */
-static const char *write_history_news(struct request *request, FILE *out)
-{
-	if (!selected_thread(request)->history_sent)
-		return REFUSED;
-	fputs("<btrace version='1.0'></btrace>", out);
-	return NULL;
-}
-
-static const char *make_document(struct request *request, document_writer *writer)
-{
-	struct server *server = request->server;
-	const char *error;
-	FILE *out;
-
-	free(server->document);
-	server->document = NULL;
-	server->document_size = 0;
-	out = open_memstream(&server->document, &server->document_size);
-	if (!out)
-		return REFUSED;
-	error = writer(request, out);
-	return fclose(out) ? REFUSED : error;
-}
-
-static const char *read_document(struct request *request)
-{
-	static const struct {
-		const char *name;
-		document_writer *writer;
-	} documents[] = {
-		{ "features:read:target.xml:", write_features },
-		{ "btrace-conf:read::", write_history_setup },
-		{ "btrace:read:all:", write_history },
-		{ "btrace:read:new:", write_history_news },
-	};
-	const struct server *server = request->server;
-
-	for (size_t i = 0; i < ARRAY_SIZE(documents); i++) {
-		uint64_t offset, size, rest;
-		const char *error;
-
-		if (!take_word(&request->text, documents[i].name))
-			continue;
-		if (!take_pair(request, &offset, &size))
-			return MALFORMED;
-		error = offset ? NULL : make_document(request, documents[i].writer);
-		if (error)
-			return error;
-		if (offset >= server->document_size)
-			return "l";
-		rest = server->document_size - offset;
-		size = MIN(MIN(size, PACKET_MAX_BYTES - 1), rest);
-		fprintf(request->out, "%c%.*s", size < rest ? 'm' : 'l', (int)size,
-			server->document + offset);
-		return WRITTEN;
-	}
-	return REFUSED;
 }
 
 static const char *dispatch(struct request *request)
