@@ -31,7 +31,7 @@ void print_json_header(const struct report *report, FILE *out);
 /* How many of a section's rows to show. A single row is not worth a line that says it is hidden. */
 size_t rows_to_show(const struct print_style *style, size_t rows);
 
-const char *class_heading(enum exit_class class);
-const char *class_key(enum exit_class class);
+const char *class_heading(enum exit_class id);
+const char *class_key(enum exit_class id);
 
 #endif

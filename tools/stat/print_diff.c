@@ -48,9 +48,8 @@ static int compare_changes(const void *left, const void *right)
 
 static int match_rows(struct changes *changes, const struct set *before, const struct set *after)
 {
-	*changes =
-		(struct changes){ calloc(before->count + after->count + 1, sizeof(struct change)),
-				  0 };
+	changes->rows = calloc(before->count + after->count + 1, sizeof(*changes->rows));
+	changes->count = 0;
 	if (!changes->rows)
 		return fail("out of memory");
 	for (size_t i = 0; i < before->count; i++) {
@@ -147,9 +146,9 @@ int diff_print_text(const struct report *before, const struct report *after,
 	print_text_header(after, "After:  ", style->out);
 	print_caveats(&before->origin, &after->origin, style->out);
 	print_heading("vCPU time", style->out);
-	for (enum exit_class class = 0; class < EXIT_CLASSES; class ++)
-		print_change(&(struct change){ class_heading(class), &before->classes[class],
-					       &after->classes[class] },
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++)
+		print_change(&(struct change){ class_heading(id), &before->classes[id],
+					       &after->classes[id] },
 			     style->out);
 	for (const enum section_id *id = compared; id < COMPARED_END; id++) {
 		if (*id == SECTION_FUNCTIONS && before->has_symbols != after->has_symbols)
@@ -177,10 +176,10 @@ int diff_print_json(const struct report *before, const struct report *after, FIL
 	fputs("},\"after\":{", out);
 	print_json_header(after, out);
 	putc('}', out);
-	for (enum exit_class class = 0; class < EXIT_CLASSES; class ++) {
-		fprintf(out, ",\"%s\":", class_key(class));
-		print_json_change(&(struct change){ class_key(class), &before->classes[class],
-						    &after->classes[class] },
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++) {
+		fprintf(out, ",\"%s\":", class_key(id));
+		print_json_change(&(struct change){ class_key(id), &before->classes[id],
+						    &after->classes[id] },
 				  out);
 	}
 	for (const enum section_id *id = compared; id < COMPARED_END; id++) {

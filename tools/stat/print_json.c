@@ -5,13 +5,13 @@
 #include "common/json_text.h"
 #include "stat/print.h"
 
-const char *class_key(enum exit_class class)
+const char *class_key(enum exit_class id)
 {
 	static const char *const keys[] = {
 		[EXIT_COST] = "cost", [EXIT_IDLE] = "idle", [EXIT_HOST] = "host_interrupts"
 	};
 
-	return keys[class];
+	return keys[id];
 }
 
 static const char *boolean(bool value)
@@ -87,9 +87,9 @@ void report_print_json(const struct report *report, FILE *out)
 {
 	putc('{', out);
 	print_json_header(report, out);
-	for (enum exit_class class = 0; class < EXIT_CLASSES; class ++) {
-		fprintf(out, ",\"%s\":{", class_key(class));
-		print_figures(&report->classes[class], report_vcpu_time(report), out);
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++) {
+		fprintf(out, ",\"%s\":{", class_key(id));
+		print_figures(&report->classes[id], report_vcpu_time(report), out);
 		putc('}', out);
 	}
 	for (enum section_id id = 0; id < SECTIONS; id++)

@@ -17,13 +17,13 @@ size_t rows_to_show(const struct print_style *style, size_t rows)
 	return style->top && rows > (size_t)style->top + 1 ? style->top : rows;
 }
 
-const char *class_heading(enum exit_class class)
+const char *class_heading(enum exit_class id)
 {
 	static const char *const headings[] = { [EXIT_COST] = "exits that cost",
 						[EXIT_IDLE] = "idle (HLT)",
 						[EXIT_HOST] = "host interrupts" };
 
-	return headings[class];
+	return headings[id];
 }
 
 static const char *plural(uint64_t count)
@@ -118,9 +118,9 @@ static void print_overview(const struct report *report, FILE *out)
 	fprintf(out, COST_COLUMNS SPREAD_COLUMNS "  in the guest\n", "",
 		duration_label(report->guest_time).text,
 		share_label(report->guest_time, whole).text, "", "", "", "");
-	for (enum exit_class class = 0; class < EXIT_CLASSES; class ++) {
-		print_figures(&report->classes[class], whole, out);
-		fprintf(out, "%s\n", class_heading(class));
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++) {
+		print_figures(&report->classes[id], whole, out);
+		fprintf(out, "%s\n", class_heading(id));
 	}
 }
 

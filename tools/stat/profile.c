@@ -23,10 +23,9 @@ static const struct {
 static int compare_rows(const void *left, const void *right)
 {
 	const struct profile_key *a = left, *b = right;
+	int order = compare_numbers(a->place, b->place) ?: compare_numbers(a->reason, b->reason);
 
-	return compare_numbers(a->place, b->place)	     ?:
-		       compare_numbers(a->reason, b->reason) ?:
-							       cause_compare(&a->cause, &b->cause);
+	return order ?: cause_compare(&a->cause, &b->cause);
 }
 
 struct profile *profile_new(struct log_reader *reader, const struct scope *scope)

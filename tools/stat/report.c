@@ -44,19 +44,18 @@ const char *section_heading(enum section_id id)
 static int compare_names(const void *left, const void *right)
 {
 	const struct report_row *a = left, *b = right;
+	int order = strcmp(a->name, b->name) ?: strcmp(a->function, b->function);
 
-	return strcmp(a->name, b->name)			?:
-		       strcmp(a->function, b->function) ?:
-							  strcmp(a->cause, b->cause);
+	return order ?: strcmp(a->cause, b->cause);
 }
 
 static int compare_costs(const void *left, const void *right)
 {
 	const struct report_row *a = left, *b = right;
+	int order = compare_numbers(b->figures.total, a->figures.total);
 
-	return compare_numbers(b->figures.total, a->figures.total)	   ?:
-		       compare_numbers(b->figures.count, a->figures.count) ?:
-									     compare_names(a, b);
+	order = order ?: compare_numbers(b->figures.count, a->figures.count);
+	return order ?: compare_names(a, b);
 }
 
 static struct figures figures_of(const struct tally *tally)
@@ -281,8 +280,8 @@ uint64_t report_vcpu_time(const struct report *report)
 {
 	uint64_t time = report->guest_time;
 
-	for (enum exit_class class = 0; class < EXIT_CLASSES; class ++)
-		time = add_times(time, report->classes[class].total);
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++)
+		time = add_times(time, report->classes[id].total);
 	return time;
 }
 

@@ -89,10 +89,9 @@ static void print(const json_t *report, const char *outcome, enum form form, FIL
 	} else if (json_array_size(json_object_get(report, "vcpus"))) {
 		report_print(report, out);
 	} else if (form == FORM_TEXT) {
-		put_text(out,
-			 label("No triple fault or hang to explain; the outcome is \"%s\"", outcome)
-				 .text);
-		fputc('\n', out);
+		fputs("No triple fault or hang to explain; the outcome is \"", out);
+		put_text(out, outcome);
+		fputs("\"\n", out);
 	}
 }
 

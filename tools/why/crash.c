@@ -109,6 +109,8 @@ static void report_chain(const struct inquest *inquest)
 	const struct chain *chain = &inquest->history->chain;
 	const struct fault *first = chain->links;
 	bool delivery = chain->count > 1 && first->origin >= FAULT_INTERRUPT;
+	/* The link whose delivery is the first that "First fault" does not tell. */
+	unsigned int rest = delivery ? 1 + (chain->links[2].origin == FAULT_DOUBLE) : 0;
 	struct label code = inquest_code(inquest, inquest->address);
 	struct reason reason;
 
@@ -125,10 +127,7 @@ static void report_chain(const struct inquest *inquest)
 				    explain_instruction(inquest->cpu, first);
 		report_cause(inquest, &reason);
 	}
-	report_escalation(inquest, chain,
-			  !delivery				 ? 0 :
-			  chain->links[2].origin == FAULT_DOUBLE ? 2 :
-								   1);
+	report_escalation(inquest, chain, rest);
 }
 
 /* Without intercepts the log has only the shutdown, but RIP is still at the first fault. */

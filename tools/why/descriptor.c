@@ -156,7 +156,8 @@ static bool may_be_null(const struct cpu *cpu, const struct selector_load *load)
 /* Call gates, task gates and TSSs have rules of their own, which no check here repeats. */
 static bool is_gate_or_task(const struct kvm_segment *segment)
 {
-	const unsigned int types = 1 << 1 | 1 << 4 | 1 << 5 | 1 << 9 | 1 << 12;
+	const unsigned int types = 1 << SYSTEM_TSS16 | 1 << SYSTEM_CALL_GATE16 |
+				   1 << SYSTEM_TASK_GATE | 1 << SYSTEM_TSS | 1 << SYSTEM_CALL_GATE;
 
 	return !segment->s && types >> segment->type & 1;
 }

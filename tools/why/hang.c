@@ -69,6 +69,15 @@ static void report_polling(const struct inquest *inquest, const struct exit_samp
 			     name.text[0] ? ", " : "", name.text, exit->port_value);
 }
 
+static void report_samples(const struct inquest *inquest, const struct hot_spot *spot, bool spins)
+{
+	struct label place = inquest_place(inquest, inquest_linear(inquest, spot->exit->rip));
+
+	section_line(inquest->section, SEEN, "Samples", "%u of its last %u exits are %s%s%s",
+		     spot->hits, spot->samples, spins ? "there" : "near ", spins ? "" : place.text,
+		     interrupts_note(inquest));
+}
+
 static void report_activity(const struct inquest *inquest)
 {
 	struct hot_spot spot = find_hot_spot(inquest);
@@ -81,15 +90,7 @@ static void report_activity(const struct inquest *inquest)
 	section_line(inquest->section, spins ? DEDUCED : SEEN, spins ? "Spinning at" : "Running at",
 		     "%s", inquest_code(inquest, address).text);
 	if (spot.exit)
-		section_line(inquest->section, SEEN, "Samples", "%u of its last %u exits are %s%s",
-			     spot.hits, spot.samples,
-			     spins ? "there" :
-				     label("near %s",
-					   inquest_place(inquest,
-							 inquest_linear(inquest, spot.exit->rip))
-						   .text)
-					     .text,
-			     interrupts_note(inquest));
+		report_samples(inquest, &spot, spins);
 	if (spins)
 		report_polling(inquest, spot.exit);
 	section_conclude(inquest->section, spins ? "spinning" : "running", CULPRIT_UNKNOWN);

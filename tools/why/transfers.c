@@ -130,26 +130,35 @@ static void check_iret(struct inquiry *inquiry)
 	}
 }
 
-/* MOV, POP, and LDS with its kin, whose segment register is a hidden operand. */
+/* Of MOV, POP, and LDS with its kin. */
+static bool read_new_selector(const struct inquiry *inquiry, uint64_t *selector)
+{
+	const struct instruction *instruction = &inquiry->instruction;
+	const ZydisDecodedOperand *source = &instruction->operands[1];
+	uint64_t offset;
+
+	if (instruction->info.meta.category == ZYDIS_CATEGORY_SEGOP)
+		return read_far_pointer(inquiry, source, selector, &offset);
+	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_POP)
+		return read_slot(inquiry, 0, selector);
+	return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+	       operand_value(inquiry->cpu, instruction, source, selector);
+}
+
+/* The segment register of LDS is a hidden operand. */
 static void check_segment_write(struct inquiry *inquiry)
 {
 	const struct instruction *instruction = &inquiry->instruction;
-	const ZydisDecodedOperand *operands = instruction->operands;
-	uint64_t selector, offset;
+	uint64_t selector;
 
 	for (unsigned int i = 0; i < instruction->info.operand_count; i++) {
-		if (operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-		    ZydisRegisterGetClass(operands[i].reg.value) != ZYDIS_REGCLASS_SEGMENT ||
-		    !(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			continue;
-		if (instruction->info.meta.category == ZYDIS_CATEGORY_SEGOP ?
-			    read_far_pointer(inquiry, &operands[1], &selector, &offset) :
-		    instruction->info.mnemonic == ZYDIS_MNEMONIC_POP ?
-			    read_slot(inquiry, 0, &selector) :
-			    instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
-				    operand_value(inquiry->cpu, instruction, &operands[1],
-						  &selector))
-			load_data(inquiry, operands[i].reg.value, selector);
+		const ZydisDecodedOperand *operand = &instruction->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_SEGMENT &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+		    read_new_selector(inquiry, &selector))
+			load_data(inquiry, operand->reg.value, selector);
 	}
 }
 

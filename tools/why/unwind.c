@@ -13,6 +13,14 @@
 #define CALL_MAX_BYTES 8
 #define DIRECT_CALL_BYTES 5
 
+/* As the two ABIs number them. */
+enum dwarf_register {
+	DWARF_ESP = 4,
+	DWARF_EBP = 5,
+	DWARF_RBP = 6,
+	DWARF_RSP = 7,
+};
+
 struct cursor {
 	const struct cpu *cpu;
 	unsigned int word;
@@ -38,14 +46,14 @@ bool call_before(const struct cpu *cpu, uint64_t address, struct instruction *ca
 	return false;
 }
 
-static int frame_register(const struct cursor *cursor)
+static enum dwarf_register frame_register(const struct cursor *cursor)
 {
-	return cursor->word == 8 ? 6 : 5;
+	return cursor->word == 8 ? DWARF_RBP : DWARF_EBP;
 }
 
-static int stack_register(const struct cursor *cursor)
+static enum dwarf_register stack_register(const struct cursor *cursor)
 {
-	return cursor->word == 8 ? 7 : 4;
+	return cursor->word == 8 ? DWARF_RSP : DWARF_ESP;
 }
 
 /* Reads a register that the frame has saved at an offset from its canonical address. */
