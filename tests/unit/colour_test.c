@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 #include <pty.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "common/colour.h"
 #include "common/macros.h"
-#include "unit.h"
+#include "made_recording.h"
+#include "stat/command.h"
+#include "why/command.h"
 
 static void set_variable(const char *name, const char *value)
 {
@@ -53,11 +57,79 @@ static void a_pipe_gets_none_and_errno_is_kept(void **state)
 	close(ends[0]);
 }
 
+static int (*command)(int argc, char **argv);
+static char screen[4096];
+
+/* Leaves what the command printed in screen, which a pseudo-terminal's buffer can hold. */
+static int run_on_a_terminal(int argc, char **argv)
+{
+	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO), master, slave, status;
+	struct termios raw = {};
+	size_t size = 0;
+
+	cfmakeraw(&raw);
+	assert_int_equal(openpty(&master, &slave, NULL, &raw, NULL), 0);
+	dup2(slave, STDOUT_FILENO);
+	dup2(slave, STDERR_FILENO);
+	status = command(argc, argv);
+	dup2(out, STDOUT_FILENO);
+	dup2(err, STDERR_FILENO);
+	close(out);
+	close(err);
+	close(slave);
+	for (ssize_t part; (part = read(master, screen + size, sizeof(screen) - 1 - size)) > 0;)
+		size += part;
+	screen[size] = '\0';
+	close(master);
+	return status;
+}
+
+static void remove_colours(char *text)
+{
+	for (char *start; (start = strchr(text, '\033'));) {
+		const char *rest = strchr(start, 'm') + 1;
+
+		memmove(start, rest, strlen(rest) + 1);
+	}
+}
+
+static void colour_is_all_that_a_terminal_adds(void **state)
+{
+	static const struct {
+		int (*command)(int argc, char **argv);
+		const char *line, *coloured;
+	} cases[] = {
+		{ cmd_stat, "stat --top 1 old", "\033[1m\n    exits" },
+		{ cmd_diff, "diff --top 1 old new", "\033[32m  -330 ns    gone\033[m" },
+		{ cmd_diff, "diff --top 1 new old", "\033[31m  +330 ns     new\033[m" },
+		{ cmd_why, "why old", "\033[1mStopped on vCPU 0" },
+		{ cmd_why, "why absent", "\033[1mcolour_test:\033[m cannot open" },
+	};
+
+	(void)state;
+	set_variable("TERM", "xterm");
+	set_variable("NO_COLOR", NULL);
+	made_sample("old", "");
+	made_begin("new", "");
+	made_end();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		int status;
+
+		command = cases[i].command;
+		status = run_captured(run_on_a_terminal, cases[i].line);
+		assert_contains(screen, cases[i].coloured);
+		remove_colours(screen);
+		assert_int_equal(run_captured(command, cases[i].line), status);
+		assert_string_equal(screen, status ? captured.err : captured.out);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_terminal_gets_colour_unless_the_user_declines),
 		cmocka_unit_test(a_pipe_gets_none_and_errno_is_kept),
+		scratch_test(colour_is_all_that_a_terminal_adds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

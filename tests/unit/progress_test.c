@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -120,5 +121,6 @@ int main(void)
 		cmocka_unit_test(a_file_gets_none),
 	};
 
+	setenv("NO_COLOR", "1", 1);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

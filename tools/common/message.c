@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
+#include "common/colour.h"
 #include "common/progress.h"
 
 /* The C1 controls, as UTF-8 spells them. */
@@ -27,6 +28,7 @@ void put_text(FILE *out, const char *text)
 
 void message(const char *format, ...)
 {
+	const struct palette *colours = palette_for(stderr);
 	char line[2048];
 	va_list args;
 
@@ -36,7 +38,7 @@ void message(const char *format, ...)
 
 	flockfile(stderr);
 	progress_erase();
-	fprintf(stderr, "%s: ", program_invocation_short_name);
+	fprintf(stderr, "%s%s:%s ", colours->strong, program_invocation_short_name, colours->plain);
 	put_text(stderr, line);
 	putc('\n', stderr);
 	funlockfile(stderr);

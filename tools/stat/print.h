@@ -34,4 +34,7 @@ size_t rows_to_show(const struct print_style *style, size_t rows);
 const char *class_heading(enum exit_class id);
 const char *class_key(enum exit_class id);
 
+/* For the headings of tables. */
+void print_strong(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 #endif

@@ -5,12 +5,15 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/colour.h"
 #include "common/json_text.h"
 #include "common/macros.h"
 #include "common/message.h"
 #include "stat/print.h"
 
-#define COLUMNS "%9s %9s %9s   %8s %8s %9s %7s  "
+#define PLAIN_COLUMNS "%9s %9s %9s   %8s %8s "
+#define CHANGE_COLUMNS "%9s %7s"
+#define COLUMNS PLAIN_COLUMNS CHANGE_COLUMNS "  "
 
 struct change {
 	const char *name;
@@ -85,26 +88,35 @@ static struct label ratio_label(const struct figures *before, const struct figur
 	return ratio < 10 ? label("%+.1f%%", 100 * (ratio - 1)) : label("x%.0f", ratio);
 }
 
+static const char *colour_of(const struct change *change, const struct palette *colours)
+{
+	if (change->after->total == change->before->total)
+		return "";
+	return change->after->total < change->before->total ? colours->good : colours->bad;
+}
+
 static void print_change(const struct change *change, FILE *out)
 {
 	const struct figures *before = change->before, *after = change->after;
+	const struct palette *colours = palette_for(out);
 	struct label exits = label("%" PRIu64, distance(before->count, after->count));
 	struct label time = duration_label(distance(before->total, after->total));
 
-	fprintf(out, COLUMNS, label("%" PRIu64, before->count).text,
+	fprintf(out, PLAIN_COLUMNS, label("%" PRIu64, before->count).text,
 		label("%" PRIu64, after->count).text,
 		signed_label(before->count, after->count, exits).text,
-		duration_label(before->total).text, duration_label(after->total).text,
+		duration_label(before->total).text, duration_label(after->total).text);
+	fprintf(out, "%s" CHANGE_COLUMNS "%s  ", colour_of(change, colours),
 		signed_label(before->total, after->total, time).text,
-		ratio_label(before, after).text);
+		ratio_label(before, after).text, colours->plain);
 	put_text(out, change->name);
 	putc('\n', out);
 }
 
 static void print_heading(const char *heading, FILE *out)
 {
-	fprintf(out, "\n" COLUMNS "%s\n", "old exits", "new exits", "change", "old time",
-		"new time", "change", "", heading);
+	print_strong(out, "\n" COLUMNS "%s\n", "old exits", "new exits", "change", "old time",
+		     "new time", "change", "", heading);
 }
 
 static void print_caveats(const struct origin *before, const struct origin *after, FILE *out)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/colour.h"
 #include "common/message.h"
 #include "stat/print.h"
 
@@ -24,6 +26,18 @@ const char *class_heading(enum exit_class id)
 						[EXIT_HOST] = "host interrupts" };
 
 	return headings[id];
+}
+
+void print_strong(FILE *out, const char *format, ...)
+{
+	const struct palette *colours = palette_for(out);
+	va_list args;
+
+	fputs(colours->strong, out);
+	va_start(args, format);
+	vfprintf(out, format, args);
+	va_end(args);
+	fputs(colours->plain, out);
 }
 
 static const char *plural(uint64_t count)
@@ -49,11 +63,15 @@ static void print_whose(const struct report *report, FILE *out)
 
 static void print_losses(const struct report *report, FILE *out)
 {
+	const struct palette *colours = palette_for(out);
+
 	if (report->lost_records)
-		fprintf(out, " LOST: %" PRIu64 " record%s, so the counts are too low.",
-			report->lost_records, plural(report->lost_records));
+		fprintf(out, " %sLOST:%s %" PRIu64 " record%s, so the counts are too low.",
+			colours->bad, colours->plain, report->lost_records,
+			plural(report->lost_records));
 	if (report->cut_short)
-		fputs(" INCOMPLETE: the recording is cut short or damaged.", out);
+		fprintf(out, " %sINCOMPLETE:%s the recording is cut short or damaged.",
+			colours->bad, colours->plain);
 	if (!report->lost_records && !report->cut_short)
 		fputs(" Nothing was lost.", out);
 	fputs(report->growing ? " Still recording.\n" : "\n", out);
@@ -106,8 +124,8 @@ static void print_figures(const struct figures *figures, uint64_t whole, FILE *o
 
 static void print_heading(const char *heading, FILE *out)
 {
-	fprintf(out, "\n" COST_COLUMNS SPREAD_COLUMNS "  %s\n", "exits", "time", "share", "min",
-		"median", "p99", "max", heading);
+	print_strong(out, "\n" COST_COLUMNS SPREAD_COLUMNS "  %s\n", "exits", "time", "share",
+		     "min", "median", "p99", "max", heading);
 }
 
 static void print_overview(const struct report *report, FILE *out)
@@ -193,6 +211,7 @@ static void print_lines(const struct report *report, const struct print_style *s
 	size_t shown = rows_to_show(style, section->count);
 	size_t name_width = 0, function_width = 0;
 	FILE *out = style->out;
+	const struct palette *colours = palette_for(out);
 
 	if (!shown)
 		return;
@@ -202,10 +221,10 @@ static void print_lines(const struct report *report, const struct print_style *s
 		name_width = widen(name_width, row->name, heading);
 		function_width = widen(function_width, row->function, "function");
 	}
-	fprintf(out, "\n" COST_COLUMNS, "exits", "time", "share");
+	fprintf(out, "\n%s" COST_COLUMNS, colours->strong, "exits", "time", "share");
 	print_padded(heading, name_width, out);
 	print_padded("function", function_width, out);
-	fputs("  cause\n", out);
+	fprintf(out, "  cause%s\n", colours->plain);
 	for (size_t i = 0; i < shown; i++) {
 		const struct report_row *row = section->items[i];
 
@@ -223,7 +242,7 @@ static void print_injected(const struct report *report, const struct print_style
 	size_t shown = rows_to_show(style, section->count);
 
 	if (shown)
-		fprintf(style->out, "\n%9s  %s\n", "count", section_heading(SECTION_INJECTED));
+		print_strong(style->out, "\n%9s  %s\n", "count", section_heading(SECTION_INJECTED));
 	for (size_t i = 0; i < shown; i++) {
 		const struct report_row *row = section->items[i];
 

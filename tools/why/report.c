@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/colour.h"
 #include "common/json_text.h"
 #include "common/message.h"
 
@@ -60,7 +61,13 @@ void section_line(struct section section, enum basis basis, const char *heading,
 					"text", json_any_text(text)));
 }
 
-static void print_line(const json_t *line, FILE *out)
+/* What is certain stands out from what is guessed. */
+static const char *colour_of(const json_t *line, const struct palette *colours)
+{
+	return json_member_is(line, "basis", bases[GUESSED]) ? colours->warning : colours->strong;
+}
+
+static void print_line(const json_t *line, const struct palette *colours, FILE *out)
 {
 	const char *heading = json_member(line, "heading"), *text = json_member(line, "text");
 
@@ -69,7 +76,8 @@ static void print_line(const json_t *line, FILE *out)
 			strlen(text) > TEXT_COLUMNS ? memrchr(text, ' ', TEXT_COLUMNS + 1) : NULL;
 		const char *end = space ?: strchrnul(text + strnlen(text, TEXT_COLUMNS), ' ');
 
-		fprintf(out, "%-*s", HEADING_COLUMNS, heading);
+		fprintf(out, "%s%-*s%s", colour_of(line, colours), HEADING_COLUMNS, heading,
+			colours->plain);
 		put_text(out, label("%.*s", (int)(end - text), text).text);
 		fputc('\n', out);
 		heading = "";
@@ -79,14 +87,15 @@ static void print_line(const json_t *line, FILE *out)
 
 void report_print(const json_t *report, FILE *out)
 {
+	const struct palette *colours = palette_for(out);
 	const json_t *section, *line;
 	size_t number, index;
 
 	json_array_foreach(json_object_get(report, "vcpus"), number, section) {
-		fputs(number ? "\n" : "", out);
+		fprintf(out, "%s%s", number ? "\n" : "", colours->strong);
 		put_text(out, json_member(section, "title"));
-		fputc('\n', out);
+		fprintf(out, "%s\n", colours->plain);
 		json_array_foreach(json_object_get(section, "lines"), index, line)
-			print_line(line, out);
+			print_line(line, colours, out);
 	}
 }
