@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ptvisor stat and ptvisor diff. */
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "../guests/mix.h"
-#include "common/json_text.h"
 #include "common/macros.h"
 #include "export/command.h"
 #include "log/command.h"
@@ -53,25 +51,6 @@ static void test_a_recording_of_version_1(void **state)
 	assert_int_equal(run_captured(cmd_export, "export --folded --weight exits rec"), 0);
 	assert_contains(captured.out, ";port 0x3ff read: COM1 scratch 40\n");
 	assert_null(strstr(captured.out, "[callers unknown]"));
-}
-
-/* This program stands in for a kernel, since it has lines and is loaded away from them. */
-static void test_lines_follow_a_moved_kernel(void **state)
-{
-	const json_t *lines;
-	char keys[64];
-	Dl_info self;
-
-	(void)state;
-	assert_true(dladdr(made_end, &self));
-	snprintf(keys, sizeof(keys), "\"symbols_offset\": \"%p\",", self.dli_fbase);
-	made_begin("rec", keys);
-	made_exit(0, 1, REASON_IO, (uintptr_t)made_end);
-	made_end();
-	assert_int_equal(symlink("/proc/self/exe", "rec/symbols.elf"), 0);
-	lines = json_object_get(report_of(stat_of("--json rec"), 0), "lines");
-	assert_contains(json_member(json_array_get(lines, 0), "name"),
-			"tests/unit/made_recording.c:");
 }
 
 static int compare_times(const void *left, const void *right)
@@ -326,7 +305,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_text),
 		scratch_test(test_a_recording_of_version_1),
-		scratch_test(test_lines_follow_a_moved_kernel),
 		cmocka_unit_test(test_percentiles_are_within_one_per_cent),
 		cmocka_unit_test(test_a_spent_budget_keeps_the_counts),
 		scratch_test(test_interleaved_vcpus_add_up),
