@@ -12,7 +12,8 @@
 static void expect(const char *text, struct field_value value, const char *expected)
 {
 	struct line_template *template = template_compile(text, "test");
-	const struct template_values values = { .of[KEY_RELTS] = value };
+	const struct template_values values = { .of[KEY_RELTS] = value,
+						.of[KEY_WORD_1] = { 0x89abcdef } };
 	char *line, *end;
 
 	assert_non_null(template);
@@ -102,6 +103,13 @@ static void test_literals_of_every_length(void **state)
 	}
 }
 
+static void test_words_among_other_fields(void **state)
+{
+	(void)state;
+	expect("%(1)08x%(pid)08x%%%(relts)d<%(1)08x>%(relts)08x %(1)02x%(1)08x", number(-26),
+	       "89abcdef00000000%-26<89abcdef>-000001a 89abcdef89abcdef");
+}
+
 static void test_decimals_around_each_power_of_ten(void **state)
 {
 	char expected[64];
@@ -122,6 +130,7 @@ int main(void)
 		cmocka_unit_test(test_where_python_differs_from_c),
 		cmocka_unit_test(test_agrees_with_printf),
 		cmocka_unit_test(test_literals_of_every_length),
+		cmocka_unit_test(test_words_among_other_fields),
 		cmocka_unit_test(test_decimals_around_each_power_of_ten),
 	};
 

@@ -121,7 +121,7 @@ char *field_write(char *out, const struct field *field, struct field_value value
 	}
 }
 
-static enum field_form form_of(const struct field *field)
+enum field_form field_form_of(const struct field *field)
 {
 	if (field->positive_sign || field->left || field->alternate ||
 	    field->precision != FIELD_NO_PRECISION)
@@ -133,13 +133,4 @@ static enum field_form form_of(const struct field *field)
 	    field->width <= FIELD_WORD_DIGITS)
 		return FORM_PADDED_HEX;
 	return FORM_GENERAL;
-}
-
-void field_prepare(struct field *field)
-{
-	field->form = form_of(field);
-	if (field->form != FORM_PADDED_HEX)
-		return;
-	field->hex_shift = 4 * (FIELD_WORD_DIGITS - field->width);
-	field->hex_max = UINT32_MAX >> field->hex_shift;
 }

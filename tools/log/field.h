@@ -33,10 +33,6 @@ struct field {
 	bool alternate;
 	int width;
 	int precision;
-
-	enum field_form form;
-	unsigned int hex_shift; /* takes the first digit to the top of 32 bits */
-	uint64_t hex_max; /* the most that fits the width */
 };
 
 /* The difference of two times takes 65 bits. */
@@ -45,8 +41,7 @@ struct field_value {
 	bool negative;
 };
 
-/* Sets the form, and what goes with it, from the rest. */
-void field_prepare(struct field *field);
+enum field_form field_form_of(const struct field *field);
 
 /* For any form. Returns the end of the text. */
 char *field_write(char *out, const struct field *field, struct field_value value);

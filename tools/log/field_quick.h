@@ -64,18 +64,22 @@ static inline char *field_write_plain_decimal(char *out, const struct field *fie
 				  FIELD_WORD_DIGITS);
 }
 
+/* %08x, which touches only its eight bytes. */
+static inline void put_hex_word(char *out, uint32_t word)
+{
+	__m128i bytes = _mm_cvtsi32_si128((int)htobe32(word));
+	__m128i nibbles = _mm_unpacklo_epi8(_mm_srli_epi16(bytes, 4), bytes) & _mm_set1_epi8(0xf);
+	__m128i letters = _mm_cmpgt_epi8(nibbles, _mm_set1_epi8(9)) & _mm_set1_epi8('a' - '0' - 10);
+
+	_mm_storeu_si64(out, _mm_add_epi8(nibbles | _mm_set1_epi8('0'), letters));
+}
+
 static inline char *field_write_padded_hex(char *out, const struct field *field,
 					   const struct field_value *value)
 {
-	uint64_t aligned = value->magnitude << field->hex_shift;
-	__m128i bytes, nibbles, letters;
-
-	if (value->magnitude > field->hex_max || value->negative)
+	if (value->negative || value->magnitude >> 4 * field->width)
 		return field_write(out, field, *value);
-	bytes = _mm_cvtsi32_si128((int)htobe32(aligned));
-	nibbles = _mm_unpacklo_epi8(_mm_srli_epi16(bytes, 4), bytes) & _mm_set1_epi8(0xf);
-	letters = _mm_cmpgt_epi8(nibbles, _mm_set1_epi8(9)) & _mm_set1_epi8('a' - '0' - 10);
-	_mm_storeu_si64(out, _mm_add_epi8(nibbles | _mm_set1_epi8('0'), letters));
+	put_hex_word(out, value->magnitude << 4 * (FIELD_WORD_DIGITS - field->width));
 	return out + field->width;
 }
 

@@ -9,22 +9,30 @@
 #include "common/message.h"
 #include "log/field_quick.h"
 
-/* A literal is copied as one block, past its end, which is faster than an exact copy. */
-#define BLOCK_BYTES 32
+/* Text is copied in whole blocks, past its end, which is faster than exact copies. */
+#define BLOCK_BYTES 64
 
-/* A literal of up to a block, and then perhaps a field. */
+/* A %08x of 32 bits. Its width is certain, so it is written over its place in a copied text. */
+struct slot {
+	unsigned int offset;
+	enum template_key key;
+};
+
+/* Text with slots, and then perhaps a field whose width can vary. */
 struct piece {
-	const char *literal;
-	size_t literal_size;
+	char *text;
+	size_t size;
+	const struct slot *slots_end; /* they begin where those of the piece before end */
+	enum field_form form;
 	enum template_key key;
 	struct field field;
 };
 
 struct line_template {
-	char *text; /* with the newline, and a block to spare */
+	char *text; /* of all pieces, with a block to spare */
+	struct slot *slots;
 	size_t room;
-	size_t count;
-	struct piece pieces[];
+	struct piece pieces[]; /* the last is the one without a field */
 };
 
 static int parse_key(const char **at, enum template_key *key, const char *where)
@@ -103,51 +111,67 @@ static const char *parse_field(const char *at, struct piece *piece, const char *
 		return NULL;
 	}
 	field->conversion = *at;
-	field_prepare(field);
+	piece->form = field_form_of(field);
 	return at + 1;
 }
 
-static int parse_pieces(struct line_template *template, const char *where)
+static bool fits_a_slot(const struct piece *piece)
 {
-	for (const char *at = template->text; *at;) {
-		struct piece *piece = &template->pieces[template->count++];
+	return piece->form == FORM_PADDED_HEX && piece->field.width == FIELD_WORD_DIGITS &&
+	       piece->key != KEY_TS && piece->key != KEY_RELTS;
+}
 
-		piece->literal = at;
-		while (*at && *at != '%' && at - piece->literal < BLOCK_BYTES - 1)
-			at++;
-		piece->literal_size = at - piece->literal;
-		if (*at != '%')
-			continue;
-		if (at[1] == '%') {
-			piece->literal_size++;
-			at += 2;
+static int parse_pieces(struct line_template *template, const char *at, const char *where)
+{
+	struct piece *piece = template->pieces;
+	struct slot *slot = template->slots;
+
+	*piece = (struct piece){ .text = template->text };
+	while (*at) {
+		struct piece ended = { .text = piece->text,
+				       .size = piece->size,
+				       .slots_end = slot };
+
+		if (*at != '%' || at[1] == '%') {
+			piece->text[piece->size++] = *at;
+			at += *at == '%' ? 2 : 1;
 			continue;
 		}
-		at = parse_field(at + 1, piece, where);
+		at = parse_field(at + 1, &ended, where);
 		if (!at)
 			return -1;
-		template->room += FIELD_MAX_BYTES;
+		if (fits_a_slot(&ended)) {
+			*slot++ = (struct slot){ piece->size, ended.key };
+			piece->size += FIELD_WORD_DIGITS;
+		} else {
+			*piece++ = ended;
+			*piece = (struct piece){ .text = ended.text + ended.size };
+			template->room += FIELD_MAX_BYTES;
+		}
 	}
+	piece->text[piece->size++] = '\n';
+	piece->slots_end = slot;
 	return 0;
 }
 
 struct line_template *template_compile(const char *text, const char *where)
 {
-	size_t room = strlen(text) + 1 + BLOCK_BYTES;
 	struct line_template *template;
-	size_t pieces = room / (BLOCK_BYTES - 1);
+	size_t fields = 0, text_room;
 
 	for (const char *at = text; (at = strchr(at, '%')); at++)
-		pieces++;
-	template = calloc(1, sizeof(*template) + pieces * sizeof(struct piece) + room);
+		fields++;
+	text_room = strlen(text) + 1 + fields * FIELD_WORD_DIGITS + BLOCK_BYTES;
+	template = calloc(1, sizeof(*template) + (fields + 1) * sizeof(struct piece) +
+				     fields * sizeof(struct slot) + text_room);
 	if (!template) {
 		message("out of memory");
 		return NULL;
 	}
-	template->room = room;
-	template->text = (char *)&template->pieces[pieces];
-	*stpcpy(template->text, text) = '\n';
-	if (parse_pieces(template, where)) {
+	template->room = text_room;
+	template->slots = (struct slot *)&template->pieces[fields + 1];
+	template->text = (char *)&template->slots[fields];
+	if (parse_pieces(template, text, where)) {
 		template_free(template);
 		return NULL;
 	}
@@ -167,19 +191,27 @@ size_t template_room(const struct line_template *template)
 char *template_render(const struct line_template *template, const struct template_values *values,
 		      char *out)
 {
-	const struct piece *end = template->pieces + template->count;
+	const struct slot *slot = template->slots;
 
-	for (const struct piece *piece = template->pieces; piece < end; piece++) {
-		const struct field_value *value = &values->of[piece->key];
+	for (const struct piece *piece = template->pieces;; piece++) {
+		const struct slot *slots_end = piece->slots_end;
+		const char *text = piece->text;
+		size_t size = piece->size;
 
-		memcpy(out, piece->literal, BLOCK_BYTES);
-		out += piece->literal_size;
-		if (piece->field.form == FORM_PADDED_HEX)
-			out = field_write_padded_hex(out, &piece->field, value);
-		else if (piece->field.form == FORM_PLAIN_DECIMAL)
-			out = field_write_plain_decimal(out, &piece->field, value);
-		else if (piece->field.form == FORM_GENERAL)
-			out = field_write(out, &piece->field, *value);
+		memcpy(out, text, BLOCK_BYTES);
+		for (size_t done = BLOCK_BYTES; done < size; done += BLOCK_BYTES)
+			memcpy(out + done, text + done, BLOCK_BYTES);
+		for (; slot < slots_end; slot++)
+			put_hex_word(out + slot->offset, values->of[slot->key].magnitude);
+		out += size;
+		if (piece->form == FORM_NO_FIELD)
+			return out;
+		if (piece->form == FORM_PLAIN_DECIMAL)
+			out = field_write_plain_decimal(out, &piece->field,
+							&values->of[piece->key]);
+		else if (piece->form == FORM_PADDED_HEX)
+			out = field_write_padded_hex(out, &piece->field, &values->of[piece->key]);
+		else
+			out = field_write(out, &piece->field, values->of[piece->key]);
 	}
-	return out;
 }

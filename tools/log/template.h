@@ -18,6 +18,7 @@ enum template_key {
 	KEY_COUNT = KEY_WORD_1 + PTV_RECORD_WORDS_MASK,
 };
 
+/* Only the two times can be negative or take more than 32 bits. */
 struct template_values {
 	struct field_value of[KEY_COUNT];
 };
