@@ -3,19 +3,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ptvisor/rtit.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
-#include "ptvisor/rtit.h"
 #include "lab/boot.h"
 #include "lab/link.h"
+#include "lab/output.h"
 
+#define OLD_BANNER "Emulator 2."
 #define FD_PATH "/proc/self/fd/%d"
 #define MEMORY_BLOCK_SIZE 0x20000
 
@@ -57,7 +62,7 @@ static int write_msrs(const struct machine *machine)
 	};
 	int fd = memfd_create("msrs", 0);
 
-	for (size_t i = 0; i < sizeof(msrs) / sizeof(msrs[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(msrs); i++)
 		dprintf(fd, "%#x 0 0 %x 0 0 0 0\n", msrs[i].index, msrs[i].value);
 	for (uint32_t msr = PT_MSR_OUTPUT_BASE; machine->pt_msrs && msr <= PT_MSR_ADDR_LAST; msr++)
 		dprintf(fd, "%#x 0 0 0 0 0 0 0\n", msr);
@@ -66,7 +71,7 @@ static int write_msrs(const struct machine *machine)
 
 static int write_config(const struct machine *machine, int disk)
 {
-	unsigned int mib = machine->memory >> 20;
+	unsigned int mib = machine->memory / MIB;
 	int fd = memfd_create("config", 0);
 
 	dprintf(fd,
@@ -110,6 +115,18 @@ static int write_debugger_script(const struct machine *machine)
 	return fd;
 }
 
+/* Bochs 2 always starts its debugger, and refuses the flag without which Bochs 3 does not. */
+static char *debugger_flag(void)
+{
+	struct strings banner = {};
+	bool old;
+
+	output_read((char *[]){ BOCHS_PROGRAM, "--help", NULL }, &banner);
+	old = banner.size && memmem(banner.bytes, banner.size, OLD_BANNER, strlen(OLD_BANNER));
+	free(banner.bytes);
+	return old ? NULL : "-debugger";
+}
+
 /* In the child. What goes wrong here reaches the user as Bochs' last words. */
 static void exec_bochs(const struct machine *machine, int disk, int console, int log, pid_t parent)
 {
@@ -123,9 +140,11 @@ static void exec_bochs(const struct machine *machine, int disk, int console, int
 	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 	dup2(console, STDOUT_FILENO);
 	dup2(log, STDERR_FILENO);
-	execle(BOCHS_PROGRAM, BOCHS_PROGRAM, "-q", "-f",
-	       fd_path(config, write_config(machine, disk)), "-rc",
-	       fd_path(script, write_debugger_script(machine)), NULL, environment);
+	execve(BOCHS_PROGRAM,
+	       (char *[]){ BOCHS_PROGRAM, "-q", "-f", fd_path(config, write_config(machine, disk)),
+			   "-rc", fd_path(script, write_debugger_script(machine)), debugger_flag(),
+			   NULL },
+	       environment);
 	perror(BOCHS_PROGRAM);
 }
 

@@ -2,15 +2,13 @@
 #include "lab/programs.h"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/message.h"
 #include "lab/job.h"
+#include "lab/output.h"
 #include "lab/path.h"
 
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
@@ -18,36 +16,6 @@
 
 /* Once installed, these share their folder with other programs. */
 static const char *const tools[] = { "ptvisor", "kvmtrace", "kvmtrace_format", NULL };
-
-/* Adds the lines that a program prints to a list. Its errors and its status are of no interest. */
-static int read_output(char *const argv[], struct strings *lines)
-{
-	posix_spawn_file_actions_t actions;
-	char line[2 * PATH_MAX];
-	int ends[2], error;
-	FILE *output;
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return fail("cannot run %s: %m", argv[0]);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	error = posix_spawn(&pid, argv[0], &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	output = error ? NULL : fdopen(ends[0], "r");
-	if (!output) {
-		close(ends[0]);
-		return fail("cannot run %s: %s", argv[0], strerror(error ?: errno));
-	}
-
-	while (!error && fgets(line, sizeof(line), output))
-		error = strings_add(lines, "%.*s", (int)strcspn(line, "\n"), line);
-	fclose(output);
-	waitpid(pid, NULL, 0);
-	return error;
-}
 
 static bool is_tool(const char *name)
 {
@@ -73,7 +41,7 @@ static bool is_applet(const char *name)
 	struct strings applets = {};
 	bool found = false;
 
-	read_output((char *[]){ BUSYBOX, "--list", NULL }, &applets);
+	output_read((char *[]){ BUSYBOX, "--list", NULL }, &applets);
 	for_each_string(applet, &applets)
 		found |= !strcmp(applet, name);
 	free(applets.bytes);
@@ -103,7 +71,7 @@ int programs_add_command(struct payload *payload, const char *name)
 static int add_libraries(struct payload *payload, char *program)
 {
 	struct strings lines = {};
-	int result = read_output((char *[]){ LOADER, "--list", program, NULL }, &lines);
+	int result = output_read((char *[]){ LOADER, "--list", program, NULL }, &lines);
 	char path[PATH_MAX];
 
 	for_each_string(line, &lines) {
