@@ -11,6 +11,7 @@ enum exit_status {
 	STATUS_ERROR = 2, /* a wrong call, or a failure of ptvisor */
 	STATUS_GUEST_CRASHED = 3,
 	STATUS_GUEST_HUNG = 4,
+	STATUS_SIGNALLED = 128, /* plus the signal's number, as a shell has it */
 };
 
 /* Writes text with its control characters as \xNN, so that it stays text in a terminal. */

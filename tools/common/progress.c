@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "common/clock.h"
 
 #define QUIET_MS 1000
 #define REDRAW_MS 100
@@ -21,14 +22,6 @@ static struct {
 	uint64_t next_draw_ms;
 	int width; /* of what is on the screen */
 } line;
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
 
 static bool output_may_be_seen(void)
 {
@@ -91,7 +84,7 @@ void progress_tick(void)
 {
 	if (line.total && take_turn_to_draw())
 		line.width = fprintf(stderr, "\r%s: %s: %.1f s", program_invocation_short_name,
-				     line.what, (double)(now_ms() - line.start_ms) / 1000);
+				     line.what, (double)(now_ms() - line.start_ms) / MS_PER_SECOND);
 }
 
 /* With spaces, which every terminal understands. */

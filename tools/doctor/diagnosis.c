@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/colour.h"
+#include "common/macros.h"
 #include "common/message.h"
 
 #define VERSION(major, minor) ((major)*1000UL + (minor))
@@ -141,10 +142,10 @@ static void check_permissions(struct report *report, const struct facts *facts)
 		find(report, OBSTACLE,
 		     "this user may not open %s; use sudo, or join a trusted group that has access to both devices, as the package ptvisor-dkms gives the group ptvisor",
 		     facts->vm_device == DEVICE_USABLE ? PTV_CONTROL_DEVICE : PTV_VM_DEVICE);
-	if (!facts->root && facts->lockable_bytes >> 20 < WANTED_LOCKABLE_MIB)
+	if (!facts->root && facts->lockable_bytes / MIB < WANTED_LOCKABLE_MIB)
 		find(report, NOTE,
 		     "this user may lock %lu MiB, so a guest fails once it has touched more; raise memlock in /etc/security/limits.conf",
-		     (unsigned long)(facts->lockable_bytes >> 20));
+		     (unsigned long)(facts->lockable_bytes / MIB));
 }
 
 bool diagnose(const struct facts *facts, FILE *out)

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/pvh.h"
 
@@ -126,7 +127,7 @@ int boot_finish(struct boot_image *image, uint64_t memory, const char *command_l
 			.modules = ADDRESS_OF(initramfs),
 			.command_line = ADDRESS_OF(command_line),
 			.memory_map = ADDRESS_OF(ranges),
-			.range_count = sizeof(page.ranges) / sizeof(page.ranges[0]),
+			.range_count = ARRAY_SIZE(page.ranges),
 		},
 		.initramfs = { .address = image->initramfs, .size = end - image->initramfs },
 		.ranges = {

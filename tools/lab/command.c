@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line of "ptvisor lab". */
-#include <getopt.h>
-
 #include "common/message.h"
+#include "common/options.h"
 #include "common/quantity.h"
 #include "lab/bochs.h"
 #include "lab/lab.h"
@@ -21,9 +20,9 @@ static const char help[] =
 	"  --kernel SERIES   Debian's 6.1 (the default) or 6.12\n"
 	"  --kvm             load kvm_intel instead of ptvisor\n"
 	"  --pt-msrs         give the CPU Intel PT's MSRs, which only store values\n"
-	"  --timeout T       wall time for the whole run (default 10m)\n"
+	"  --timeout T       wall time from the start of the boot (default 10m)\n"
 	"\n"
-	"The exit status is the command's; 2 if the lab or its kernel fails; 4 after the timeout.\n"
+	"Exit status: the command's; 2 if the lab or its kernel fails; 4 after the timeout.\n"
 	"\n"
 	"Example:\n"
 	"  ptvisor lab --empty-cwd -- sh -c 'grep -m1 vmx /proc/cpuinfo; dmesg >dmesg.txt'\n";
@@ -61,7 +60,7 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 	struct lab_options options = { .with = with, .outputs = outputs };
 	int id, error = 0;
 
-	while (!error && (id = getopt_long(argc, argv, "+h", known_options, NULL)) != -1) {
+	while (!error && (id = option_next(argc, argv, "+h", known_options)) != -1) {
 		switch (id) {
 		case OPTION_CPUS:
 			error = parse_count("--cpus", optarg, 1, BOCHS_CPUS_MAX, &options.cpus);
@@ -95,7 +94,7 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 			*with++ = optarg;
 			break;
 		default:
-			error = fail("'ptvisor lab --help' lists the options");
+			error = -1;
 		}
 	}
 	if (!error && optind == argc)

@@ -13,12 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "lab/ata.h"
 #include "lab/child.h"
 #include "lab/job.h"
 #include "lab/outbox.h"
-#include "lab/signals.h"
 
 #define POLL_MS 20 /* emulated; each look at the disk takes the CPU from the command */
 
@@ -75,7 +75,7 @@ static int make_links(void)
 		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
 	};
 
-	for (size_t i = 0; i < sizeof(links) / sizeof(links[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (symlink(links[i].target, links[i].path) && errno != EEXIST)
 			return fail("cannot make %s: %m", links[i].path);
 	if (system(JOB_BUSYBOX " --install -s " JOB_APPLETS))

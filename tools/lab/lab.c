@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/progress.h"
 #include "lab/bochs.h"
@@ -17,7 +18,6 @@
 #include "lab/programs.h"
 #include "lab/relay.h"
 
-#define MIB (1ULL << 20)
 #define DEFAULT_KERNEL "6.1"
 #define DEFAULT_MEMORY (1024 * MIB)
 #define DEFAULT_DEADLINE_MS (10 * 60 * 1000ULL)
@@ -80,7 +80,7 @@ static int check_packages(void)
 	};
 	int result = 0;
 
-	for (size_t i = 0; i < sizeof(needs) / sizeof(needs[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
 		if (access(needs[i].file, R_OK))
 			result = fail("the lab needs %s: install Debian's package %s",
 				      needs[i].file, needs[i].package);

@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <termios.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/message.h"
 #include "common/progress.h"
 #include "lab/channel.h"
@@ -35,14 +35,6 @@ struct relay {
 	uint64_t start_ms, signal_ms;
 	struct termios terminal; /* as it was */
 };
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
 
 /* The lab's terminal echoes and edits lines. Ctrl-C stays here, so that it always works. */
 static void pass_keys_on(struct relay *relay)
@@ -94,7 +86,7 @@ static int check_deadline(struct relay *relay)
 
 	relay->overdue = true;
 	message("the lab's deadline of %g s has passed%s; --timeout sets another",
-		(double)deadline / 1000, relay->started ? "" : " while it was booting");
+		(double)deadline / MS_PER_SECOND, relay->started ? "" : " while it was booting");
 	return link_send_signal(&relay->link, SIGTERM);
 }
 

@@ -5,9 +5,6 @@
 
 #include <signal.h>
 
-/* Plus N is the exit status after signal N, as a shell has it. */
-#define STATUS_SIGNALLED 128
-
 struct signals {
 	int fd; /* readable when there may be one to take */
 	sigset_t before; /* the mask as it was */

@@ -20,7 +20,6 @@
 #include "recording/trace_flags.h"
 
 #define MAX_WITH 256
-#define STATUS_SIGNALLED 128
 
 enum option_id {
 	OPTION_HELP = 'h',
