@@ -8,7 +8,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # For a make of its own: on every core, unless the user has chosen.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all setup test clean
+.PHONY: all prerequisites setup test clean
 .DELETE_ON_ERROR:
 all:
 
@@ -21,6 +21,9 @@ include $(wildcard tests/*/*.mk)
 include scripts/lint.mk
 
 all: installable module
+
+prerequisites:
+	scripts/install-packages --prerequisites
 
 setup:
 	scripts/install-packages

@@ -2,7 +2,8 @@
 # The checks of what is installed. docs/testing.md describes them.
 
 LIST_FLAGS := $(BUILD)/install/list_flags.so
-SYSTEMS := $(or $(TMPDIR),/tmp)/ptvisor-systems
+SUITE := bookworm
+SYSTEMS := /tmp/ptvisor-systems
 
 $(LIST_FLAGS): tests/install/list_flags.c
 	@mkdir -p $(@D)
@@ -16,4 +17,4 @@ test-install: installable | $(LAB_KERNEL)
 	tests/install/run $(BUILD) $(KERNEL) $(LAB_KERNEL)
 
 test-install-full:
-	tests/install/from-scratch $(SYSTEMS)
+	tests/install/from-scratch $(SYSTEMS) $(SUITE)
