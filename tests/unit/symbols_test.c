@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "names/places.h"
 #include "scratch.h"
 #include "seeded.h"
@@ -95,6 +96,24 @@ static void test_source_lines_move_with_the_symbols(void **state)
 	places_close(&places);
 }
 
+static void test_maps_with_any_line_end(void **state)
+{
+	static const char *const ends[] = { "\n", "\r\n", "\r" };
+	char map[64];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		sprintf(map, "100000 T one%s100010 t two%s100018 D data", ends[i], ends[i]);
+		write_text("map", map);
+		assert_int_equal(print_names("map"), 0);
+		assert_contains(captured.out, " one one+0xf two 0x100018 ");
+		sprintf(map, "100000 T one%s%swrong", ends[i], ends[i]);
+		write_text("map", map);
+		assert_int_equal(print_names("map"), -1);
+		assert_contains(captured.err, "map:3 is not");
+	}
+}
+
 static void test_files_without_symbols(void **state)
 {
 	(void)state;
@@ -135,6 +154,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_functions_and_labels),
 		scratch_test(test_source_lines_move_with_the_symbols),
+		scratch_test(test_maps_with_any_line_end),
 		scratch_test(test_files_without_symbols),
 		scratch_test(test_damaged_files),
 	};

@@ -11,7 +11,7 @@
 
 #define FIRST_READ_BYTES (64U << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 #define MAX_ADDRESS_DIGITS 16
 
 static int refuse(const char *name)
@@ -47,6 +47,18 @@ static int read_text(struct symbol_map *map, int fd, const char *name)
 	} while (part);
 	map->text[size] = '\0';
 	return 0;
+}
+
+/* As strsep(), for lines that end with LF, CR or both. */
+static char *take_line(char **rest)
+{
+	char *end = *rest + strcspn(*rest, "\r\n");
+	bool is_pair = end[0] == '\r' && end[1] == '\n';
+	char *line = strsep(rest, "\r\n");
+
+	if (is_pair)
+		++*rest;
+	return line;
 }
 
 /* Whether it is well-formed. A blank line and an undefined symbol leave the name NULL. */
@@ -101,7 +113,7 @@ int symbol_map_read(struct symbol_map *map, int fd, const char *name)
 	for (size_t number = 1; rest; number++) {
 		struct map_line line;
 
-		if (!parse_line(strsep(&rest, "\n"), &line))
+		if (!parse_line(take_line(&rest), &line))
 			return map->count ? fail("no symbols: %s:%zu is not ADDRESS TYPE NAME",
 						 name, number) :
 					    refuse(name);
