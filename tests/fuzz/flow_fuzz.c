@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_start_recording();
 	fuzz_write("vcpu0.code", data, packets - data);
 	fuzz_write("vcpu0.pt", packets, data + size - packets);
-	fuzz_run(cmd_flow, "flow .");
+	fuzz_run(cmd_flow, size % 3 ? "flow ." : "flow --functions .");
 	fuzz_run(cmd_flow, size % 2 ? "flow --insns ." : "flow --packets .");
 	fuzz_run(cmd_export, "export .");
 	return 0;
