@@ -73,6 +73,31 @@ static void test_callers_are_never_guessed(void **state)
 					      " 100\nfirst;" HOSTILE ";second;" PORT " 200\n");
 }
 
+static void test_a_later_vm_has_its_own_flow(void **state)
+{
+	struct flow_source source;
+	json_t *manifest;
+
+	(void)state;
+	make_flow(true);
+	source = writer_source();
+	assert_int_equal(rename("rec/vcpu0.pt", "rec/vcpu100.pt"), 0);
+	assert_int_equal(rename("rec/vcpu0.code", "rec/vcpu100.code"), 0);
+	write_text("rec/vcpu0.pt", "");
+	write_text("rec/vcpu0.code", "");
+	manifest = json_load_file("rec/manifest.json", 0, NULL);
+	for (int vm = 0; vm < 2; vm++)
+		json_array_append_new(json_object_get(manifest, "streams"),
+				      json_pack("{si si sI sI}", "vcpu", 100 * vm, "pid",
+						vm ? LOG_PID : LOG_PID + 1, "trace_bytes",
+						(json_int_t)(vm * source.trace.size), "code_bytes",
+						(json_int_t)(vm * source.code.size)));
+	assert_int_equal(json_dump_file(manifest, "rec/manifest.json", 0), 0);
+	json_decref(manifest);
+	expect_output(export("--folded --vcpu 0 rec"),
+		      "first;" HOSTILE ";second;" PORT " 200\nfirst;second;" PORT " 100\n");
+}
+
 /* Each edge of a call: its phase, its name up to a ';', and its time in ns. */
 static void expect_calls(const char *expected)
 {
@@ -136,6 +161,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_each_exit_gets_its_own_callers),
 		scratch_test(test_callers_are_never_guessed),
+		scratch_test(test_a_later_vm_has_its_own_flow),
 		scratch_test(test_timeline),
 		scratch_test(test_without_flow),
 	};

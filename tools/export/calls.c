@@ -160,7 +160,7 @@ static int walk_all(struct walk *walk)
 }
 
 static enum reader_status walk_source(struct exporter *exporter, const struct flow_source *source,
-				      FILE *exits, unsigned int vcpu)
+				      FILE *exits)
 {
 	struct flow_decoder *decoder = flow_decoder_new(source);
 	struct walk walk = { .exporter = exporter,
@@ -168,7 +168,7 @@ static enum reader_status walk_source(struct exporter *exporter, const struct fl
 			     .locator = { .decoder = flow_decoder_new(source),
 					  .follower = decoder,
 					  .exits = exits,
-					  .vcpu = vcpu },
+					  .owner = flow_owner_of(source->log, source->vcpu) },
 			     .tree = call_tree_new(&exporter->places.symbols) };
 	bool failed = !decoder || !walk.locator.decoder || !walk.tree || walk_all(&walk);
 
@@ -179,7 +179,7 @@ static enum reader_status walk_source(struct exporter *exporter, const struct fl
 	if (failed)
 		return READ_FAILED;
 	if (walk.gaps)
-		message("gaps in the flow of vCPU %u: %" PRIu64, vcpu, walk.gaps);
+		message("gaps in the flow of vCPU %u: %" PRIu64, source->vcpu, walk.gaps);
 	return walk.gaps ? READ_WITH_HOLES : READ_WHOLE;
 }
 
@@ -193,7 +193,7 @@ enum reader_status export_with_calls(struct exporter *exporter, FILE *exits, uns
 		source.log = &exporter->reader->recording;
 		progress_begin("decoding the flow", 2 * source.trace.size,
 			       exporter->format->output);
-		status = walk_source(exporter, &source, exits, vcpu);
+		status = walk_source(exporter, &source, exits);
 		progress_end();
 	}
 	flow_source_close(&source);

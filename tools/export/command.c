@@ -2,6 +2,7 @@
 #include "export/command.h"
 
 #include <ptvisor/events.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/macros.h"
@@ -13,6 +14,7 @@ struct export_run {
 	struct exporter exporter;
 	struct exit_tracker tracker;
 	FILE *waiting; /* the exits of the vCPUs that have flow; NULL if the flow is not used */
+	struct flow_owner *owners; /* of each trace, if the flow is used */
 	bool no_calls;
 	bool weight_given;
 	bool help;
@@ -98,12 +100,11 @@ static int parse_options(struct export_run *run, int argc, char **argv)
 	return 0;
 }
 
-static bool has_flow(const struct export_run *run, uint32_t vcpu)
+static bool has_flow(const struct export_run *run, const struct log_vcpu *vcpu)
 {
-	const struct file_numbers *traces = &run->exporter.reader->recording.traces;
-
-	for (unsigned int i = 0; run->waiting && i < traces->count; i++)
-		if (traces->numbers[i] == vcpu)
+	for (unsigned int i = 0; run->waiting && i < run->exporter.reader->recording.traces.count;
+	     i++)
+		if (flow_owner_is(&run->owners[i], vcpu->pid, vcpu->number))
 			return true;
 	return false;
 }
@@ -113,7 +114,7 @@ static int take_exit(struct export_run *run, const struct vm_exit *exit)
 {
 	struct exporter *exporter = &run->exporter;
 	const struct log_vcpu *vcpu = exit->vcpu;
-	bool waits = has_flow(run, vcpu->number);
+	bool waits = has_flow(run, vcpu);
 	uint64_t time = waits ? scope_start(&exporter->scope, exporter->reader) : exit->start;
 
 	if (!scope_has(&exporter->scope, exporter->reader, vcpu->pid, vcpu->number, time))
@@ -159,7 +160,7 @@ static enum reader_status export_all(struct export_run *run)
 		return READ_FAILED;
 	status = exit_tracker_status(&run->tracker);
 	for (unsigned int i = 0; run->waiting && i < traces->count; i++)
-		if (!only->given || only->value == traces->numbers[i])
+		if (!only->given || only->value == run->owners[i].vcpu)
 			status = worse(status, export_with_calls(&run->exporter, run->waiting,
 								 traces->numbers[i]));
 	return status;
@@ -175,6 +176,11 @@ static int prepare_for_flow(struct export_run *run)
 				"--weight instructions needs flow: record with --flow, and give no --no-calls");
 		return 0;
 	}
+	run->owners = calloc(recording->traces.count, sizeof(*run->owners));
+	if (!run->owners)
+		return fail("out of memory");
+	for (unsigned int i = 0; i < recording->traces.count; i++)
+		run->owners[i] = flow_owner_of(recording, recording->traces.numbers[i]);
 	run->waiting = tmpfile();
 	return run->waiting ? 0 : fail("cannot create a temporary file: %m");
 }
@@ -209,5 +215,6 @@ int cmd_export(int argc, char **argv)
 	if (!run.exporter.reader)
 		return READ_FAILED;
 	status = export_recording(&run);
+	free(run.owners);
 	return reader_finish(worse(status, log_reader_close(run.exporter.reader)));
 }

@@ -7,7 +7,7 @@
 static int read_exit(struct locator *locator, struct vm_exit *exit)
 {
 	while (fread(exit, sizeof(*exit), 1, locator->exits))
-		if (exit->vcpu->number == locator->vcpu)
+		if (flow_owner_is(&locator->owner, exit->vcpu->pid, exit->vcpu->number))
 			return 1;
 	return ferror(locator->exits) ? fail("cannot read a temporary file: %m") : 0;
 }

@@ -11,7 +11,7 @@ struct locator {
 	struct flow_decoder *decoder; /* of a source that has its log set */
 	const struct flow_decoder *follower; /* it decodes the same steps later */
 	FILE *exits; /* struct vm_exit, in time order; those of other vCPUs are passed over */
-	unsigned int vcpu;
+	struct flow_owner owner;
 	uint64_t position;
 	bool at_exit; /* the step at the position is an exit that was not asked for yet */
 	uint64_t exit_time;

@@ -5,23 +5,10 @@
 
 #include "recording/layout.h"
 
-static bool has_several_vms(const struct recording *recording)
-{
-	for (unsigned int i = 0; i < recording->traces.count; i++)
-		if (recording->traces.numbers[i] >= VM_NUMBER_STEP)
-			return true;
-	return false;
-}
-
 int flow_marks_open(struct flow_marks *marks, const struct recording *recording, unsigned int vcpu)
 {
-	*marks = (struct flow_marks){ .vcpu = vcpu % VM_NUMBER_STEP };
-	if (has_several_vms(recording)) {
-		marks->pid = recording_pid(recording, vcpu);
-		if (!marks->pid)
-			return 0;
-	}
-	for (unsigned int i = 0; i < recording->logs.count; i++)
+	*marks = (struct flow_marks){ .owner = flow_owner_of(recording, vcpu) };
+	for (unsigned int i = 0; marks->owner.known && i < recording->logs.count; i++)
 		if (event_stream_add_file(&marks->stream, &recording->folder,
 					  layout_name(FILE_LOG, recording->logs.numbers[i]).text))
 			return -1;
@@ -59,7 +46,7 @@ static void add_record(struct flow_marks *marks, const struct log_record *record
 	/* What follows lost records may be of another exit, whoever lost them. */
 	if (record->event == PTV_EVENT_LOST)
 		end_exit(marks);
-	if (record->vcpu != marks->vcpu || (marks->pid && record->pid != marks->pid))
+	if (!flow_owner_is(&marks->owner, record->pid, record->vcpu))
 		return;
 	if (record->event == PTV_EVENT_VMENTRY) {
 		end_exit(marks);

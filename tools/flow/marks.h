@@ -3,9 +3,9 @@
 #ifndef TOOLS_FLOW_MARKS_H
 #define TOOLS_FLOW_MARKS_H
 
+#include "flow/source.h"
 #include "flow/step.h"
 #include "log/event_stream.h"
-#include "recording/recording.h"
 
 struct flow_mark {
 	uint64_t offset; /* just behind the exit's packets */
@@ -16,8 +16,7 @@ struct flow_mark {
 /* Zeroed, it has none. */
 struct flow_marks {
 	struct event_stream stream;
-	unsigned int vcpu;
-	uint32_t pid; /* 0 in a recording of one VM */
+	struct flow_owner owner;
 	bool in_exit;
 	struct flow_mark gathering;
 	struct flow_mark ahead; /* its offset is 0 if none was read ahead */

@@ -8,6 +8,20 @@
 
 #define RELEASE_BYTES (1U << 20)
 
+struct flow_owner flow_owner_of(const struct recording *recording, unsigned int trace_number)
+{
+	struct flow_owner owner = { .known = true, .vcpu = trace_number % VM_NUMBER_STEP };
+
+	for (unsigned int i = 0; i < recording->traces.count; i++) {
+		if (recording->traces.numbers[i] >= VM_NUMBER_STEP) {
+			owner.pid = recording_pid(recording, trace_number);
+			owner.known = owner.pid;
+			break;
+		}
+	}
+	return owner;
+}
+
 int flow_source_open(struct flow_source *source, const struct recording *recording,
 		     unsigned int vcpu)
 {

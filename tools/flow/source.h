@@ -31,6 +31,20 @@ struct flow_source {
 	unsigned int vcpu;
 };
 
+/* Whose records in the log go with a trace. */
+struct flow_owner {
+	bool known;
+	uint32_t pid; /* 0 for any, in a recording of one VM */
+	uint32_t vcpu;
+};
+
+struct flow_owner flow_owner_of(const struct recording *recording, unsigned int trace_number);
+
+static inline bool flow_owner_is(const struct flow_owner *owner, uint32_t pid, uint32_t vcpu)
+{
+	return owner->known && owner->vcpu == vcpu && (!owner->pid || owner->pid == pid);
+}
+
 /* Leaves the log unset. -1 after a message; the source can be closed even then. */
 int flow_source_open(struct flow_source *source, const struct recording *recording,
 		     unsigned int vcpu);
