@@ -90,8 +90,8 @@ static void test_a_later_vm_has_its_own_flow(void **state)
 		json_array_append_new(json_object_get(manifest, "streams"),
 				      json_pack("{si si sI sI}", "vcpu", 100 * vm, "pid",
 						vm ? LOG_PID : LOG_PID + 1, "trace_bytes",
-						(json_int_t)(vm * source.trace.size), "code_bytes",
-						(json_int_t)(vm * source.code.size)));
+						vm * (json_int_t)source.trace.size, "code_bytes",
+						vm * (json_int_t)source.code.size));
 	assert_int_equal(json_dump_file(manifest, "rec/manifest.json", 0), 0);
 	json_decref(manifest);
 	expect_output(export("--folded --vcpu 0 rec"),

@@ -15,10 +15,10 @@
 static time_t seconds = 1;
 
 /* In place of libc's. */
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	(void)clock;
-	*now = (struct timespec){ .tv_sec = seconds };
+	(void)clock_id;
+	*tp = (struct timespec){ .tv_sec = seconds };
 	return 0;
 }
 
