@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/progress.h"
 #include "flow/decoder.h"
 #include "flow/pt_config.h"
 #include "gdb/connection.h"
@@ -74,10 +75,11 @@ static int tail_is_stale(struct history *history, size_t size)
 
 	if (!decoder)
 		return -1;
-	do
-		result = flow_decoder_next(decoder, &step);
-	while (result > 0 &&
-	       (step.kind != STEP_INSTRUCTION || is_still_there(history, &step.instruction)));
+	progress_begin("checking the history for gdb", size, PROGRESS_PRINTS_AFTER);
+	while ((result = flow_decoder_next(decoder, &step)) > 0 &&
+	       (step.kind != STEP_INSTRUCTION || is_still_there(history, &step.instruction)))
+		progress_update(flow_decoder_progress(decoder));
+	progress_end();
 	flow_decoder_free(decoder);
 	return result;
 }

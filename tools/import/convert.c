@@ -8,6 +8,7 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/progress.h"
 #include "log/cause.h"
 #include "names/cpu.h"
 
@@ -21,6 +22,7 @@
 #define EXCEPTION_VECTORS 32
 
 #define MAX_FIELDS 8
+#define RECORDS_PER_TICK 4096
 
 struct thread {
 	struct record_source source; /* the pid is the thread's: a trace knows no other */
@@ -52,6 +54,7 @@ struct converter {
 	struct binding *bindings; /* ends with one that has no tracepoint */
 	struct set threads;
 	struct thread *thread; /* of the record at hand */
+	uint64_t records;
 	int result;
 };
 
@@ -361,6 +364,8 @@ static int convert_record(struct tracecmd_input *trace, struct tep_record *recor
 	uint64_t fields[MAX_FIELDS];
 
 	(void)cpu;
+	if (++converter->records % RECORDS_PER_TICK == 0)
+		progress_tick();
 	while (binding->tracepoint && binding->id != id)
 		binding++;
 	if (!binding->tracepoint && !record->missed_events)
@@ -389,9 +394,12 @@ int convert_trace(struct tracecmd_input *trace, enum vendor vendor, struct log_w
 				       .threads = SET_OF(struct thread, compare_threads) };
 
 	bind_tracepoints(tracecmd_get_tep(trace), bindings);
+	/* libtracecmd does not say how much of a trace is left. */
+	progress_begin_timed("importing");
 	if (tracecmd_iterate_events(trace, NULL, 0, convert_record, &converter) < 0 &&
 	    !converter.result)
 		converter.result = fail("cannot read the trace to its end");
+	progress_end();
 	set_free(&converter.threads);
 	return converter.result;
 }

@@ -79,7 +79,6 @@ int flows_compare(const struct named_flow flows[2], FILE *out)
 	int result = sides[0].decoder && sides[1].decoder ? compare_sides(flows, sides, out) : -1;
 
 	for (int i = 0; i < 2; i++)
-		if (sides[i].decoder)
-			flow_decoder_free(sides[i].decoder);
+		flow_decoder_free(sides[i].decoder);
 	return result;
 }

@@ -170,6 +170,8 @@ static int read_to_end(struct profile *profile, const struct stat_options *optio
 	int result;
 
 	places_open(&places, &reader->recording.folder);
+	if (!reader->growing)
+		event_stream_show_progress(&reader->stream, PROGRESS_PRINTS_AFTER);
 	result = profile_read(profile);
 	for (unsigned int polls = 0; !result && log_reader_wait(reader); polls++) {
 		result = profile_read(profile);

@@ -63,6 +63,7 @@ static int read_log(struct evidence *evidence)
 	uint32_t pid = 0;
 	bool settled = false;
 
+	event_stream_show_progress(&evidence->reader->stream, PROGRESS_PRINTS_AFTER);
 	while ((event = log_reader_next(evidence->reader))) {
 		struct witness *witness;
 

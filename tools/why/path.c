@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/progress.h"
 #include "flow/call_tree.h"
 
 #define MAX_CYCLE 4
@@ -74,7 +75,8 @@ static bool follow(struct follower *follower, const struct flow_step *step)
 {
 	struct path *path = follower->path;
 	bool interrupt = step->kind == STEP_INTERRUPT;
-	uint64_t address = interrupt ? step->interrupt.from : step->instruction.address;
+	const struct flow_instruction *last;
+	uint64_t address;
 	size_t open;
 
 	if (call_tree_add(follower->tree, step))
@@ -85,6 +87,10 @@ static bool follow(struct follower *follower, const struct flow_step *step)
 		path->has_jump = follower->has_last = false;
 		return true;
 	}
+	if (!interrupt && step->kind != STEP_STRETCH)
+		return true;
+	address = interrupt ? step->interrupt.from : step->stretch.first->address;
+	last = interrupt ? NULL : flow_stretch_last(&step->stretch);
 	if (follower->has_last && address != follower->following) {
 		path->has_jump = true;
 		path->jump_from = follower->last;
@@ -100,23 +106,26 @@ static bool follow(struct follower *follower, const struct flow_step *step)
 				 interrupt && path->count == open - 1 ? address : follower->last))
 			return false;
 	follower->has_last = true;
-	follower->last = address;
-	follower->following = interrupt ? address : address + step->instruction.size;
-	follower->branches = interrupt || step->instruction.class != ptic_other;
+	follower->last = last ? last->address : address;
+	follower->following = last ? last->address + last->size : address;
+	follower->branches = !last || last->class != ptic_other;
 	return true;
 }
 
 static bool follow_all(struct follower *follower, const struct flow_source *source, uint64_t end)
 {
-	struct flow_step step,
-		final = { .kind = STEP_INSTRUCTION, .instruction = { end, 1, ptic_other } };
+	const struct flow_instruction stopped = { .address = end, .size = 1, .class = ptic_other };
+	const struct flow_step final = { .kind = STEP_STRETCH, .stretch = { &stopped, 1 } };
+	struct flow_step step;
 	struct flow_decoder *decoder = flow_decoder_new(source);
 	int result;
 
 	if (!decoder)
 		return false;
-	while ((result = flow_decoder_next(decoder, &step)) > 0 && follow(follower, &step))
-		;
+	progress_begin("decoding the flow", source->trace.size, PROGRESS_PRINTS_AFTER);
+	while ((result = flow_decoder_next_stretch(decoder, &step)) > 0 && follow(follower, &step))
+		progress_update(flow_decoder_progress(decoder));
+	progress_end();
 	flow_decoder_free(decoder);
 	if (result || !follower->has_last)
 		return false;
