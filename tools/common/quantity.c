@@ -7,11 +7,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 
 #define SIZE_UNITS "KMG"
 #define UNIT_BITS 10
-#define MAX_DURATION_MS (365 * 24 * 3600e3)
+#define MAX_TIME_NS 1e18
+#define MAX_DURATION_NS (NS_PER_SECOND * 3600 * 24 * 365)
 
 int parse_count(const char *option, const char *text, unsigned int min, unsigned int max,
 		unsigned int *count)
@@ -60,35 +62,45 @@ int parse_size(const char *option, const char *text, uint64_t min, uint64_t max,
 	uint64_t value = strtoull(text, &end, 10);
 	int shift = size_shift(end);
 
-	if (!isdigit((unsigned char)*text) || shift < 0 || value > max >> shift ||
-	    value << shift < min)
+	if (!isdigit((unsigned char)*text) || shift < 0)
+		return fail("%s takes a whole number of bytes, K, M or G, such as 64M, not '%s'",
+			    option, text);
+	if (value > max >> shift || value << shift < min)
 		return fail("%s takes a size from %s to %s, not '%s'", option, size_text(min).text,
 			    size_text(max).text, text);
 	*bytes = value << shift;
 	return 0;
 }
 
-/* 0 if it is no unit. */
-static double unit_ms(const char *suffix)
+bool text_is_time(const char *text, const char *default_unit, uint64_t *ns)
 {
-	if (!*suffix || !strcmp(suffix, "s"))
-		return 1e3;
-	if (!strcmp(suffix, "m"))
-		return 60e3;
-	if (!strcmp(suffix, "h"))
-		return 3600e3;
-	return strcmp(suffix, "ms") ? 0 : 1;
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "ns", 1 },  { "us", 1e3 }, { "ms", 1e6 },
+		      { "s", 1e9 }, { "m", 60e9 }, { "h", 3600e9 } };
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || end != text + strspn(text, "0123456789."))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!strcmp(*end ? end : default_unit, units[i].name) &&
+		    value * units[i].ns <= MAX_TIME_NS) {
+			*ns = (uint64_t)(value * units[i].ns + 0.5);
+			return true;
+		}
+	}
+	return false;
 }
 
 int parse_duration(const char *option, const char *text, uint64_t *ms)
 {
-	char *end;
-	double value = strtod(text, &end);
+	uint64_t ns;
 
-	value *= unit_ms(end);
-	if (end != text + strspn(text, "0123456789.") || !(value >= 1 && value <= MAX_DURATION_MS))
+	if (!text_is_time(text, "s", &ns) || ns < NS_PER_MS || ns > MAX_DURATION_NS)
 		return fail("%s takes a time from 1ms to a year, such as 500ms, 5s or 2m, not '%s'",
 			    option, text);
-	*ms = (uint64_t)(value + 0.5);
+	*ms = (ns + NS_PER_MS / 2) / NS_PER_MS;
 	return 0;
 }

@@ -5,39 +5,14 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
-
-#define MAX_OFFSET_NS 1e18
 
 static int parse_id(const char *option, struct scope_id *id)
 {
 	id->given = true;
 	return parse_count(option, optarg, 0, UINT_MAX, &id->value);
-}
-
-static bool parse_offset(const char *text, uint64_t *ns)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "ns", 1 },  { "us", 1e3 }, { "ms", 1e6 },
-		      { "s", 1e9 }, { "m", 60e9 }, { "h", 3600e9 } };
-	char *end;
-	double value = strtod(text, &end);
-
-	if (end == text || end != text + strspn(text, "0123456789."))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(end, units[i].name) && value * units[i].ns <= MAX_OFFSET_NS) {
-			*ns = (uint64_t)(value * units[i].ns + 0.5);
-			return true;
-		}
-	}
-	return false;
 }
 
 static int parse_moment(const char *option, struct moment *moment)
@@ -48,7 +23,7 @@ static int parse_moment(const char *option, struct moment *moment)
 	moment->given = true;
 	moment->ns = strtoull(optarg, &end, 10);
 	moment->relative = *end;
-	if (moment->relative ? parse_offset(optarg, &moment->ns) :
+	if (moment->relative ? text_is_time(optarg, "", &moment->ns) :
 			       isdigit((unsigned char)*optarg) && !errno)
 		return 0;
 	return fail(
