@@ -280,6 +280,28 @@ static void test_damaged_traces_end_with_a_status(void **state)
 	free(whole);
 }
 
+static int import_under(const char *setup)
+{
+	char command[PATH_MAX + 128];
+
+	snprintf(command, sizeof(command),
+		 "exec bash -c '%s; exec \"$0\" import -o rec traces/crowd.dat' '%s' 2>err", setup,
+		 source_path("build/bin/ptvisor"));
+	return WEXITSTATUS(system(command));
+}
+
+static void test_the_trace_is_not_blamed_for_its_surroundings(void **state)
+{
+	char *messages;
+
+	(void)state;
+	assert_int_equal(import_under("trap \"\" CHLD"), 0);
+	assert_int_equal(import_under("ulimit -f 1"), 2);
+	messages = read_bytes("err", NULL);
+	assert_contains(messages, "File too large");
+	free(messages);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -290,6 +312,7 @@ int main(int argc, char **argv)
 		import_test(test_amds_names),
 		import_test(test_a_wrong_input_costs_no_recording),
 		import_test(test_damaged_traces_end_with_a_status),
+		import_test(test_the_trace_is_not_blamed_for_its_surroundings),
 	};
 
 	if (argc > 1)

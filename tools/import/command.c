@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/fork.h"
 #include "common/json_text.h"
 #include "common/message.h"
 #include "common/options.h"
@@ -186,14 +187,20 @@ static void confine(off_t trace_bytes)
 	rlim_t seconds = BASE_SECONDS + trace_bytes / BYTES_PER_SECOND;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signal(SIGXFSZ, SIG_IGN); /* for a failed write, which names its file */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds + 1 });
+}
+
+static bool is_from_outside(int signal)
+{
+	return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
 /* libtracecmd trusts its file, and a damaged one can crash it. So it gets a process of its own. */
 static enum reader_status import_apart(const struct import_options *options, off_t trace_bytes)
 {
-	pid_t child = fork();
+	pid_t child = fork_waitable();
 	int status;
 
 	if (!child) {
@@ -206,8 +213,12 @@ static enum reader_status import_apart(const struct import_options *options, off
 	}
 	if (WIFEXITED(status) && WEXITSTATUS(status) <= READ_FAILED)
 		return WEXITSTATUS(status);
-	message("cannot import %s, which seems to be damaged: libtracecmd gave up (%s)",
-		options->trace, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+	if (WIFSIGNALED(status) && is_from_outside(WTERMSIG(status)))
+		message("the import was ended by SIG%s", sigabbrev_np(WTERMSIG(status)));
+	else
+		message("cannot import %s, which seems to be damaged: libtracecmd gave up (%s)",
+			options->trace,
+			WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 	return READ_FAILED;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "common/fork.h"
 #include "common/message.h"
 #include "record/private_dev.h"
 
@@ -30,11 +31,8 @@ static int become(const struct client *client)
 
 pid_t client_start(const struct client *client)
 {
-	pid_t pid;
+	pid_t pid = fork_waitable();
 
-	/* If the caller's parent left it ignored, there would be no status to wait for. */
-	signal(SIGCHLD, SIG_DFL);
-	pid = fork();
 	if (!pid)
 		_exit(become(client));
 	return pid < 0 ? fail("cannot run %s: %m", client->argv[0]) : pid;

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/fork.h"
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
@@ -76,7 +77,7 @@ static _Noreturn void run_guest(const struct folder *folder, const struct way *w
 /* In a process of its own, since a run takes over the signals. */
 static int record(const struct folder *folder, const struct way *way)
 {
-	pid_t child = fork();
+	pid_t child = fork_waitable();
 	int status;
 
 	if (!child)
