@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The reasons on made-up states, and the report on a recording that has only a log. */
+#include <asm/svm.h>
 #include <asm/vmx.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "common/macros.h"
 #include "common/reader_status.h"
-#include "log_writer.h"
+#include "made_recording.h"
 #include "ram.h"
 #include "seeded.h"
 #include "vmm/walk.h"
@@ -50,10 +50,9 @@ struct sample {
 	const char *phrase; /* NULL: there must be no reason */
 };
 
-#define SEEN_FAULT(name, code)                           \
-	{                                                \
-		.vector = VECTOR_##name, .error = (code) \
-	}
+/* clang-format off */
+#define SEEN_FAULT(name, code) { .vector = VECTOR_##name, .error = (code) }
+/* clang-format on */
 
 static const struct sample samples[] = {
 	{ "\x26\x8b", 0xe, SEEN_FAULT(GP, 0), "offset 0xe reaches past the limit 0xf of ES" },
@@ -194,23 +193,18 @@ static void any_state_gives_the_seen_fault_or_nothing(void **state)
 static void the_log_alone_gives_the_chain(void **state)
 {
 	(void)state;
-	mkdir("rec", 0700);
-	write_text(
-		"rec/manifest.json",
-		"{\"format\": \"ptvisor-recording\", \"version\": 1, \"complete\": true,"
-		"\"cpu\": {\"family\": 6, \"model\": 1, \"stepping\": 1}, \"outcome\": \"powered-off\","
-		"\"lost_records\": 0, \"logs\": [], \"streams\": []}");
+	made_begin("rec", "\"outcome\": \"powered-off\",");
 	/* clang-format off */
-	write_words("rec/events.kvmtrace.0", PTV_RECORD_MAGIC,
-		    EXIT(1000, EXIT_REASON_EXCEPTION_NMI, 0x111), PAGE_FAULT(0xaaa),
-		    EXIT(2000, EXIT_REASON_EXCEPTION_NMI, 0x222), PAGE_FAULT(0xbbb),
-		    EXIT(3000, EXIT_REASON_EPT_VIOLATION, 0x222), DURING(VECTOR_PF),
-		    EXIT(4000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_PF),
-		    RAISED(VECTOR_NP, 0x73), INJECTED(VECTOR_DF, 0),
-		    EXIT(5000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_DF),
-		    RAISED(VECTOR_NP, 0x43),
-		    EXIT(9000, EXIT_REASON_HLT, 0xfff0));
+	made_words(EXIT(1000, EXIT_REASON_EXCEPTION_NMI, 0x111), PAGE_FAULT(0xaaa),
+		   EXIT(2000, EXIT_REASON_EXCEPTION_NMI, 0x222), PAGE_FAULT(0xbbb),
+		   EXIT(3000, EXIT_REASON_EPT_VIOLATION, 0x222), DURING(VECTOR_PF),
+		   EXIT(4000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_PF),
+		   RAISED(VECTOR_NP, 0x73), INJECTED(VECTOR_DF, 0),
+		   EXIT(5000, EXIT_REASON_EXCEPTION_NMI, 0x222), DURING(VECTOR_DF),
+		   RAISED(VECTOR_NP, 0x43),
+		   EXIT(9000, EXIT_REASON_HLT, 0xfff0));
 	/* clang-format on */
+	made_end();
 	assert_int_equal(run_captured(cmd_why, "why rec"), READ_WHOLE);
 	assert_string_equal(
 		captured.out,
@@ -224,6 +218,28 @@ static void the_log_alone_gives_the_chain(void **state)
 	assert_contains(captured.err, "takes 0xHEX");
 }
 
+static void expect_last_exit(const char *keys, uint32_t reason, const char *diagnosis)
+{
+	made_begin("rec", keys);
+	made_entry(0, 1000);
+	made_exit(0, 2000, reason, 0x1004);
+	made_end();
+	assert_int_equal(run_captured(cmd_why, "why --json rec"), READ_WHOLE);
+	assert_contains(captured.out, diagnosis);
+}
+
+static void the_last_exit_is_read_by_its_vendor(void **state)
+{
+	const char *amd = "\"vendor\": \"amd\",";
+
+	(void)state;
+	expect_last_exit("", EXIT_REASON_HLT, "\"halted\"");
+	expect_last_exit("", EXIT_REASON_CPUID, "\"running\"");
+	expect_last_exit(amd, SVM_EXIT_HLT, "\"halted\"");
+	expect_last_exit(amd, SVM_EXIT_SHUTDOWN, "Triple fault");
+	expect_last_exit(amd, SVM_EXIT_READ_CR2, "\"running\"");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -231,6 +247,7 @@ int main(void)
 		cmocka_unit_test_setup(page_faults_agree_with_the_module, ram_clear),
 		cmocka_unit_test(any_state_gives_the_seen_fault_or_nothing),
 		scratch_test(the_log_alone_gives_the_chain),
+		scratch_test(the_last_exit_is_read_by_its_vendor),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "why/evidence.h"
 
+#include <asm/svm.h>
+#include <asm/vmx.h>
+#include <ptvisor/events.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -56,6 +59,22 @@ static struct witness *witness_of(struct evidence *evidence, uint64_t vcpu)
 	return evidence->witnesses[vcpu];
 }
 
+/* Of an imported trace. These two are the only reasons of AMD's that a report goes by. */
+static uint32_t as_intel_reason(uint32_t reason)
+{
+	if (reason == SVM_EXIT_HLT)
+		return EXIT_REASON_HLT;
+	return reason == SVM_EXIT_SHUTDOWN ? EXIT_REASON_TRIPLE_FAULT : UINT32_MAX;
+}
+
+static void add_record(const struct evidence *evidence, struct history *history,
+		       struct log_record record)
+{
+	if (record.event == PTV_EVENT_VMEXIT && evidence->reader->origin.vendor == VENDOR_AMD)
+		record.data[0] = as_intel_reason(record.data[0]);
+	history_add(history, &record);
+}
+
 /* Of several VMs, the first that shuts down is the subject, or else the last. */
 static int read_log(struct evidence *evidence)
 {
@@ -75,7 +94,7 @@ static int read_log(struct evidence *evidence)
 		if (witness->history.exits && witness->pid != event->vcpu->pid)
 			witness->history = (struct history){};
 		pid = witness->pid = event->vcpu->pid;
-		history_add(&witness->history, &event->record);
+		add_record(evidence, &witness->history, event->record);
 		settled |= witness->history.shut_down;
 		evidence->end_time = MAX(evidence->end_time, event->record.time);
 	}
