@@ -4,6 +4,7 @@
 #include "fuzz.h"
 #include "log/command.h"
 #include "stat/command.h"
+#include "why/command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -14,5 +15,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_run(cmd_log, "log --names .");
 	fuzz_run(cmd_stat, size % 2 ? "stat ." : "stat --json .");
 	fuzz_run(cmd_export, size % 2 ? "export ." : "export --folded .");
+	fuzz_run(cmd_why, "why .");
 	return 0;
 }

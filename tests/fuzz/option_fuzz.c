@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	parse_duration("--time", text, &number);
 	place_parse_range("--range", text, &symbols, &range);
 	optarg = text;
-	scope_take_option(&scope, OPTION_FROM, "log");
+	scope_take_option(&scope, OPTION_FROM);
 	free(text);
 	return 0;
 }
