@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
-#include <pty.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "common/colour.h"
 #include "common/macros.h"
 #include "made_recording.h"
+#include "screen.h"
 #include "stat/command.h"
 #include "why/command.h"
 
@@ -25,19 +24,17 @@ static void a_terminal_gets_colour_unless_the_user_declines(void **state)
 		{ "xterm", NULL, "\033[31m" }, { "xterm", "", "\033[31m" }, { "xterm", "0", "" },
 		{ "dumb", NULL, "" },	       { NULL, NULL, "" },
 	};
-	int master, slave;
-	FILE *terminal;
+	struct screen screen = screen_open();
+	FILE *terminal = fdopen(screen.terminal, "w");
 
 	(void)state;
-	assert_int_equal(openpty(&master, &slave, NULL, NULL, NULL), 0);
-	terminal = fdopen(slave, "w");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		set_variable("TERM", cases[i].term);
 		set_variable("NO_COLOR", cases[i].no_color);
 		assert_string_equal(palette_for(terminal)->bad, cases[i].bad);
 	}
 	fclose(terminal);
-	close(master);
+	screen_close(screen);
 }
 
 static void a_pipe_gets_none_and_errno_is_kept(void **state)
@@ -58,29 +55,22 @@ static void a_pipe_gets_none_and_errno_is_kept(void **state)
 }
 
 static int (*command)(int argc, char **argv);
-static char screen[4096];
+static char *shown;
 
-/* Leaves what the command printed in screen, which a pseudo-terminal's buffer can hold. */
 static int run_on_a_terminal(int argc, char **argv)
 {
-	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO), master, slave, status;
-	struct termios raw = {};
-	size_t size = 0;
+	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO), status;
+	struct screen screen = screen_open();
 
-	cfmakeraw(&raw);
-	assert_int_equal(openpty(&master, &slave, NULL, &raw, NULL), 0);
-	dup2(slave, STDOUT_FILENO);
-	dup2(slave, STDERR_FILENO);
+	dup2(screen.terminal, STDOUT_FILENO);
+	dup2(screen.terminal, STDERR_FILENO);
 	status = command(argc, argv);
 	dup2(out, STDOUT_FILENO);
 	dup2(err, STDERR_FILENO);
 	close(out);
 	close(err);
-	close(slave);
-	for (ssize_t part; (part = read(master, screen + size, sizeof(screen) - 1 - size)) > 0;)
-		size += part;
-	screen[size] = '\0';
-	close(master);
+	close(screen.terminal);
+	shown = screen_close(screen);
 	return status;
 }
 
@@ -117,10 +107,10 @@ static void colour_is_all_that_a_terminal_adds(void **state)
 
 		command = cases[i].command;
 		status = run_captured(run_on_a_terminal, cases[i].line);
-		assert_contains(screen, cases[i].coloured);
-		remove_colours(screen);
+		assert_contains(shown, cases[i].coloured);
+		remove_colours(shown);
 		assert_int_equal(run_captured(command, cases[i].line), status);
-		assert_string_equal(screen, status ? captured.err : captured.out);
+		assert_string_equal(shown, status ? captured.err : captured.out);
 	}
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The program as a whole. tests/data/kvmtrace has what the original printed for its logs. */
 #include <fcntl.h>
-#include <pty.h>
 #include <stdio.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include "log/command.h"
 #include "log/table_file.h"
 #include "log_writer.h"
+#include "screen.h"
 #include "seeded.h"
 
 #define MAGIC PTV_RECORD_MAGIC
@@ -266,19 +266,10 @@ static int format_with_output(int fd, char *table)
 
 static const char *on_a_terminal(void)
 {
-	static char text[32];
-	struct termios raw = {};
-	int master, slave;
-	size_t size = 0;
+	struct screen screen = screen_open();
 
-	cfmakeraw(&raw);
-	assert_int_equal(openpty(&master, &slave, NULL, &raw, NULL), 0);
-	assert_int_equal(format_with_output(slave, "table"), 0);
-	for (ssize_t part; (part = read(master, text + size, sizeof(text) - 1 - size)) > 0;)
-		size += part;
-	text[size] = '\0';
-	close(master);
-	return text;
+	assert_int_equal(format_with_output(screen.terminal, "table"), 0);
+	return screen_close(screen);
 }
 
 static void test_a_terminal_gets_only_text(void **state)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
-#include <pty.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -9,6 +8,7 @@
 #include "common/message.h"
 #include "common/progress.h"
 #include "scratch.h"
+#include "screen.h"
 
 #define ERASED "\r                            \r"
 
@@ -41,26 +41,17 @@ static void work(enum progress_output output)
 static const char *screen_after(void (*run)(enum progress_output), enum progress_output output,
 				int out)
 {
-	static char screen[256];
-	int master, terminal;
-	struct termios raw = {};
-	size_t size = 0;
+	struct screen screen = screen_open();
 
-	cfmakeraw(&raw);
-	assert_int_equal(openpty(&master, &terminal, NULL, &raw, NULL), 0);
 	capture_begin();
-	dup2(terminal, STDERR_FILENO);
-	dup2(out < 0 ? terminal : out, STDOUT_FILENO);
+	dup2(screen.terminal, STDERR_FILENO);
+	dup2(out < 0 ? screen.terminal : out, STDOUT_FILENO);
 	run(output);
 	dup2(open("/dev/null", O_RDONLY), STDERR_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 	capture_end();
-	close(terminal);
-	for (ssize_t part; (part = read(master, screen + size, sizeof(screen) - 1 - size)) > 0;)
-		size += part;
-	screen[size] = '\0';
-	close(master);
-	return screen;
+	close(screen.terminal);
+	return screen_close(screen);
 }
 
 static void a_terminal_shows_it_after_a_second(void **state)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "gdb/points.h"
 
-#include <string.h>
-
 #define INT3 0xcc
 #define DR7 7
 #define DR7_ONES 0x400

@@ -2,7 +2,6 @@
 #include "why/report.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/colour.h"

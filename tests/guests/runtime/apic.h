@@ -12,7 +12,6 @@ enum apic_register {
 	APIC_EOI = 0xb0,
 	APIC_SPURIOUS = 0xf0,
 	APIC_ISR = 0x100,
-	APIC_TMR = 0x180,
 	APIC_IRR = 0x200,
 	APIC_ICR = 0x300,
 	APIC_LVT_TIMER = 0x320,
