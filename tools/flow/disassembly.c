@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flow/disassembly.h"
 
-#include <Zydis/Zydis.h>
+#include "names/instruction.h"
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
@@ -44,21 +44,11 @@ static struct label branch_label(const struct flow_instruction *instruction,
 struct label disassembly_label(const struct flow_instruction *instruction,
 			       const struct places *places)
 {
-	ZydisFormatter formatter;
 	struct decoded decoded;
-	struct label text = {};
 
 	if (!decode(instruction, &decoded))
 		return label("(unknown instruction)");
 	if (decoded.instruction.raw.imm[0].is_relative)
 		return branch_label(instruction, &decoded, places);
-
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-				  ZYDIS_PADDING_DISABLED);
-	ZydisFormatterFormatInstruction(&formatter, &decoded.instruction, decoded.operands,
-					decoded.instruction.operand_count_visible, text.text,
-					sizeof(text.text), instruction->address, NULL);
-	return text;
+	return decoded_label(&decoded.instruction, decoded.operands, instruction->address);
 }

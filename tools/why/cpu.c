@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "names/instruction.h"
+
 #define MAX_PHYSICAL_BITS 52
 #define MIN_PHYSICAL_BITS 32
+#define SHOWN_BYTES 6 /* of what is no instruction */
 
 unsigned int cpu_code_bits(const struct cpu *cpu)
 {
@@ -129,20 +132,12 @@ bool cpu_decode(const struct cpu *cpu, uint64_t address, struct instruction *ins
 struct label instruction_text(const struct instruction *instruction)
 {
 	struct label result = {};
-	ZydisFormatter formatter;
 
-	if (!instruction->valid) {
-		for (size_t i = 0; i < MIN(instruction->fetched, 6); i++)
-			result = label("%s %02x", i ? result.text : "bytes", instruction->bytes[i]);
-		return result;
-	}
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-				  ZYDIS_PADDING_DISABLED);
-	ZydisFormatterFormatInstruction(&formatter, &instruction->info, instruction->operands,
-					instruction->info.operand_count_visible, result.text,
-					sizeof(result.text), instruction->address, NULL);
+	if (instruction->valid)
+		return decoded_label(&instruction->info, instruction->operands,
+				     instruction->address);
+	for (size_t i = 0; i < MIN(instruction->fetched, SHOWN_BYTES); i++)
+		result = label("%s %02x", i ? result.text : "bytes", instruction->bytes[i]);
 	return result;
 }
 
