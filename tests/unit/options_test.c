@@ -7,6 +7,7 @@
 #include "common/macros.h"
 #include "gdb/command.h"
 #include "import/command.h"
+#include "lab/lab.h"
 #include "record/command.h"
 #include "runner/run.h"
 #include "scratch.h"
@@ -18,9 +19,9 @@ static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{ "diff", cmd_diff },	  { "gdb", cmd_gdb }, { "import", cmd_import },
-	{ "record", cmd_record }, { "run", cmd_run }, { "selftest", cmd_selftest },
-	{ "stat", cmd_stat },	  { "why", cmd_why },
+	{ "diff", cmd_diff },	      { "gdb", cmd_gdb },	{ "import", cmd_import },
+	{ "lab", cmd_lab },	      { "record", cmd_record }, { "run", cmd_run },
+	{ "selftest", cmd_selftest }, { "stat", cmd_stat },	{ "why", cmd_why },
 };
 
 static const struct command *command;

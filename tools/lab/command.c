@@ -3,6 +3,7 @@
 #include "common/message.h"
 #include "common/options.h"
 #include "common/quantity.h"
+#include "common/reader_status.h"
 #include "lab/bochs.h"
 #include "lab/lab.h"
 
@@ -69,8 +70,7 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 			options.bare_cwd = true;
 			break;
 		case OPTION_HELP:
-			fputs(help, stdout);
-			return STATUS_OK;
+			return print_help(help);
 		case OPTION_KERNEL:
 			options.kernel = optarg;
 			break;
