@@ -71,7 +71,7 @@ static const char usage_end[] =
 	"Where it runs:\n"
 	"      --native            fail, instead of using the lab, if the module is not loaded\n"
 	"      --kvm               on kvm_intel, with no recording: in the lab, unless --native\n"
-	"  -q, --quiet             do not say where it runs, why it ended or where it is recorded\n"
+	"  -q, --quiet             say only how it ended: not where it runs or is recorded, nor why\n"
 	"\n"
 	"Exit status: 0 the guest powered off, or wrote 0 to port 0xf4; 1 it wrote another value;\n"
 	"2 a wrong call, or ptvisor failed; 3 the guest crashed; 4 it timed out, or was interrupted.\n"
