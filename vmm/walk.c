@@ -14,12 +14,10 @@
 #define ENTRY_ADDRESS GENMASK_ULL(51, 12)
 #define PDPTE_RESERVED_LOW 0x1e6ULL
 
-#define MAX_LEVELS 4
-
 struct walk {
 	unsigned int entry_size, index_bits;
 	unsigned int depth;
-	u64 slots[MAX_LEVELS], entries[MAX_LEVELS];
+	u64 slots[WALK_MAX_LEVELS], entries[WALK_MAX_LEVELS];
 	u64 all, any; /* the bits set in all entries, and in any */
 };
 
@@ -45,14 +43,17 @@ static int descend(const struct paging *paging, struct walk *walk, u64 table, un
 {
 	for (;; shift -= walk->index_bits) {
 		u64 slot = table + (linear >> shift) % BIT(walk->index_bits) * walk->entry_size;
-		const u8 *bytes = paging->memory->map(paging->memory, slot, false);
+		const u64 *word = (u64 *)paging->memory->map(paging->memory, slot & ~7ULL, false);
 		bool large;
 		u64 entry;
 
-		if (!bytes)
+		if (!word)
 			return -ENXIO;
-		entry = walk->entry_size == 8 ? READ_ONCE(*(const u64 *)bytes) :
-						READ_ONCE(*(const u32 *)bytes);
+		entry = READ_ONCE(*word);
+		result->trail.words[walk->depth] = word;
+		result->trail.values[walk->depth] = entry;
+		if (walk->entry_size == 4)
+			entry = (u32)(entry >> 8 * (slot % 8));
 		if (!(entry & ENTRY_PRESENT))
 			return -EFAULT;
 
