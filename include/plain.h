@@ -35,6 +35,7 @@ typedef __s64 s64;
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
 #define cmpxchg(pointer, old, new) __sync_val_compare_and_swap(pointer, old, new)
+#define noinline __attribute__((__noinline__))
 #define fallthrough __attribute__((__fallthrough__))
 
 static inline s64 sign_extend64(u64 value, int sign_bit)

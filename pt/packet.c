@@ -11,7 +11,6 @@
 #define EXTENDED_OVF 0xf3
 
 #define PSB_BYTES 16
-#define SHORT_TNT_BITS 6
 
 enum ip_bytes {
 	IP_LOW_16 = 1,
@@ -27,6 +26,7 @@ static void put(struct packet_writer *writer, const u8 *bytes, u32 count)
 	u64 counted = *status + ((u64)count << PT_STATUS_BYTE_COUNT_SHIFT);
 
 	*status = (*status & ~PT_STATUS_BYTE_COUNT) | (counted & PT_STATUS_BYTE_COUNT);
+	writer->written += count;
 	if (!stage) {
 		topa_write(&writer->out, bytes, count);
 	} else if (count <= sizeof(stage->bytes) - stage->size) {
@@ -37,7 +37,7 @@ static void put(struct packet_writer *writer, const u8 *bytes, u32 count)
 	}
 }
 
-static void flush_tnt(struct packet_writer *writer)
+void packet_flush_tnt(struct packet_writer *writer)
 {
 	u8 packet = writer->tnt << 1;
 
@@ -48,7 +48,7 @@ static void flush_tnt(struct packet_writer *writer)
 
 static void emit(struct packet_writer *writer, const u8 *bytes, u32 count)
 {
-	flush_tnt(writer);
+	packet_flush_tnt(writer);
 	put(writer, bytes, count);
 }
 
@@ -57,13 +57,6 @@ static void emit_pair(struct packet_writer *writer, u8 first, u8 second)
 	const u8 packet[] = { first, second };
 
 	emit(writer, packet, sizeof(packet));
-}
-
-void packet_tnt(struct packet_writer *writer, bool taken)
-{
-	writer->tnt = (writer->tnt ? writer->tnt : 1) << 1 | taken;
-	if (writer->tnt >> SHORT_TNT_BITS)
-		flush_tnt(writer);
 }
 
 void packet_ip(struct packet_writer *writer, enum ip_packet packet, u64 ip)
@@ -99,7 +92,7 @@ void packet_mode(struct packet_writer *writer, enum code_mode mode)
 
 void packet_psb(struct packet_writer *writer)
 {
-	flush_tnt(writer);
+	packet_flush_tnt(writer);
 	writer->out.regs->status &= ~PT_STATUS_BYTE_COUNT;
 	for (unsigned int sent = 0; sent < PSB_BYTES; sent += 2)
 		emit_pair(writer, OPCODE_EXTENDED, EXTENDED_PSB);

@@ -29,11 +29,25 @@ struct packet_stage {
 struct packet_writer {
 	struct topa_output out;
 	struct packet_stage *stage; /* NULL to output at once */
+	u64 written; /* bytes, ever */
 	u64 last_ip;
 	u8 tnt; /* waiting bits behind a stop bit, or 0; any other packet sends them first */
 };
 
-void packet_tnt(struct packet_writer *writer, bool taken);
+#define SHORT_TNT_BITS 6
+
+void packet_flush_tnt(struct packet_writer *writer);
+
+/* Returns whether the bit completed a packet. */
+static inline bool packet_tnt(struct packet_writer *writer, bool taken)
+{
+	writer->tnt = (writer->tnt ? writer->tnt : 1) << 1 | taken;
+	if (!(writer->tnt >> SHORT_TNT_BITS))
+		return false;
+	packet_flush_tnt(writer);
+	return true;
+}
+
 void packet_ip(struct packet_writer *writer, enum ip_packet packet, u64 ip);
 void packet_disable(struct packet_writer *writer); /* TIP.PGD without an IP */
 void packet_mode(struct packet_writer *writer, enum code_mode mode);

@@ -25,6 +25,11 @@ enum verdict {
 	STOP_RANGE,
 };
 
+static bool has_ranges(const struct rtit_regs *regs)
+{
+	return regs->ctl >> PT_CTL_ADDR_CFG_SHIFT(0);
+}
+
 static enum verdict judge(const struct rtit_regs *regs, const struct guest_place *place)
 {
 	bool filtered = false, inside = false;
@@ -137,6 +142,15 @@ static void arrive(struct soft_unit *soft, u64 ip)
 	sync_if_due(soft);
 }
 
+/* A TNT bit sends the decoder to ip. Until the bits fill a packet, no PSB can become due. */
+static inline void decide(struct soft_unit *soft, bool taken, u64 ip)
+{
+	soft->ip = ip;
+	forget_runs(soft);
+	if (packet_tnt(&soft->packets, taken))
+		sync_if_due(soft);
+}
+
 static void tip(struct soft_unit *soft, u64 target, enum code_mode mode)
 {
 	if (mode != soft->mode)
@@ -165,8 +179,7 @@ static void near_return(struct soft_unit *soft, u64 target)
 	}
 	soft->return_top = (soft->return_top + SOFT_RETURN_DEPTH - 1) % SOFT_RETURN_DEPTH;
 	soft->return_count--;
-	packet_tnt(&soft->packets, true);
-	arrive(soft, target);
+	decide(soft, true, target);
 }
 
 static bool in_this_run(const struct soft_unit *soft, u64 ip)
@@ -223,8 +236,7 @@ static void trace_insn(struct soft_unit *soft, const struct flow_insn *insn, u64
 		follow(soft, insn, behind + insn->displacement);
 		break;
 	case BRANCH_COND:
-		packet_tnt(&soft->packets, next != behind);
-		arrive(soft, next != behind ? behind + insn->displacement : behind);
+		decide(soft, next != behind, next != behind ? behind + insn->displacement : behind);
 		break;
 	case BRANCH_RETURN:
 		near_return(soft, next);
@@ -252,14 +264,10 @@ static bool carries_disable(const struct flow_insn *insn, u64 next)
 	return insn->kind != BRANCH_NONE;
 }
 
-void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
-		 const struct guest_place *next)
+static noinline void retire_any(struct soft_unit *soft, const struct flow_insn *insn,
+				const struct guest_place *next)
 {
-	enum verdict verdict;
-
-	if (!rtit_triggered(&soft->regs))
-		return;
-	verdict = judge(&soft->regs, next);
+	enum verdict verdict = judge(&soft->regs, next);
 
 	if (soft->enabled && verdict == OTHER_CONTEXT && insn->kind == BRANCH_FAR) {
 		/* Without an address, decoders would take it for that of an earlier write to CR3. */
@@ -272,6 +280,70 @@ void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
 		trace_insn(soft, insn, next->ip, next->mode);
 	}
 	settle(soft, next, verdict);
+}
+
+void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
+		 const struct guest_place *next)
+{
+	u64 behind = insn->ip + insn->length;
+
+	if (!rtit_triggered(&soft->regs))
+		return;
+	/* The commonest case. Such a branch leaves the context alone, so only ranges can matter. */
+	if (insn->kind == BRANCH_COND && soft->enabled && !has_ranges(&soft->regs) &&
+	    (next->ip == behind || next->ip == behind + insn->displacement))
+		decide(soft, next->ip != behind, next->ip);
+	else
+		retire_any(soft, insn, next);
+}
+
+/* Whether the filters may treat two addresses from first to last differently. */
+static bool crosses_range(const struct rtit_regs *regs, u64 first, u64 last)
+{
+	for (size_t i = 0; regs->ctl >> PT_CTL_ADDR_CFG_SHIFT(i); i++)
+		if (regs->addr[2 * i] - first - 1 < last - first ||
+		    regs->addr[2 * i + 1] - first < last - first)
+			return true;
+	return false;
+}
+
+/* Goes from first straight on to last, unless some instruction on the way needs a packet. */
+static inline bool skip(struct soft_unit *soft, u64 first, u64 last)
+{
+	if (has_ranges(&soft->regs) && crosses_range(&soft->regs, first, last))
+		return false;
+	for (unsigned int i = 0; i < soft->run_count; i++)
+		if (soft->runs[i].first <= last && soft->runs[i].last > first)
+			return false;
+	if (soft->enabled)
+		soft->ip = last;
+	return true;
+}
+
+static noinline void retire_turns(struct soft_unit *soft, const struct flow_insn *insns,
+				  unsigned int count, u32 turns, const struct guest_place *next)
+{
+	struct guest_place place = *next;
+
+	for (unsigned int i = 0; i < count;) {
+		unsigned int turn = turns >> i ? i + __builtin_ctz(turns >> i) : count;
+
+		if (turn > i && skip(soft, insns[i].ip, turn < count ? insns[turn].ip : next->ip)) {
+			i = turn;
+			continue;
+		}
+		place.ip = i + 1 < count ? insns[i + 1].ip : next->ip;
+		soft_retire(soft, &insns[i++], &place);
+	}
+}
+
+void soft_retire_run(struct soft_unit *soft, const struct flow_insn *insns, unsigned int count,
+		     u32 turns, const struct guest_place *next)
+{
+	if (turns || soft->run_count || has_ranges(&soft->regs))
+		retire_turns(soft, insns, count, turns, next);
+	else if (soft->enabled)
+		soft->ip = next->ip;
 }
 
 void soft_event(struct soft_unit *soft, const struct guest_place *handler)

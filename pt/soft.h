@@ -10,7 +10,7 @@
 #include "pt/unit.h"
 
 /* The kinds of instruction that a PT decoder tells apart. */
-enum branch_kind {
+enum __attribute__((packed)) branch_kind {
 	BRANCH_NONE,
 	BRANCH_JUMP,
 	BRANCH_CALL,
@@ -77,6 +77,13 @@ void soft_seek(struct soft_unit *soft, const struct guest_place *place);
 /* The instruction at the guest's place completed. */
 void soft_retire(struct soft_unit *soft, const struct flow_insn *insn,
 		 const struct guest_place *next);
+
+/*
+ * The same for count instructions in a row, of which none changes more than the address. Bit n of
+ * turns is clear if instruction n is no branch, and the next one is right behind it.
+ */
+void soft_retire_run(struct soft_unit *soft, const struct flow_insn *insns, unsigned int count,
+		     u32 turns, const struct guest_place *next);
 
 /* An interrupt or exception was delivered. */
 void soft_event(struct soft_unit *soft, const struct guest_place *handler);

@@ -15,6 +15,7 @@
 #define SLOTS 400
 #define SLOT_BYTES 2
 #define STEPS 40000
+#define MAX_RUN 12
 
 /* Every instruction is two bytes long in every mode, but for CALL, which takes three slots. */
 static u8 code[SLOTS * SLOT_BYTES + INSN_MAX_BYTES];
@@ -25,7 +26,7 @@ static struct soft_unit soft;
 static struct pt_engine engine;
 static u8 trace[STEPS * 64];
 static size_t trace_size;
-static u64 path[STEPS];
+static u64 path[STEPS * MAX_RUN];
 static size_t path_length;
 
 static u64 random_start(void)
@@ -117,17 +118,21 @@ static void change_context(struct guest_place *at)
 	at->cr3 = seeded_below(3) ? 0x1000 : 0x2000;
 }
 
-static void execute(struct machine *cpu)
+static struct flow_insn insn_at(const struct guest_place *at)
 {
 	struct x86_insn decoded;
-	struct flow_insn insn;
-	u64 behind;
 
-	assert_int_equal(x86_decode(&decoded, code + (cpu->at.ip - CODE_BASE), 15, cpu->at.mode),
-			 0);
-	insn = (struct flow_insn){ cpu->at.ip, (s32)decoded.immediate, decoded.length,
+	assert_int_equal(x86_decode(&decoded, code + (at->ip - CODE_BASE), 15, at->mode), 0);
+	return (struct flow_insn){ at->ip, (s32)decoded.immediate, decoded.length,
 				   x86_branch_kind(&decoded) };
-	behind = cpu->at.ip + insn.length;
+}
+
+/* Without telling the unit. */
+static struct flow_insn advance(struct machine *cpu)
+{
+	struct flow_insn insn = insn_at(&cpu->at);
+	u64 behind = cpu->at.ip + insn.length;
+
 	if (is_traced(&cpu->at))
 		path[path_length++] = cpu->at.ip;
 
@@ -143,7 +148,31 @@ static void execute(struct machine *cpu)
 		cpu->at.ip = random_start();
 	if (insn.kind == BRANCH_FAR)
 		change_context(&cpu->at);
+	return insn;
+}
+
+static void execute(struct machine *cpu)
+{
+	struct flow_insn insn = advance(cpu);
+
 	soft_retire(&soft, &insn, &cpu->at);
+}
+
+/* Some instructions that depend on no register, if any are next, told all at once. */
+static void execute_run(struct machine *cpu)
+{
+	struct flow_insn insns[MAX_RUN];
+	unsigned int count = 0, wanted = 1 + seeded_below(MAX_RUN);
+	u32 turns = 0;
+
+	for (; count < wanted && insn_at(&cpu->at).kind < BRANCH_COND; count++) {
+		insns[count] = advance(cpu);
+		turns |= (u32)(insns[count].kind != BRANCH_NONE) << count;
+	}
+	if (count)
+		soft_retire_run(&soft, insns, count, turns, &cpu->at);
+	else
+		execute(cpu);
 }
 
 static void run_program(void)
@@ -161,7 +190,7 @@ static void run_program(void)
 			soft_leave(&soft);
 		soft_seek(&soft, &cpu.at);
 		if (chance > 40) {
-			execute(&cpu);
+			(chance % 2 ? execute : execute_run)(&cpu);
 			continue;
 		}
 		cpu.at.ip = random_start();
@@ -226,7 +255,7 @@ static void check_programs(struct ptv_flow_config config)
 		start(&config);
 		run_program();
 		check_with_libipt();
-		assert_in_range(path_length, STEPS / 20, STEPS);
+		assert_in_range(path_length, STEPS / 20, STEPS * MAX_RUN);
 		assert_true(engine.fills);
 	}
 }
