@@ -2,14 +2,14 @@
 CONFIG_PTVISOR ?= m
 obj-$(CONFIG_PTVISOR) += ptvisor.o
 
-ptvisor-y := trace/log.o
+ptvisor-y := trace/clock.o trace/log.o
 ptvisor-y += $(addprefix pt/,buffer.o config.o engine.o hard.o machine.o packet.o rules.o soft.o \
 	stream.o topa.o)
 ptvisor-y += $(addprefix vmm/,alu.o apic.o apic_bus.o apic_timer.o code.o control.o cpuid.o cr.o \
 	debugreg.o decode.o dump.o emulate.o entry.o exit.o host.o inject.o io.o main.o memory.o \
 	msr.o operand.o plan.o run.o session.o state.o step.o vcpu.o vm.o vmcs.o vmx.o walk.o)
-ptvisor-y += $(addprefix vmm/,ept.o guest_pt.o tracer.o tracer_hard.o view.o watch.o)
-ptvisor-y += $(addprefix vmm/,crash.o debugger.o doorbell.o pending.o routing.o)
+ptvisor-y += $(addprefix vmm/,block.o ept.o guest_pt.o tlb.o tracer.o tracer_hard.o view.o watch.o)
+ptvisor-y += $(addprefix vmm/,crash.o debugger.o doorbell.o pending.o routing.o vcpu_log.o)
 
 ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
 

@@ -7,10 +7,11 @@
 #include "trace/log.h"
 
 #include <linux/debugfs.h>
+#include <linux/fs.h>
 #include <linux/percpu.h>
 #include <linux/relay.h>
 #include <linux/slab.h>
-#include <linux/timekeeping.h>
+#include <linux/smp.h>
 #include <linux/uaccess.h>
 
 struct log_cpu {
@@ -27,11 +28,6 @@ struct event_log {
 	wait_queue_head_t *reader;
 	bool stopping, stopped;
 };
-
-struct record_start {
-	u32 head, pid, vcpu;
-	u64 time;
-} __packed;
 
 static struct dentry *debugfs_folder;
 
@@ -100,36 +96,37 @@ void log_close(struct event_log *log)
 	kfree(log);
 }
 
+static struct rchan_buf *buffer_of(const struct event_log *log, int cpu)
+{
+	return *per_cpu_ptr(log->channel->buf, cpu);
+}
+
+static void publish(struct log_cpu *state, struct rchan_buf *buf, const u8 *end)
+{
+	buf->offset = end - (u8 *)buf->data;
+	smp_store_release(&state->head,
+			  buf->subbufs_produced * buf->chan->subbuf_size + buf->offset);
+}
+
 static bool append(struct event_log *log, int cpu, struct log_writer *writer, u32 head,
 		   const u32 *data)
 {
-	struct rchan_buf *buf = *per_cpu_ptr(log->channel->buf, cpu);
+	struct rchan_buf *buf = buffer_of(log, cpu);
 	struct log_cpu *state = per_cpu_ptr(log->cpus, cpu);
-	size_t words = head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK;
-	size_t start =
-		PTV_RECORD_HEADER_BYTES + (head & PTV_RECORD_TIMED ? PTV_RECORD_TIME_BYTES : 0);
-	size_t size = start + words * sizeof(u32);
+	size_t size = record_size(head);
 	bool switching = buf->offset + size > log->channel->subbuf_size;
-	struct record_start *record;
+	u8 *at;
 
 	if (unlikely(switching) && !relay_switch_subbuf(buf, size))
 		return false;
 
-	record = buf->data + buf->offset;
-	record->head = head;
-	record->pid = writer->pid;
-	record->vcpu = writer->vcpu;
+	at = buf->data + buf->offset;
+	record_store(at, &writer->origin, head, data);
 	if (head & PTV_RECORD_TIMED) {
-		record->time = ktime_get_mono_fast_ns();
 		state->last = writer;
 		writer->cpu = cpu;
 	}
-	for (size_t i = 0; i < words; i++)
-		((u32 *)((u8 *)record + start))[i] = data[i];
-
-	buf->offset += size;
-	smp_store_release(&state->head,
-			  buf->subbufs_produced * log->channel->subbuf_size + buf->offset);
+	publish(state, buf, at + size);
 	if (unlikely(switching))
 		wake_up(log->reader);
 	return true;
@@ -151,10 +148,9 @@ static bool report_losses(struct event_log *log, int cpu, struct log_writer *wri
 }
 
 /* Readers merge by time, so an untimed record must stand behind a timed one of its own vCPU. */
-static bool anchor(struct event_log *log, int cpu, struct log_writer *writer)
+static bool is_anchored(const struct log_cpu *state, const struct log_writer *writer)
 {
-	return (writer->cpu == cpu && this_cpu_read(log->cpus->last) == writer) ||
-	       append(log, cpu, writer, PTV_EVENT_CONTINUED | PTV_RECORD_TIMED, NULL);
+	return writer->cpu == smp_processor_id() && state->last == writer;
 }
 
 void log_write(struct event_log *log, struct log_writer *writer, u32 head, const u32 *data)
@@ -165,7 +161,8 @@ void log_write(struct event_log *log, struct log_writer *writer, u32 head, const
 	if (READ_ONCE(log->stopping))
 		return;
 	if ((!state->unreported || report_losses(log, cpu, writer)) &&
-	    ((head & PTV_RECORD_TIMED) || anchor(log, cpu, writer)) &&
+	    ((head & PTV_RECORD_TIMED) || is_anchored(state, writer) ||
+	     append(log, cpu, writer, PTV_EVENT_CONTINUED | PTV_RECORD_TIMED, NULL)) &&
 	    append(log, cpu, writer, head, data))
 		return;
 
@@ -174,12 +171,36 @@ void log_write(struct event_log *log, struct log_writer *writer, u32 head, const
 	state->loser = *writer;
 }
 
+void log_pen_take(struct log_pen *pen, struct event_log *log, const struct log_writer *writer)
+{
+	struct log_cpu *state = this_cpu_ptr(log->cpus);
+	struct rchan_buf *buf = this_cpu_read(*log->channel->buf);
+
+	if (READ_ONCE(log->stopping) || state->unreported || !is_anchored(state, writer))
+		return;
+	pen->at = buf->data + buf->offset;
+	pen->end = buf->data + log->channel->subbuf_size;
+	pen->origin = writer->origin;
+	pen->state = state;
+	pen->buf = buf;
+}
+
+void log_pen_return(struct log_pen *pen)
+{
+	if (!pen->end)
+		return;
+	pen->end = NULL;
+	publish(pen->state, pen->buf, pen->at);
+}
+
 void log_stop(struct event_log *log)
 {
 	if (log->stopped)
 		return;
 	WRITE_ONCE(log->stopping, true);
 	synchronize_rcu_expedited();
+	/* RCU may take a CPU that runs a guest for idle, though it holds a pen. */
+	kick_all_cpus_sync();
 	log->stopped = true;
 }
 
@@ -207,30 +228,40 @@ u64 log_lost(const struct event_log *log)
 	return lost;
 }
 
-/* Copies from the sub-buffer that holds the tail, and steps over its padding at the end. */
-static ssize_t read_subbuf(struct event_log *log, u32 cpu, u64 head, u8 __user *to, size_t room)
+static ssize_t deliver(struct log_sink *sink, const u8 *bytes, size_t count)
 {
-	const struct rchan_buf *buf = *per_cpu_ptr(log->channel->buf, cpu);
+	if (sink->file)
+		return count ? kernel_write(sink->file, bytes, count, &sink->offset) ?: -EIO : 0;
+	if (copy_to_user(sink->user + sink->offset, bytes, count))
+		return -EFAULT;
+	sink->offset += (loff_t)count;
+	return (ssize_t)count;
+}
+
+/* Takes from the sub-buffer that holds the tail, and steps over its padding at the end. */
+static ssize_t read_subbuf(struct event_log *log, u32 cpu, u64 head, struct log_sink *sink,
+			   size_t room)
+{
+	const struct rchan_buf *buf = buffer_of(log, cpu);
 	struct log_cpu *state = per_cpu_ptr(log->cpus, cpu);
 	size_t size = log->channel->subbuf_size;
 	size_t index = state->tail / size % log->channel->n_subbufs;
 	size_t offset = state->tail % size;
 	bool complete = head / size > state->tail / size;
 	size_t end = complete ? size - buf->padding[index] : head % size;
-	size_t count = min(end - offset, room);
+	ssize_t count = deliver(sink, buf->start + index * size + offset, min(end - offset, room));
 
-	if (copy_to_user(to, buf->start + index * size + offset, count))
-		return -EFAULT;
+	if (count < 0)
+		return count;
 	smp_store_release(&state->tail,
 			  state->tail +
 				  (complete && offset + count == end ? size - offset : count));
 	return count;
 }
 
-ssize_t log_read(struct event_log *log, u32 cpu, u8 __user *to, size_t room)
+int log_read(struct event_log *log, u32 cpu, struct log_sink *sink, size_t room)
 {
 	struct log_cpu *state;
-	size_t done = 0;
 
 	if (cpu >= nr_cpu_ids)
 		return -ENOENT;
@@ -238,21 +269,29 @@ ssize_t log_read(struct event_log *log, u32 cpu, u8 __user *to, size_t room)
 		return 0;
 	state = per_cpu_ptr(log->cpus, cpu);
 
-	while (done < room) {
+	while (room) {
 		ssize_t count;
 		u64 head;
 
 		/* No writer is left to report the last losses. */
-		if (log->stopped)
+		if (log->stopped) {
+			preempt_disable();
 			report_losses(log, cpu, &state->loser);
+			preempt_enable();
+		}
 		head = smp_load_acquire(&state->head);
 		if (head == state->tail)
 			break;
-		count = read_subbuf(log, cpu, head, to + done, room - done);
+		count = read_subbuf(log, cpu, head, sink, room);
 		if (count < 0)
-			return done ? (ssize_t)done : count;
-		done += count;
+			return (int)count;
+		room -= count;
 		cond_resched();
 	}
-	return done;
+	return 0;
+}
+
+size_t log_capacity(const struct event_log *log)
+{
+	return log->channel->subbuf_size * log->channel->n_subbufs;
 }

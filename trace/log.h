@@ -8,13 +8,38 @@
 
 #include "ptvisor/events.h"
 #include "ptvisor/record.h"
+#include "trace/clock.h"
 
 struct event_log;
+struct file;
+
+/* The words of a record that say whose it is. */
+struct log_origin {
+	u32 pid, vcpu;
+};
 
 /* A vCPU as one log knows it. */
 struct log_writer {
-	u32 pid, vcpu;
+	struct log_origin origin;
 	int cpu; /* where its last timed record went; -1 at first */
+};
+
+/*
+ * The rest of a CPU's sub-buffer, lent to one writer while interrupts are off. Its records then
+ * cost only their stores. It has no room while end is NULL.
+ */
+struct log_pen {
+	u8 *at, *end;
+	struct log_origin origin;
+	struct log_cpu *state;
+	struct rchan_buf *buf;
+};
+
+/* Where a reader wants its bytes: at user, or if there is a file, at its offset. */
+struct log_sink {
+	u8 __user *user;
+	struct file *file;
+	loff_t offset; /* moves past the bytes, for either */
 };
 
 /* A record's head word, for an event with so many data words. */
@@ -30,13 +55,63 @@ void log_close(struct event_log *log);
 /* With preemption off, and not from an interrupt. A record that does not fit is counted. */
 void log_write(struct event_log *log, struct log_writer *writer, u32 head, const u32 *data);
 
+/*
+ * Interrupts stay off from the first to the second, which shows the records to the reader. Nothing
+ * else may write to the log in between. The pen has no room if log_write() has more to do.
+ */
+void log_pen_take(struct log_pen *pen, struct event_log *log, const struct log_writer *writer);
+void log_pen_return(struct log_pen *pen);
+
 /* When this returns, nothing is being written and nothing more will be. */
 void log_stop(struct event_log *log);
 
 bool log_has_full_subbuf(const struct event_log *log);
 u64 log_lost(const struct event_log *log);
+size_t log_capacity(const struct event_log *log); /* of one CPU, in bytes */
 
-/* One reader at a time. Returns a byte count, -ENOENT or -EFAULT. */
-ssize_t log_read(struct event_log *log, u32 cpu, u8 __user *to, size_t room);
+/* One reader at a time. Takes up to room bytes. -ENOENT, -EFAULT or the file's error. */
+int log_read(struct event_log *log, u32 cpu, struct log_sink *sink, size_t room);
+
+static __always_inline unsigned int record_words(u32 head)
+{
+	return head >> PTV_RECORD_WORDS_SHIFT & PTV_RECORD_WORDS_MASK;
+}
+
+static __always_inline size_t record_size(u32 head)
+{
+	return PTV_RECORD_HEADER_BYTES + (head & PTV_RECORD_TIMED ? PTV_RECORD_TIME_BYTES : 0) +
+	       record_words(head) * sizeof(u32);
+}
+
+static __always_inline void record_store(u8 *at, const struct log_origin *origin, u32 head,
+					 const u32 *data)
+{
+	struct {
+		u32 head;
+		struct log_origin origin;
+		u64 time;
+	} __packed *start = (void *)at;
+	u32 *words = (u32 *)(at + record_size(head)) - record_words(head);
+
+	start->head = head;
+	start->origin = *origin;
+	if (head & PTV_RECORD_TIMED)
+		start->time = log_clock_now();
+#pragma GCC unroll 5
+	for (unsigned int i = 0; i < record_words(head); i++)
+		words[i] = data[i];
+}
+
+/* False if there is no room. */
+static __always_inline bool log_pen_write(struct log_pen *pen, u32 head, const u32 *data)
+{
+	u8 *at = pen->at;
+
+	if (unlikely((uintptr_t)at + record_size(head) > (uintptr_t)pen->end))
+		return false;
+	pen->at = at + record_size(head);
+	record_store(at, &pen->origin, head, data);
+	return true;
+}
 
 #endif

@@ -63,15 +63,6 @@ static void end_interrupt(struct lapic *lapic)
 		lapic->level_eoi = vector;
 }
 
-bool apic_take_level_eoi(struct lapic *lapic, u8 *vector)
-{
-	if (!lapic->level_eoi)
-		return false;
-	*vector = lapic->level_eoi;
-	lapic->level_eoi = 0;
-	return true;
-}
-
 bool apic_accepts_pic(struct lapic *lapic)
 {
 	return !apic_vcpu(lapic)->vm->has_apics || !apic_enabled(lapic) ||

@@ -90,11 +90,16 @@ static inline void apic_set_cr8(struct lapic *lapic, u64 cr8)
 	lapic->tpr = (cr8 & 0xf) << 4;
 }
 
+static inline bool apic_has_requests(const struct lapic *lapic)
+{
+	return READ_ONCE(lapic->irr[0]) | READ_ONCE(lapic->irr[1]) | READ_ONCE(lapic->irr[2]) |
+	       READ_ONCE(lapic->irr[3]);
+}
+
 /* The requested vector that is above the processor priority, or -1. */
 int apic_next_vector(const struct lapic *lapic);
 void apic_acknowledge(struct lapic *lapic, u8 vector);
 bool apic_accepts_pic(struct lapic *lapic);
-bool apic_take_level_eoi(struct lapic *lapic, u8 *vector);
 
 /* apic_bus.c. The first two work from any thread; the MSI returns how many vCPUs took it. */
 void apic_request(struct lapic *lapic, u8 vector, bool level);

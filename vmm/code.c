@@ -5,25 +5,6 @@
 
 #include "vmm/vmcs.h"
 
-bool code_open(struct code_reader *reader, u64 ip)
-{
-	struct phys_memory *memory = reader->paging.memory;
-	u64 linear = ip & PAGE_MASK;
-
-	if (reader->live && reader->linear == linear)
-		return true;
-
-	reader->live = NULL;
-	if (!is_canonical(linear) ||
-	    walk_translate(&reader->paging, linear, reader->privilege | WALK_FETCH, WALK_PEEK,
-			   &reader->where))
-		return false;
-	reader->live = memory->map(memory, reader->where.address, false);
-	reader->copy = code_slot(reader->pages, linear);
-	reader->linear = linear;
-	return reader->live;
-}
-
 static bool copy_is_of_this_page(const struct code_reader *reader)
 {
 	return reader->copy->valid && reader->copy->linear == reader->linear;
@@ -47,6 +28,7 @@ bool code_record(struct code_page *copy, u64 linear, const u8 *live, struct pt_s
 	}
 	memcpy(copy->bytes + start, live + start, end - start);
 	copy->valid = true;
+	copy->version++;
 	if (stream && end > start)
 		stream_add_code(stream, linear + start, copy->bytes + start, end - start);
 	return true;
@@ -54,6 +36,7 @@ bool code_record(struct code_page *copy, u64 linear, const u8 *live, struct pt_s
 
 static bool refresh(struct code_reader *reader)
 {
+	reader->recorded = true;
 	if (reader->stream)
 		stream_cut(reader->stream);
 	return code_record(reader->copy, reader->linear, reader->live, reader->stream);
@@ -78,43 +61,32 @@ static bool fetch_across_pages(struct code_reader *reader, u64 ip, struct x86_in
 	return !x86_decode(insn, bytes, sizeof(bytes), reader->mode);
 }
 
-static int decode(const struct code_reader *reader, u64 ip, unsigned int room,
-		  struct x86_insn *insn)
+int code_decode(struct code_reader *reader, u64 ip, struct x86_insn *insn)
 {
-	struct decoded_insn *known = &reader->decoded[ip % DECODED_INSNS];
-	const u8 *code = reader->copy->bytes + offset_in_page(ip);
-	u64 bytes;
-	int err;
+	unsigned int offset = offset_in_page(ip);
+	unsigned int room = min_t(unsigned int, PAGE_4K - offset, INSN_MAX_BYTES);
+	const u8 *code = reader->copy->bytes + offset;
+	int err = x86_decode(insn, code, room, reader->mode);
 
-	if (room < sizeof(bytes))
-		return x86_decode(insn, code, room, reader->mode);
-	memcpy(&bytes, code, sizeof(bytes));
-	if (known->insn.length && known->mode == reader->mode &&
-	    !((bytes ^ known->bytes) & size_mask(known->insn.length))) {
-		*insn = known->insn;
-		return 0;
-	}
-
-	err = x86_decode(insn, code, room, reader->mode);
-	if (!err && insn->length <= sizeof(bytes))
-		*known = (struct decoded_insn){ bytes, reader->mode, *insn };
-	return err;
+	if (up_to_date(reader, offset, err ? room : insn->length))
+		return err;
+	return refresh(reader) ? x86_decode(insn, code, room, reader->mode) : -ENOSPC;
 }
 
 bool code_fetch(struct code_reader *reader, u64 ip, struct x86_insn *insn)
 {
-	unsigned int offset = offset_in_page(ip);
-	unsigned int room = min_t(unsigned int, PAGE_4K - offset, INSN_MAX_BYTES);
 	int err;
 
 	if (!code_open(reader, ip))
 		return false;
-
-	err = decode(reader, ip, room, insn);
-	if (!up_to_date(reader, offset, err ? room : insn->length)) {
-		if (!refresh(reader))
-			return false;
-		err = decode(reader, ip, room, insn);
-	}
+	err = code_decode(reader, ip, insn);
 	return err == -ENODATA ? fetch_across_pages(reader, ip, insn) : !err;
+}
+
+void code_forget(struct code_reader *reader)
+{
+	for (unsigned int i = 0; i < CODE_PAGES; i++) {
+		reader->pages[i].valid = false;
+		reader->pages[i].version++;
+	}
 }

@@ -9,7 +9,7 @@
 
 #include "pt/stream.h"
 #include "vmm/decode.h"
-#include "vmm/walk.h"
+#include "vmm/tlb.h"
 
 /* A prime, so that the aliases of a page, which are far apart, get slots of their own. */
 #define CODE_PAGES 1021
@@ -17,6 +17,7 @@
 struct code_page {
 	u64 linear;
 	u64 address; /* physical, for the watch */
+	u64 version; /* changes with anything else here */
 	bool valid;
 	bool rewrites_itself;
 	union {
@@ -46,35 +47,55 @@ static inline bool code_matches(const struct code_page *copy, const u8 *live, un
 	return !((ours ^ theirs) & size_mask(size));
 }
 
-/* Decoding is most of a plan's cost, so short instructions are remembered by their bytes. */
-#define DECODED_INSNS 4093
-
-struct decoded_insn {
-	u64 bytes;
-	enum code_mode mode;
-	struct x86_insn insn; /* its length is 0 in an unused entry */
-};
-
-/* Lasts from one exit to the next entry, with interrupts off. */
+/* It may be used only while interrupts are off. */
 struct code_reader {
-	struct code_page *pages; /* CODE_PAGES of them, by linear address */
-	struct decoded_insn *decoded; /* DECODED_INSNS of them, by linear address */
 	struct pt_stream *stream; /* or NULL */
-	struct paging paging;
 	u32 privilege; /* WALK_USER or 0 */
 	enum code_mode mode;
+	u64 cs_base;
+	bool recorded; /* it has added to the stream, since its owner cleared this */
 
-	/* The page last opened, if live is set. */
+	/* The page last opened, if live is set. Whatever the guest runs ends that. */
 	const u8 *live;
 	struct code_page *copy;
 	u64 linear;
-	struct translation where;
+	bool marked; /* a fetch from it sets no accessed bit */
+
+	struct tlb tlb;
+	struct code_page pages[CODE_PAGES];
 };
 
-/* False if the guest would fault or exit on fetching from the page of ip. */
-bool code_open(struct code_reader *reader, u64 ip);
+static inline u64 code_linear(const struct code_reader *reader, u64 rip)
+{
+	return reader->mode == MODE_64 ? rip : (u32)(reader->cs_base + rip);
+}
 
-/* False also if the bytes are no instruction. */
+/* False if the guest would fault or exit on fetching from the page of ip. */
+static __always_inline bool code_open(struct code_reader *reader, u64 ip)
+{
+	u64 linear = ip & ~(u64)(PAGE_4K - 1);
+	const struct tlb_entry *page;
+
+	if (reader->live && reader->linear == linear)
+		return true;
+	page = tlb_find(&reader->tlb, linear, reader->privilege | WALK_FETCH);
+	reader->live = page ? page->bytes : NULL;
+	if (!page)
+		return false;
+	reader->marked = page->marked;
+	if (reader->linear != linear || !reader->copy)
+		reader->copy = code_slot(reader->pages, linear);
+	reader->linear = linear;
+	return true;
+}
+
+/* From the open page. As x86_decode(), with -ENOSPC if the stream has no room for the page. */
+int code_decode(struct code_reader *reader, u64 ip, struct x86_insn *insn);
+
+/* From any pages. False also if the bytes are no instruction. */
 bool code_fetch(struct code_reader *reader, u64 ip, struct x86_insn *insn);
+
+/* The stream may not know what is in the copies. */
+void code_forget(struct code_reader *reader);
 
 #endif

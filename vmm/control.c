@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The control device. include/ptvisor/control.h has the contracts. */
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/nospec.h>
@@ -18,6 +19,7 @@ union control_argument {
 	struct ptv_flow_control control;
 	struct ptv_flow_map map;
 	struct ptv_read read;
+	struct ptv_log_save save;
 };
 
 static int flow_caps(struct ptv_flow_caps *answer)
@@ -66,6 +68,39 @@ static struct pt_stream *find_stream(const struct session *session, u32 index)
 	return session->streams[array_index_nospec(index, SESSION_MAX_STREAMS)];
 }
 
+static ssize_t read_log(struct event_log *log, u32 cpu, u8 __user *to, size_t room)
+{
+	struct log_sink sink = { .user = to };
+	int err = log_read(log, cpu, &sink, room);
+
+	return sink.offset ?: err;
+}
+
+/* Other files take only user memory, or would do DMA from the log. */
+static bool takes_kernel_memory(const struct file *file)
+{
+	return S_ISREG(file_inode(file)->i_mode) && !(file->f_flags & O_DIRECT) &&
+	       file->f_op->write_iter && !file->f_op->write;
+}
+
+static int save_log(struct event_log *log, struct ptv_log_save *save)
+{
+	struct log_sink sink = { .file = fget(save->fd), .offset = (loff_t)save->offset };
+	int err;
+
+	if (!sink.file)
+		return -EBADF;
+	if (!(sink.file->f_mode & FMODE_WRITE))
+		err = -EBADF;
+	else if (!takes_kernel_memory(sink.file) || sink.offset < 0)
+		err = -EINVAL;
+	else /* The limit keeps a busy guest from holding the caller. The second half is for LOST. */
+		err = log_read(log, save->cpu, &sink, 2 * log_capacity(log));
+	fput(sink.file);
+	save->offset = sink.offset;
+	return err;
+}
+
 static int read_source(struct session *session, unsigned int command, struct ptv_read *read)
 {
 	struct pt_stream *stream = find_stream(session, read->source);
@@ -77,7 +112,7 @@ static int read_source(struct session *session, unsigned int command, struct ptv
 	if (read->reserved || output->offset > output->length)
 		return -EINVAL;
 	if (command == PTV_LOG_READ)
-		count = log_read(session->log, read->source, to, room);
+		count = read_log(session->log, read->source, to, room);
 	else if (!stream)
 		count = -ENOENT;
 	else if (command == PTV_FLOW_READ)
@@ -121,6 +156,8 @@ static int started_ioctl(struct session *session, unsigned int command, union co
 	case PTV_FLOW_CONTROL:
 	case PTV_FLOW_MAP:
 		return stream_ioctl(session, command, arg);
+	case PTV_LOG_SAVE:
+		return save_log(session->log, &arg->save);
 	case PTV_LOG_READ:
 	case PTV_FLOW_READ:
 	case PTV_CODE_READ:
@@ -158,7 +195,7 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 	mutex_unlock(&session->lock);
 
 	/* A refusal says in the argument what was refused. */
-	if (err && err != -EINVAL && err != -EOPNOTSUPP)
+	if (err && err != -EINVAL && err != -EOPNOTSUPP && command != PTV_LOG_SAVE)
 		return err;
 	return argument_out(user, command, &arg) ?: err;
 }

@@ -75,6 +75,7 @@ void cr_get_paging(const struct vcpu *vcpu, struct phys_memory *memory, struct p
 	paging->nx = vcpu->efer & EFER_NX;
 	paging->gigabyte_pages = boot_cpu_has(X86_FEATURE_GBPAGES);
 	paging->phys_bits = boot_cpu_data.x86_phys_bits;
+	memset(paging->pdptes, 0, sizeof(paging->pdptes));
 	if (uses_pdptes(paging->cr0, paging->cr4, vcpu->efer))
 		for (unsigned int i = 0; i < PDPTE_COUNT; i++)
 			paging->pdptes[i] = vmread(GUEST_PDPTR0 + 2 * i);

@@ -66,12 +66,10 @@ bool debugger_claims_exit(struct vcpu *vcpu)
 	return vector == X86_TRAP_DB && debugger_claims_trap(vcpu, vcpu->exit.qualification);
 }
 
-bool debugger_report(struct vcpu *vcpu)
+int debugger_report(struct vcpu *vcpu)
 {
 	struct debugger *debugger = &vcpu->debugger;
 
-	if (!debugger->stopped)
-		return false;
 	debugger->stopped = false;
 	vcpu->run->exit_reason = KVM_EXIT_DEBUG;
 	vcpu->run->debug.arch = (struct kvm_debug_exit_arch){
@@ -80,5 +78,5 @@ bool debugger_report(struct vcpu *vcpu)
 		.dr6 = debugger->conditions | DR6_RESERVED,
 		.dr7 = vcpu->debug.dr7,
 	};
-	return true;
+	return EXIT_TO_USER;
 }

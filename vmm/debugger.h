@@ -33,8 +33,8 @@ void debugger_arm_step(struct vcpu *vcpu);
 bool debugger_claims_exit(struct vcpu *vcpu);
 bool debugger_claims_trap(struct vcpu *vcpu, u64 conditions);
 
-/* If the vCPU has stopped for the debugger, fills in KVM_EXIT_DEBUG. */
-bool debugger_report(struct vcpu *vcpu);
+/* For a vCPU that has stopped for the debugger: fills in KVM_EXIT_DEBUG, and returns EXIT_TO_USER. */
+int debugger_report(struct vcpu *vcpu);
 
 /* The bits of RFLAGS that are not the guest's. */
 static inline u64 debugger_flags(const struct debugger *debugger)

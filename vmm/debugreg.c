@@ -135,7 +135,7 @@ void debug_enter(struct vcpu *vcpu)
 		native_set_debugreg(i, debug->address[i]);
 	if (debug->direct) {
 		native_set_debugreg(DR_STATUS, debug->dr6);
-		vmcs_set_primary(vcpu, CPU_BASED_MOV_DR_EXITING, false);
+		vmcs_set_primary(&vcpu->controls, CPU_BASED_MOV_DR_EXITING, false);
 	}
 }
 
@@ -150,7 +150,7 @@ void debug_leave(struct vcpu *vcpu)
 		debug->dr7 = vmread(GUEST_DR7);
 		debug->direct = false;
 		native_set_debugreg(DR_STATUS, DR6_RESERVED);
-		vmcs_set_primary(vcpu, CPU_BASED_MOV_DR_EXITING, true);
+		vmcs_set_primary(&vcpu->controls, CPU_BASED_MOV_DR_EXITING, true);
 	}
 	if (hw_breakpoint_active())
 		hw_breakpoint_restore();

@@ -42,18 +42,16 @@ static struct doorbell *find(const struct doorbells *doorbells, const struct pat
 	return NULL;
 }
 
-bool doorbells_ring(struct doorbells *doorbells, const struct device_access *write)
+bool doorbells_search_and_ring(struct doorbells *doorbells, struct device_access write)
 {
-	const struct pattern pattern = { .write = *write };
+	const struct pattern pattern = { .write = write };
 	const struct doorbell *doorbell;
 
-	if (!READ_ONCE(doorbells->count))
-		return false;
-	down_read(&doorbells->lock);
+	read_lock(&doorbells->lock);
 	doorbell = find(doorbells, &pattern);
 	if (doorbell)
 		compat_eventfd_signal(doorbell->eventfd);
-	up_read(&doorbells->lock);
+	read_unlock(&doorbells->lock);
 	return doorbell;
 }
 
@@ -61,20 +59,27 @@ bool doorbells_ring(struct doorbells *doorbells, const struct device_access *wri
 static int add(struct doorbells *doorbells, const struct pattern *pattern,
 	       struct eventfd_ctx *eventfd)
 {
-	struct doorbell *doorbell;
+	struct doorbell *doorbell = kmalloc(sizeof(*doorbell), GFP_KERNEL_ACCOUNT);
+	int err = 0;
 
-	if (find(doorbells, pattern))
-		return -EEXIST;
-	if (doorbells->count == MAX_DOORBELLS)
-		return -ENOSPC;
-	doorbell = kmalloc(sizeof(*doorbell), GFP_KERNEL_ACCOUNT);
 	if (!doorbell)
 		return -ENOMEM;
 	doorbell->pattern = *pattern;
 	doorbell->eventfd = eventfd;
-	list_add(&doorbell->link, &doorbells->all);
-	WRITE_ONCE(doorbells->count, doorbells->count + 1);
-	return 0;
+
+	write_lock(&doorbells->lock);
+	if (find(doorbells, pattern)) {
+		err = -EEXIST;
+	} else if (doorbells->count == MAX_DOORBELLS) {
+		err = -ENOSPC;
+	} else {
+		list_add(&doorbell->link, &doorbells->all);
+		WRITE_ONCE(doorbells->count, doorbells->count + 1);
+	}
+	write_unlock(&doorbells->lock);
+	if (err)
+		kfree(doorbell);
+	return err;
 }
 
 static void discard(struct doorbells *doorbells, struct doorbell *doorbell)
@@ -88,14 +93,18 @@ static void discard(struct doorbells *doorbells, struct doorbell *doorbell)
 static int withdraw(struct doorbells *doorbells, const struct pattern *pattern,
 		    const struct eventfd_ctx *eventfd)
 {
-	struct doorbell *doorbell = find(doorbells, pattern);
+	struct doorbell *doorbell;
+	bool found;
 
-	if (!doorbell || doorbell->eventfd != eventfd ||
-	    doorbell->pattern.write.size != pattern->write.size ||
-	    doorbell->pattern.any_value != pattern->any_value)
-		return -ENOENT;
-	discard(doorbells, doorbell);
-	return 0;
+	write_lock(&doorbells->lock);
+	doorbell = find(doorbells, pattern);
+	found = doorbell && doorbell->eventfd == eventfd &&
+		doorbell->pattern.write.size == pattern->write.size &&
+		doorbell->pattern.any_value == pattern->any_value;
+	if (found)
+		discard(doorbells, doorbell);
+	write_unlock(&doorbells->lock);
+	return found ? 0 : -ENOENT;
 }
 
 int doorbells_change(struct doorbells *doorbells, const struct kvm_ioeventfd *request)
@@ -118,9 +127,7 @@ int doorbells_change(struct doorbells *doorbells, const struct kvm_ioeventfd *re
 	if (IS_ERR(eventfd))
 		return PTR_ERR_OR_ZERO(eventfd);
 
-	down_write(&doorbells->lock);
 	err = adding ? add(doorbells, &pattern, eventfd) : withdraw(doorbells, &pattern, eventfd);
-	up_write(&doorbells->lock);
 	if (err || !adding)
 		eventfd_ctx_put(eventfd);
 	return err;
@@ -128,7 +135,7 @@ int doorbells_change(struct doorbells *doorbells, const struct kvm_ioeventfd *re
 
 void doorbells_init(struct doorbells *doorbells)
 {
-	init_rwsem(&doorbells->lock);
+	rwlock_init(&doorbells->lock);
 	INIT_LIST_HEAD(&doorbells->all);
 }
 

@@ -5,14 +5,14 @@
 
 #include <linux/kvm.h>
 #include <linux/list.h>
-#include <linux/rwsem.h>
+#include <linux/spinlock.h>
 
 #include "vmm/io.h"
 
 #define MAX_DOORBELLS 1024
 
 struct doorbells {
-	struct rw_semaphore lock;
+	rwlock_t lock;
 	struct list_head all;
 	unsigned int count;
 };
@@ -23,7 +23,12 @@ void doorbells_destroy(struct doorbells *doorbells);
 /* KVM_IOEVENTFD */
 int doorbells_change(struct doorbells *doorbells, const struct kvm_ioeventfd *request);
 
-/* Returns whether a doorbell took the write. */
-bool doorbells_ring(struct doorbells *doorbells, const struct device_access *write);
+bool doorbells_search_and_ring(struct doorbells *doorbells, struct device_access write);
+
+/* Returns whether a doorbell took the write. Interrupts may be off. */
+static inline bool doorbells_ring(struct doorbells *doorbells, const struct device_access *write)
+{
+	return READ_ONCE(doorbells->count) && doorbells_search_and_ring(doorbells, *write);
+}
 
 #endif

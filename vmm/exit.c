@@ -8,15 +8,23 @@
 #include "vmm/io.h"
 #include "vmm/vcpu.h"
 
-int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
+static __always_inline void move_on(struct vcpu *vcpu, u64 rip)
 {
-	vcpu->rip += length;
-	if (upper_32_bits(vcpu->rip) && guest_mode(vcpu) != MODE_64)
-		vcpu->rip = lower_32_bits(vcpu->rip);
+	vcpu->rip = rip;
 	vcpu->rflags &= ~X86_EFLAGS_RF;
 	vcpu->blocking &= ~SHADOWS;
+}
 
-	tracer_emulated(vcpu);
+int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
+{
+	u64 rip = vcpu->rip + length;
+
+	if (upper_32_bits(rip) && guest_mode(vcpu) != MODE_64)
+		rip = lower_32_bits(rip);
+	move_on(vcpu, rip);
+
+	if (vcpu->tracer.stepped)
+		step_emulated(vcpu->tracer.stepper, vcpu);
 	if (vcpu->rflags & X86_EFLAGS_TF)
 		return debug_raise(vcpu, DR_STEP);
 	return RESUME_GUEST;
@@ -24,7 +32,14 @@ int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
 
 int vcpu_skip(struct vcpu *vcpu)
 {
-	return vcpu_skip_bytes(vcpu, vmread(VM_EXIT_INSTRUCTION_LEN));
+	unsigned int length = vmread(VM_EXIT_INSTRUCTION_LEN);
+	u64 rip = vcpu->rip + length;
+
+	if (upper_32_bits(rip ^ vcpu->rip) || vcpu->tracer.stepped ||
+	    (vcpu->rflags & X86_EFLAGS_TF))
+		return vcpu_skip_bytes(vcpu, length);
+	move_on(vcpu, rip);
+	return RESUME_GUEST;
 }
 
 int vcpu_give_up(struct vcpu *vcpu, u32 suberror)
@@ -127,15 +142,6 @@ static int exit_ept_violation(struct vcpu *vcpu)
 	return emulate_instruction(vcpu);
 }
 
-bool exit_handle_quickly(struct vcpu *vcpu)
-{
-	/* A single-step trap changes DR6, which may be in the CPU until interrupts are back on. */
-	if (vcpu->exit.reason != EXIT_REASON_CPUID || (vcpu->rflags & X86_EFLAGS_TF))
-		return false;
-	cpuid_exit(vcpu);
-	return true;
-}
-
 int exit_handle(struct vcpu *vcpu)
 {
 	switch (vcpu->exit.reason) {
@@ -156,7 +162,9 @@ int exit_handle(struct vcpu *vcpu)
 	case EXIT_REASON_DR_ACCESS:
 		return debug_exit(vcpu);
 	case EXIT_REASON_IO_INSTRUCTION:
-		return io_exit(vcpu);
+		return vcpu->exit.qualification & IO_QUALIFICATION_STRING ?
+			       emulate_instruction(vcpu) :
+			       io_exit(vcpu);
 	case EXIT_REASON_MSR_READ:
 		return msr_read_exit(vcpu);
 	case EXIT_REASON_MSR_WRITE:

@@ -24,9 +24,19 @@ static const u32 swapped_numbers[SWAPPED_MSRS] = {
 	[SWAP_TSC_AUX] = MSR_TSC_AUX,
 };
 
-static bool is_swapped(enum swapped_msr which)
+static __always_inline bool is_swapped(enum swapped_msr which)
 {
-	return which != SWAP_TSC_AUX || boot_cpu_has(X86_FEATURE_RDTSCP);
+	return which != SWAP_TSC_AUX || static_cpu_has(X86_FEATURE_RDTSCP);
+}
+
+#define for_each_swapped_msr(i)                                                \
+	_Pragma("GCC unroll 8") for (enum swapped_msr i = 0; i < SWAPPED_MSRS; \
+				     i++) if (is_swapped(i))
+
+static __always_inline void replace_msr(enum swapped_msr which, u64 present, u64 wanted)
+{
+	if (present != wanted)
+		native_wrmsrl(swapped_numbers[which], wanted);
 }
 
 void host_setup(struct vcpu *vcpu)
@@ -48,13 +58,18 @@ void host_setup(struct vcpu *vcpu)
 	vmwrite(VM_EXIT_MSR_LOAD_ADDR, __pa(vcpu->host.perf_host));
 }
 
-static void arrive_on_cpu(struct vcpu *vcpu, int cpu)
+/* Linux sets all of this when a CPU comes up, but for the GS base of user space. */
+static noinline void arrive_on_cpu(struct vcpu *vcpu, int cpu)
 {
-	struct desc_ptr idt;
+	struct host_state *host = &vcpu->host;
 
-	store_idt(&idt);
-	vmwrite(HOST_IDTR_BASE, idt.address);
-	vmwrite(HOST_GDTR_BASE, (unsigned long)get_cpu_gdt_ro(cpu));
+	store_idt(&host->idt);
+	host->idt.size = IDT_ENTRIES * sizeof(gate_desc) - 1;
+	host->gdt = (struct desc_ptr){ GDT_SIZE - 1, (unsigned long)get_cpu_gdt_ro(cpu) };
+	for_each_swapped_msr(i) host->msrs[i] = __rdmsr(swapped_numbers[i]);
+
+	vmwrite(HOST_IDTR_BASE, host->idt.address);
+	vmwrite(HOST_GDTR_BASE, host->gdt.address);
 	vmwrite(HOST_TR_BASE, (unsigned long)&get_cpu_entry_area(cpu)->tss.x86_tss);
 	vmwrite(HOST_GS_BASE, cpu_kernelmode_gs_base(cpu));
 	vmwrite(HOST_IA32_SYSENTER_CS, __rdmsr(MSR_IA32_SYSENTER_CS));
@@ -77,12 +92,8 @@ static void thread_state_enter(struct vcpu *vcpu)
 	savesegment(gs, host->gs);
 	vmwrite(HOST_FS_BASE, __rdmsr(MSR_FS_BASE));
 
-	for (enum swapped_msr i = 0; i < SWAPPED_MSRS; i++) {
-		if (!is_swapped(i))
-			continue;
-		host->msrs[i] = __rdmsr(swapped_numbers[i]);
-		wrmsrl(swapped_numbers[i], vcpu->msrs.swapped[i]);
-	}
+	host->msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
+	for_each_swapped_msr(i) replace_msr(i, host->msrs[i], vcpu->msrs.swapped[i]);
 	host->swapped = true;
 }
 
@@ -90,17 +101,14 @@ static void thread_state_enter(struct vcpu *vcpu)
 static void thread_state_leave(struct vcpu *vcpu)
 {
 	struct host_state *host = &vcpu->host;
-	struct desc_ptr idt;
 
 	if (!host->swapped)
 		return;
 	host->swapped = false;
 	vcpu->msrs.swapped[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
 
-	load_fixmap_gdt(smp_processor_id());
-	store_idt(&idt);
-	idt.size = IDT_ENTRIES * sizeof(gate_desc) - 1;
-	load_idt(&idt);
+	native_load_gdt(&host->gdt);
+	native_load_idt(&host->idt);
 	invalidate_tss_limit();
 	if (host->ldt)
 		asm volatile("lldt %0" : : "rm"(host->ldt));
@@ -113,12 +121,12 @@ static void thread_state_leave(struct vcpu *vcpu)
 		loadsegment(fs, host->fs);
 		wrmsrl(MSR_FS_BASE, base);
 	}
-	if (host->gs)
+	if (host->gs) {
 		load_gs_index(host->gs);
+		wrmsrl(MSR_KERNEL_GS_BASE, host->msrs[SWAP_KERNEL_GS_BASE]);
+	}
 
-	for (enum swapped_msr i = 0; i < SWAPPED_MSRS; i++)
-		if (is_swapped(i))
-			wrmsrl(swapped_numbers[i], host->msrs[i]);
+	for_each_swapped_msr(i) replace_msr(i, vcpu->msrs.swapped[i], host->msrs[i]);
 }
 
 u64 host_swapped_msr_get(struct vcpu *vcpu, enum swapped_msr which)
@@ -173,14 +181,12 @@ void host_unload(struct vcpu *vcpu)
 	preempt_enable();
 }
 
-static void switch_perf_msrs(struct host_state *host)
+static noinline void switch_perf_msrs(struct host_state *host,
+				      const struct perf_guest_switch_msr *msrs)
 {
-	/* From Ice Lake on, perf reads the guest's PMU without checking that there is one. */
-	static struct kvm_pmu unused_pmu;
-	int offered = 0, count = 0;
-	const struct perf_guest_switch_msr *msrs = perf_guest_get_msrs(&offered, &unused_pmu);
+	int count = 0;
 
-	for (int i = 0; msrs && i < offered && count < HOST_PERF_MSRS; i++) {
+	for (int i = 0; msrs && i < host->perf_offered && count < HOST_PERF_MSRS; i++) {
 		if (msrs[i].host == msrs[i].guest)
 			continue;
 		/* A PEBS record on its way would be written through the guest's page tables. */
@@ -205,16 +211,21 @@ static void update_host_field(u64 *known, unsigned long field, u64 value)
 
 void host_enter(struct vcpu *vcpu)
 {
+	/* From Ice Lake on, perf reads the guest's PMU without checking that there is one. */
+	static struct kvm_pmu unused_pmu;
+	const struct perf_guest_switch_msr *perf_msrs;
 	struct host_state *host = &vcpu->host;
 
 	if (!host->swapped)
 		thread_state_enter(vcpu);
 	if (test_thread_flag(TIF_NEED_FPU_LOAD))
 		switch_fpu_return();
-	update_host_field(&host->cr3, HOST_CR3, __get_current_cr3_fast());
+	update_host_field(&host->cr3, HOST_CR3, __native_read_cr3());
 	update_host_field(&host->cr4, HOST_CR4, cr4_read_shadow());
-	host->debugctl = get_debugctlmsr();
-	switch_perf_msrs(host);
+	host->debugctl = __rdmsr(MSR_IA32_DEBUGCTLMSR);
+	perf_msrs = perf_guest_get_msrs(&host->perf_offered, &unused_pmu);
+	if (perf_msrs || host->perf_count)
+		switch_perf_msrs(host, perf_msrs);
 	debug_enter(vcpu);
 	if (vcpu->xcr0 != host->xcr0)
 		xsetbv(XCR_XFEATURE_ENABLED_MASK, vcpu->xcr0);

@@ -10,6 +10,8 @@
 #ifndef VMM_HOST_H
 #define VMM_HOST_H
 
+#include <asm/desc_defs.h>
+
 #include "vmm/msr.h"
 #include "vmm/vmx.h"
 
@@ -20,13 +22,14 @@ struct vcpu;
 struct host_state {
 	bool swapped; /* the CPU holds the guest's swapped MSRs and not the thread's segments */
 	u64 msrs[SWAPPED_MSRS];
+	struct desc_ptr gdt, idt;
 	u16 ldt, ds, es, fs, gs;
 
 	u64 xcr0, debugctl;
 	u64 cr3, cr4; /* as in the VMCS */
 
 	/* What perf needs switched by the CPU itself, such as PEBS. One more is for RTIT_CTL. */
-	int perf_count;
+	int perf_offered, perf_count;
 	struct vmx_msr_entry perf_guest[HOST_PERF_MSRS + 1], perf_host[HOST_PERF_MSRS + 1];
 };
 

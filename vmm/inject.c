@@ -154,12 +154,11 @@ static int next_vector(struct vcpu *vcpu)
 	return vector;
 }
 
-void inject_choose(struct vcpu *vcpu)
+static noinline void choose(struct vcpu *vcpu)
 {
 	struct guest_events *events = &vcpu->events;
 	int vector = debugger_blocks_interrupts(&vcpu->debugger) ? -1 : next_vector(vcpu);
 
-	vcpu->quiet = false;
 	if (READ_ONCE(events->nmi) && takes_nmi(vcpu)) {
 		WRITE_ONCE(events->nmi, false);
 		events->info = INTR_INFO_VALID_MASK | INTR_TYPE_NMI_INTR | X86_TRAP_NMI;
@@ -177,9 +176,19 @@ void inject_choose(struct vcpu *vcpu)
 		vector = next_vector(vcpu);
 	}
 
-	vmcs_set_primary(vcpu, CPU_BASED_NMI_WINDOW_EXITING, READ_ONCE(events->nmi));
-	vmcs_set_primary(vcpu, CPU_BASED_INTR_WINDOW_EXITING,
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_NMI_WINDOW_EXITING, READ_ONCE(events->nmi));
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_INTR_WINDOW_EXITING,
 			 vector >= 0 || (events->user_wants_window && user_has_a_turn(vcpu)));
+}
+
+void inject_choose(struct vcpu *vcpu)
+{
+	const struct guest_events *events = &vcpu->events;
+
+	vcpu->logs.quiet = false;
+	if (apic_has_requests(&vcpu->apic) || READ_ONCE(events->nmi) || events->user_pending ||
+	    events->user_wants_window || (vcpu->controls.primary & WINDOWS))
+		choose(vcpu);
 }
 
 void inject_set_pending_step(bool pending)
@@ -196,8 +205,8 @@ void inject_enter(struct vcpu *vcpu)
 	if (vcpu->blocking & SHADOWS)
 		inject_set_pending_step(vcpu->rflags & X86_EFLAGS_TF);
 
-	vmwrite(VM_ENTRY_INTR_INFO_FIELD, events->info);
 	if (events->info) {
+		vmwrite(VM_ENTRY_INTR_INFO_FIELD, events->info);
 		vmwrite(VM_ENTRY_EXCEPTION_ERROR_CODE, events->error);
 		vmwrite(VM_ENTRY_INSTRUCTION_LEN, events->length);
 	}

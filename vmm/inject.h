@@ -13,6 +13,9 @@ struct vcpu;
 /* The instruction after STI or MOV SS takes no interrupt first. */
 #define SHADOWS (GUEST_INTR_STATE_STI | GUEST_INTR_STATE_MOV_SS)
 
+/* The controls that ask for an exit when the guest can take an event. */
+#define WINDOWS (CPU_BASED_INTR_WINDOW_EXITING | CPU_BASED_NMI_WINDOW_EXITING)
+
 struct guest_events {
 	/* The event that the next entry delivers, as the VMCS wants it; info is 0 for none. */
 	u32 info, error, length;

@@ -5,14 +5,13 @@
 
 #define QUALIFICATION_SIZE 7
 #define QUALIFICATION_IN BIT(3)
-#define QUALIFICATION_STRING BIT(4)
 
 u8 *io_port_data(const struct vcpu *vcpu)
 {
 	return (u8 *)vcpu->run + PAGE_SIZE;
 }
 
-static void log_port(struct vcpu *vcpu, const struct device_access *access)
+static __always_inline void log_port(struct vcpu *vcpu, const struct device_access *access)
 {
 	if (access->port && access->write)
 		vcpu_log(vcpu, IO_WRITE, access->address, access->size);
@@ -20,7 +19,7 @@ static void log_port(struct vcpu *vcpu, const struct device_access *access)
 		vcpu_log(vcpu, IO_READ, access->address, access->size);
 }
 
-static void log_value(struct vcpu *vcpu, const struct device_access *access)
+static __always_inline void log_value(struct vcpu *vcpu, const struct device_access *access)
 {
 	if (access->port)
 		vcpu_log(vcpu, IO_VALUE, access->address, access->value, 1);
@@ -32,7 +31,7 @@ static void log_value(struct vcpu *vcpu, const struct device_access *access)
 			 LOG_64(access->value));
 }
 
-static void ask_for_port(struct vcpu *vcpu, const struct device_access *access)
+static __always_inline void ask_for_port(struct vcpu *vcpu, const struct device_access *access)
 {
 	struct kvm_run *run = vcpu->run;
 
@@ -42,7 +41,7 @@ static void ask_for_port(struct vcpu *vcpu, const struct device_access *access)
 	run->io.port = access->address;
 	run->io.count = 1 + access->further;
 	run->io.data_offset = PAGE_SIZE;
-	memcpy(io_port_data(vcpu), &access->value, sizeof(access->value));
+	*(u64 *)io_port_data(vcpu) = access->value;
 }
 
 static void ask_for_memory(struct kvm_run *run, const struct device_access *access)
@@ -54,7 +53,7 @@ static void ask_for_memory(struct kvm_run *run, const struct device_access *acce
 	memcpy(run->mmio.data, &access->value, sizeof(run->mmio.data));
 }
 
-int io_ask_user(struct vcpu *vcpu, const struct device_access *access)
+static __always_inline int ask_user(struct vcpu *vcpu, const struct device_access *access)
 {
 	log_port(vcpu, access);
 	if (access->write) {
@@ -67,6 +66,11 @@ int io_ask_user(struct vcpu *vcpu, const struct device_access *access)
 	else
 		ask_for_memory(vcpu->run, access);
 	return EXIT_TO_USER;
+}
+
+int io_ask_user(struct vcpu *vcpu, const struct device_access *access)
+{
+	return ask_user(vcpu, access);
 }
 
 void io_take_answer(struct vcpu *vcpu, struct device_access *access)
@@ -105,19 +109,16 @@ int io_exit(struct vcpu *vcpu)
 		.write = !(qualification & QUALIFICATION_IN),
 	};
 
-	if (qualification & QUALIFICATION_STRING)
-		return emulate_instruction(vcpu);
-
 	if (access.write) {
 		int action;
 
 		access.value = vcpu->gprs[RAX] & size_mask(access.size);
-		action = io_ask_user(vcpu, &access);
+		action = ask_user(vcpu, &access);
 		vcpu_skip(vcpu);
 		return action;
 	}
 	vcpu->emulation.reads[0] = access;
 	vcpu->emulation.abandoned = false;
 	vcpu->complete = complete_in;
-	return io_ask_user(vcpu, &access);
+	return ask_user(vcpu, &access);
 }

@@ -3,7 +3,10 @@
 #ifndef VMM_IO_H
 #define VMM_IO_H
 
+#include <linux/bits.h>
 #include <linux/types.h>
+
+#define IO_QUALIFICATION_STRING BIT(4)
 
 struct vcpu;
 
@@ -24,6 +27,7 @@ void io_take_answer(struct vcpu *vcpu, struct device_access *access);
 /* Where the values of a port's request are, a page that user space can write at any time. */
 u8 *io_port_data(const struct vcpu *vcpu);
 
+/* IN and OUT, which may be handled with interrupts off. INS and OUTS are for the emulator. */
 int io_exit(struct vcpu *vcpu);
 
 #endif

@@ -103,6 +103,7 @@ static void release_batch(struct removal *removal)
 {
 	if (!removal->count)
 		return;
+	smp_store_release(&removal->memory->generation, removal->memory->generation + 1);
 	on_each_cpu(flush_here, removal->memory->root, true);
 	for (unsigned int i = 0; i < removal->count; i++) {
 		struct page *page = pfn_to_page(PHYS_PFN(removal->entries[i] & EPT_ADDRESS));

@@ -17,6 +17,7 @@
 struct guest_memory {
 	/* Pages that are pinned already. Results are good while interrupts stay off. */
 	struct phys_memory resident;
+	u64 generation; /* or for as long as this, read with interrupts off, is the same */
 	/* Any page of a slot, which may sleep. Results are good while lock is held for reading. */
 	struct phys_memory pinning;
 

@@ -2,6 +2,7 @@
 #include "vmm/plan.h"
 
 #include "vmm/alu.h"
+#include "vmm/cr.h"
 #include "vmm/vcpu.h"
 
 #define OP_PUSHF 0x9c
@@ -15,249 +16,158 @@
 #define OP_SYSCALL OP_0F(0x05)
 #define OP_SYSRET OP_0F(0x07)
 
-#define WINDOWS (CPU_BASED_INTR_WINDOW_EXITING | CPU_BASED_NMI_WINDOW_EXITING)
 #define NO_SLOT BREAKPOINTS
 
-struct planner {
-	struct plan *plan;
-	struct vcpu *vcpu;
-	struct code_reader *reader;
-	enum code_mode mode;
-	u64 cs_base;
-
-	/* The instruction in hand. */
-	u64 rip;
-	struct x86_insn insn;
-	struct flow_insn flow;
-};
-
-static u64 linear(const struct planner *p, u64 rip)
+static __always_inline bool condition_holds(const struct vcpu *vcpu, const struct x86_insn *insn)
 {
-	return (p->cs_base + rip) & mode_mask(p->mode);
-}
+	bool zero = vcpu->rflags & X86_EFLAGS_ZF;
+	u64 count;
 
-static bool fetch(struct planner *p, u64 rip)
-{
-	p->rip = rip;
-	p->flow.ip = linear(p, rip);
-	if (!code_fetch(p->reader, p->flow.ip, &p->insn))
-		return false;
-	p->flow.length = p->insn.length;
-	p->flow.kind = x86_branch_kind(&p->insn);
-	p->flow.displacement = (s32)p->insn.immediate;
-	return true;
-}
-
-static u64 behind(const struct planner *p)
-{
-	return (p->rip + p->insn.length) & mode_mask(p->mode);
-}
-
-/* In 64-bit code, Intel's near branches ignore the operand size. */
-static unsigned int branch_size(const struct planner *p)
-{
-	return p->mode == MODE_64 ? 8 : p->insn.operand_size;
-}
-
-static u64 direct_target(const struct planner *p)
-{
-	return (behind(p) + p->insn.immediate) & size_mask(branch_size(p));
-}
-
-/* Breakpoints and traps skip the instruction behind these. */
-static bool loads_ss(const struct x86_insn *insn)
-{
-	return insn->opcode == 0x17 || (insn->opcode == 0x8e && (insn->reg & 7) == SEG_SS);
-}
-
-static bool is_xbegin(const struct x86_insn *insn)
-{
-	return insn->opcode == 0xc7 && (insn->reg & 7) == 7;
-}
-
-/* Looking further would be wrong, since translations change, or wasted, since it always exits. */
-static bool ends_plan(const struct x86_insn *insn)
-{
-	switch (insn->opcode) {
-	case OP_0F(0x01): /* INVLPG, LMSW */
-	case OP_0F(0x22): /* MOV to CR */
-	case OP_0F38(0x82): /* INVPCID */
-	case 0xe4 ... 0xe7:
-	case 0xec ... 0xef:
-	case 0xf4:
-	case OP_0F(0x30):
-	case OP_0F(0x32):
-	case OP_0F(0xa2):
-		return true;
-	default:
-		return false;
-	}
-}
-
-/* Whether it names a fixed address in its own page, as code that patches itself does. */
-static bool may_patch(const struct planner *p)
-{
-	const struct x86_insn *insn = &p->insn;
-	u64 offset;
-
-	if (!insn->has_memory || insn->base < GPR_COUNT || insn->index < GPR_COUNT ||
-	    insn->opcode == 0x8b || insn->opcode == 0x8d) /* the commonest that only read */
-		return false;
-	offset = x86_operand_offset(insn, p->vcpu->gprs, behind(p));
-	return !((linear_address(insn->segment, offset, p->mode) ^ p->flow.ip) & PAGE_MASK);
-}
-
-static bool condition_holds(const struct planner *p)
-{
-	u64 count = p->vcpu->gprs[RCX] & size_mask(p->insn.address_size);
-	bool zero = p->vcpu->rflags & X86_EFLAGS_ZF;
-
-	switch (p->insn.opcode) {
-	case OP_LOOPNE:
-		return count != 1 && !zero;
-	case OP_LOOPE:
-		return count != 1 && zero;
-	case OP_LOOP:
-		return count != 1;
-	case OP_JCXZ:
+	if (likely(insn->opcode < OP_LOOPNE || insn->opcode > OP_JCXZ))
+		return alu_condition(insn->opcode & 0xf, vcpu->rflags);
+	count = vcpu->gprs[RCX] & size_mask(insn->address_size);
+	if (insn->opcode == OP_JCXZ)
 		return !count;
-	default:
-		return alu_condition(p->insn.opcode & 0xf, p->vcpu->rflags);
-	}
+	return count != 1 && (insn->opcode == OP_LOOP || zero == (insn->opcode == OP_LOOPE));
 }
 
 /* No check of rights is needed: if the CPU refuses the access, the guest exits. */
-static bool peek(const struct planner *p, enum segment_id segment, u64 offset, u64 *value)
+static bool peek(struct code_reader *reader, u64 address, unsigned int size, u64 *value)
 {
-	const struct paging *paging = &p->reader->paging;
-	u64 address = linear_address(segment, offset, p->mode);
-	unsigned int size = branch_size(p);
-	struct translation found;
-	const u8 *bytes;
+	const struct tlb_entry *page = tlb_find(&reader->tlb, address, reader->privilege);
+	unsigned int offset = offset_in_page(address);
+	/* The word must not reach past the page, which may be the last of the host's memory. */
+	unsigned int start = min_t(unsigned int, offset, PAGE_SIZE - sizeof(*value));
 
-	if (offset_in_page(address) + size > PAGE_SIZE ||
-	    walk_translate(paging, address, p->reader->privilege, WALK_PEEK, &found))
+	if (!page || offset + size > PAGE_SIZE)
 		return false;
-	bytes = paging->memory->map(paging->memory, found.address, false);
-	if (!bytes)
-		return false;
-	*value = 0;
-	memcpy(value, bytes, min_t(size_t, size, sizeof(*value)));
+	memcpy(value, page->bytes + start, sizeof(*value));
+	*value = *value >> 8 * (offset - start) & size_mask(size);
 	return true;
 }
 
-static u64 stack_offset(const struct planner *p)
+static u64 stack_top(const struct vcpu *vcpu, enum code_mode mode)
 {
-	u64 rsp = p->vcpu->gprs[RSP];
+	u64 rsp = vcpu->gprs[RSP];
 
-	if (p->mode == MODE_64)
+	if (mode == MODE_64)
 		return rsp;
-	return vmread(GUEST_SS_AR_BYTES) & VMX_AR_DB_MASK ? (u32)rsp : (u16)rsp;
+	return linear_address(SEG_SS, vmread(GUEST_SS_AR_BYTES) & VMX_AR_DB_MASK ? rsp : (u16)rsp,
+			      mode);
 }
 
-/* Where the instruction in hand goes. Only the first of a plan may depend on the registers. */
-static bool successor(const struct planner *p, bool first, u64 *rip)
+/* Where the fork at RIP goes. */
+static bool successor(struct code_reader *reader, const struct vcpu *vcpu, const struct fork *fork,
+		      u64 *rip)
 {
-	const struct x86_insn *insn = &p->insn;
+	const struct x86_insn *insn = &fork->insn;
+	unsigned int size = branch_size(insn, reader->mode);
+	u64 offset;
 
-	switch (p->flow.kind) {
-	case BRANCH_NONE:
-		*rip = behind(p);
-		return !is_xbegin(insn);
-	case BRANCH_JUMP:
-	case BRANCH_CALL:
-		*rip = direct_target(p);
+	if (fork->flow.kind == BRANCH_RETURN)
+		return peek(reader, stack_top(vcpu, reader->mode), size, rip);
+	if (fork->flow.kind == BRANCH_COND) {
+		*rip = condition_holds(vcpu, insn) ? fork->target : fork->behind;
 		return true;
-	case BRANCH_COND:
-		*rip = first && condition_holds(p) ? direct_target(p) : behind(p);
-		return first;
-	case BRANCH_RETURN:
-		return first && peek(p, SEG_SS, stack_offset(p), rip);
-	case BRANCH_JUMP_INDIRECT:
-	case BRANCH_CALL_INDIRECT:
-		if (first && insn->has_memory)
-			return peek(p, insn->segment,
-				    x86_operand_offset(insn, p->vcpu->gprs, behind(p)), rip);
-		*rip = p->vcpu->gprs[insn->rm] & size_mask(branch_size(p));
-		return first;
-	default:
-		return false;
 	}
+	if (!insn->has_memory) {
+		*rip = vcpu->gprs[insn->rm] & size_mask(size);
+		return true;
+	}
+	offset = x86_operand_offset(insn, vcpu->gprs, fork->behind);
+	return peek(reader, linear_address(insn->segment, offset, reader->mode), size, rip);
+}
+
+static bool event_may_come_first(const struct vcpu *vcpu)
+{
+	return vcpu->controls.primary &
+	       (vcpu->rflags & X86_EFLAGS_IF ? WINDOWS : CPU_BASED_NMI_WINDOW_EXITING);
 }
 
 /*
  * Executing a conditional branch here lets a loop's next breakpoint be the same branch. It needs
- * a branch that would neither fault, trap, set an accessed bit nor let an interrupt in first.
+ * a branch that would neither fault, trap, set an accessed bit nor let an interrupt in first. Its
+ * page is open.
  */
-static bool take_branch(struct planner *p)
+static __always_inline bool take_branch(struct plan *plan, const struct planner *planner,
+					struct vcpu *vcpu, const struct fork *fork)
 {
-	struct vcpu *vcpu = p->vcpu;
+	const struct x86_insn *insn = &fork->insn;
 	u64 target;
 
-	if (p->flow.kind != BRANCH_COND || p->insn.lock || (vcpu->controls.primary & WINDOWS) ||
-	    (vcpu->debug.dr7 & DR7_ANY_ENABLED) || !p->reader->where.marked)
+	if (fork->flow.kind != BRANCH_COND || !planner->may_emulate || insn->lock ||
+	    !planner->reader.marked || event_may_come_first(vcpu))
 		return false;
-	successor(p, true, &target);
-	if (p->mode == MODE_64 ? !is_canonical(target) :
-				 max(target, behind(p)) > vmread(GUEST_CS_LIMIT))
+	target = condition_holds(vcpu, insn) ? fork->target : fork->behind;
+	if (planner->reader.mode == MODE_64 ? !is_canonical(target) :
+					      max(target, fork->behind) > vmread(GUEST_CS_LIMIT))
 		return false;
 
-	if (p->insn.opcode >= OP_LOOPNE && p->insn.opcode <= OP_LOOP)
-		gpr_store(&vcpu->gprs[RCX], p->insn.address_size, vcpu->gprs[RCX] - 1);
+	if (unlikely(insn->opcode >= OP_LOOPNE && insn->opcode <= OP_LOOP))
+		gpr_store(&vcpu->gprs[RCX], insn->address_size, vcpu->gprs[RCX] - 1);
 	vcpu->rip = target;
 	vcpu->rflags &= ~X86_EFLAGS_RF;
 	vcpu->blocking &= ~SHADOWS;
-	p->plan->emulated = true;
-	p->plan->branch = p->flow;
+	plan->emulated = true;
+	plan->branch = fork->flow;
 	return true;
 }
 
-static bool planned(const struct plan *plan, u64 ip)
+static __always_inline void add_block(struct plan *plan, const struct code_reader *reader,
+				      const struct block *block)
 {
-	for (unsigned int i = 0; i < plan->count; i++)
-		if (plan->insns[i].ip == ip)
-			return true;
-	return false;
+	plan->block = block;
+	plan->home = reader->copy;
+	plan->live = reader->live;
+	plan->end = block->end;
+	plan->plain = block->plain;
 }
 
-/* A plan keeps to one page, which is all that has to be compared afterwards. */
-static bool fetch_more(struct planner *p, u64 rip)
+/* The CPU executes the fork, and goes on through the block where it leads. */
+static bool plan_fork(struct plan *plan, struct planner *planner, const struct vcpu *vcpu,
+		      const struct fork *fork)
 {
-	struct plan *plan = p->plan;
-	u64 ip = linear(p, rip);
-
-	if (plan->count == PLAN_MAX_INSNS ||
-	    (plan->count > 1 && ((ip ^ plan->insns[1].ip) & PAGE_MASK)) || !fetch(p, rip) ||
-	    offset_in_page(ip) + p->insn.length > PAGE_SIZE)
-		return false;
-	plan->home = p->reader->copy;
-	plan->home_address = p->reader->where.address;
-	return !plan->home->rewrites_itself && !may_patch(p);
-}
-
-/* Starts with the first instruction in hand. Leaves the plan empty if there can be no breakpoint. */
-static void plan_run(struct planner *p)
-{
-	struct plan *plan = p->plan;
-	bool patches = may_patch(p), branched = false;
-	u64 shadows = 0; /* bit n: instruction n loads SS */
+	struct code_reader *reader = &planner->reader;
+	const struct block *block;
 	u64 rip;
 
-	while (successor(p, !plan->count, &rip)) {
-		shadows |= (u64)loads_ss(&p->insn) << plan->count;
-		branched |= p->flow.kind != BRANCH_NONE;
-		plan->insns[plan->count++] = p->flow;
-		plan->end = linear(p, rip);
+	if (!successor(reader, vcpu, fork, &rip))
+		return false;
+	plan->lead[0] = fork->flow;
+	plan->lead_count = 1;
+	plan->block = NULL;
+	plan->end = code_linear(reader, rip);
+	plan->plain = true;
 
-		if (branched && planned(plan, plan->end)) {
-			plan->end = plan->insns[--plan->count].ip;
-			break;
-		}
-		if (patches || ends_plan(&p->insn) || !fetch_more(p, rip))
-			break;
-	}
-	while (plan->count && (shadows & BIT_ULL(plan->count - 1)))
-		plan->end = plan->insns[--plan->count].ip;
+	block = block_at(planner->blocks, reader, rip);
+	if (block && !block->alone && block->end != plan->lead[0].ip)
+		add_block(plan, reader, block);
+	return plan->end != plan->lead[0].ip;
+}
+
+/*
+ * From RIP. If behind is not NULL, its fork is there, and it has just been found unchanged. False
+ * if there can be no breakpoint.
+ */
+static __always_inline bool plan_run(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
+				     const struct block *behind)
+{
+	const struct fork *fork = behind ? &behind->fork : NULL;
+	const struct block *block;
+
+	if (fork && !take_branch(plan, planner, vcpu, fork))
+		return plan_fork(plan, planner, vcpu, fork);
+
+	block = behind && behind->start == code_linear(&planner->reader, vcpu->rip) ?
+			behind :
+			block_at(planner->blocks, &planner->reader, vcpu->rip);
+	if (!block)
+		return false;
+	if (!block->count)
+		return block->forks && plan_fork(plan, planner, vcpu, &block->fork);
+	plan->lead_count = 0;
+	add_block(plan, &planner->reader, block);
+	return true;
 }
 
 static unsigned int free_slot(const struct debug_regs *debug)
@@ -269,105 +179,138 @@ static unsigned int free_slot(const struct debug_regs *debug)
 	return slot;
 }
 
-/* A breakpoint of the guest's that neither the instruction in hand nor its push can hit. */
-static unsigned int idle_slot(const struct planner *p)
+/* A breakpoint of the guest's that neither the instruction at ip nor its push can hit. */
+static unsigned int idle_slot(const struct vcpu *vcpu, enum code_mode mode, u64 ip)
 {
 	const u64 reach = 16;
-	u64 stack = linear_address(SEG_SS, stack_offset(p), p->mode);
+	u64 stack = stack_top(vcpu, mode);
 
 	for (unsigned int slot = 1; slot < BREAKPOINTS; slot++) {
-		u64 address = p->vcpu->debug.address[slot];
+		u64 address = vcpu->debug.address[slot];
 
-		if (address != p->flow.ip && stack - address > reach)
+		if (address != ip && stack - address > reach)
 			return slot;
 	}
 	return 0;
 }
 
 /* TF would show in what these save, or be gone before it traps. */
-static bool needs_breakpoint(struct planner *p, u64 *end)
+static bool needs_breakpoint(const struct vcpu *vcpu, const struct x86_insn *insn, u64 behind,
+			     u64 *end)
 {
-	switch (p->insn.opcode) {
+	switch (insn->opcode) {
 	case OP_PUSHF:
-		*end = linear(p, behind(p));
+		*end = behind;
 		return true;
 	case OP_SYSCALL:
-		*end = p->vcpu->msrs.swapped[SWAP_LSTAR];
+		*end = vcpu->msrs.swapped[SWAP_LSTAR];
 		return true;
 	case OP_SYSRET:
-		*end = p->vcpu->gprs[RCX] & size_mask(p->insn.operand_size == 8 ? 8 : 4);
+		*end = vcpu->gprs[RCX] & size_mask(insn->operand_size == 8 ? 8 : 4);
 		return true;
 	default:
 		return false;
 	}
 }
 
-static void plan_step(struct planner *p)
+/* Adds the instruction at end to the plan, and moves end behind it. */
+static bool add_lead(struct plan *plan, struct code_reader *reader, struct x86_insn *insn)
 {
-	struct plan *plan = p->plan;
+	plan->blind = !code_fetch(reader, plan->end, insn);
+	if (plan->blind)
+		return false;
+	plan->lead[plan->lead_count++] = flow_of(insn, plan->end);
+	plan->end = (plan->end + insn->length) & mode_mask(reader->mode);
+	return true;
+}
+
+static noinline void plan_step(struct plan *plan, struct code_reader *reader,
+			       const struct vcpu *vcpu)
+{
+	struct x86_insn insn;
+	u64 ip;
 
 	plan->stop = STOP_TRAP;
-	plan->home = NULL;
-	plan->blind = !fetch(p, p->vcpu->rip);
-	if (!plan->blind && loads_ss(&p->insn)) {
-		plan->insns[plan->count++] = p->flow;
-		plan->blind = !fetch(p, behind(p));
-	}
-	plan->end = p->flow.ip;
-	if (plan->blind)
+	plan->lead_count = 0;
+	plan->block = NULL;
+	plan->plain = false;
+	plan->end = code_linear(reader, vcpu->rip);
+	if (!add_lead(plan, reader, &insn) || (loads_ss(&insn) && !add_lead(plan, reader, &insn)))
 		return;
-	plan->insns[plan->count++] = p->flow;
-	plan->returns = p->insn.opcode == OP_IRET;
-	plan->loads_flags = plan->returns || p->insn.opcode == OP_POPF;
+	ip = plan->lead[plan->lead_count - 1].ip;
+	plan->returns = insn.opcode == OP_IRET;
+	plan->loads_flags = plan->returns || insn.opcode == OP_POPF;
 
-	if (p->insn.opcode == OP_INT) {
+	if (insn.opcode == OP_INT) {
 		plan->stop = STOP_INT;
-	} else if (needs_breakpoint(p, &plan->end) && !planned(plan, plan->end)) {
+	} else if (needs_breakpoint(vcpu, &insn, plan->end, &plan->end) && plan->end != ip &&
+		   plan->end != plan->lead[0].ip) {
 		plan->stop = STOP_BREAKPOINT;
 		plan->borrowed = plan->slot == NO_SLOT;
 		if (plan->borrowed)
-			plan->slot = idle_slot(p);
+			plan->slot = idle_slot(vcpu, reader->mode, ip);
 	}
 }
 
-void plan_make(struct plan *plan, struct vcpu *vcpu, struct code_reader *reader,
-	       const struct step_orders *orders)
+static void prepare_reader(struct code_reader *reader, const struct vcpu *vcpu,
+			   const struct guest_place *place)
 {
-	struct planner p = {
-		.plan = plan,
-		.vcpu = vcpu,
-		.reader = reader,
-		.mode = reader->mode,
-		.cs_base = segment_base(SEG_CS, reader->mode),
-	};
+	struct guest_memory *memory = &vcpu->vm->memory;
+	struct paging paging;
+
+	reader->mode = place->mode;
+	reader->cs_base = segment_base(SEG_CS, place->mode);
+	reader->privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;
+	reader->live = NULL;
+	reader->recorded = false;
+	cr_get_paging(vcpu, &memory->resident, &paging);
+	tlb_follow(&reader->tlb, &paging, smp_load_acquire(&memory->generation));
+}
+
+void plan_make(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
+	       const struct guest_place *place, const struct step_orders *orders)
+{
+	struct code_reader *reader = &planner->reader;
+	const struct block *first = NULL;
+
+	prepare_reader(reader, vcpu, place);
+	reader->stream = orders->code_stream;
+	planner->may_emulate = orders->may_emulate && !(vcpu->debug.dr7 & DR7_ANY_ENABLED);
 
 	plan->stop = STOP_BREAKPOINT;
-	plan->count = 0;
 	plan->slot = free_slot(&vcpu->debug);
-	plan->home = NULL;
 	plan->emulated = plan->returns = plan->borrowed = plan->blind = plan->loads_flags = false;
 
-	if (!orders->one_insn && plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF) &&
-	    fetch(&p, vcpu->rip) &&
-	    (!orders->may_emulate || !take_branch(&p) || fetch(&p, vcpu->rip)))
-		plan_run(&p);
-	if (!plan->count)
-		plan_step(&p);
+	if (!orders->one_insn && plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF))
+		first = block_at(planner->blocks, reader, vcpu->rip);
+	if (!first || !plan_run(plan, planner, vcpu, !first->count && first->forks ? first : NULL))
+		plan_step(plan, reader, vcpu);
 }
 
-bool plan_intact(const struct plan *plan, unsigned int count, struct phys_memory *memory)
+void plan_next(struct plan *plan, struct planner *planner, struct vcpu *vcpu)
 {
-	const u8 *live;
+	struct code_reader *reader = &planner->reader;
+	const struct block *last = plan->block;
 
-	if (count < 2 || !plan->home)
+	/* The block may have changed its own page's translation. */
+	reader->live = NULL;
+	if (last && !(last->forks && code_open(reader, plan->end) && reader->live == plan->live))
+		last = NULL;
+	plan->emulated = false;
+	if (!plan_run(plan, planner, vcpu, last))
+		plan_step(plan, reader, vcpu);
+}
+
+/* The first instruction ran at once, so it may well have changed itself. */
+bool plan_intact(const struct plan *plan, unsigned int count)
+{
+	if (plan_unchanged(plan))
 		return true;
-	live = memory->map(memory, plan->home_address, false);
+	for (unsigned int i = 1; i < count; i++) {
+		const struct flow_insn *insn = plan_insn(plan, i);
 
-	for (unsigned int i = 1; live && i < count; i++) {
-		unsigned int offset = offset_in_page(plan->insns[i].ip);
-
-		if (!code_matches(plan->home, live, offset, plan->insns[i].length))
+		if (!code_matches(plan->home, plan->live, offset_in_page(insn->ip), insn->length))
 			return false;
 	}
-	return live;
+	return true;
 }

@@ -5,13 +5,12 @@
 #include <asm/debugreg.h>
 #include <asm/trapnr.h>
 
-#include "vmm/cr.h"
 #include "vmm/vcpu.h"
 
 #define DR7_CONDITION_BITS(slot) (0xfUL << (DR_CONTROL_SHIFT + DR_CONTROL_SIZE * (slot)))
 
 #define for_each_unit(unit, orders) \
-	for (unsigned int n = 0; n < (orders)->unit_count && ((unit) = (orders)->units[n]); n++)
+	for (struct soft_unit *const *next_ = (orders)->units; ((unit) = *next_); next_++)
 
 struct guest_place step_place(const struct vcpu *vcpu)
 {
@@ -23,12 +22,6 @@ struct guest_place step_place(const struct vcpu *vcpu)
 		.mode = mode,
 		.user = guest_cpl(),
 	};
-}
-
-void step_forget_code(struct stepper *stepper)
-{
-	for (unsigned int i = 0; i < CODE_PAGES; i++)
-		stepper->pages[i].valid = false;
 }
 
 static void arm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
@@ -110,19 +103,30 @@ static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trappe
 	}
 }
 
+static void keep_time(struct stepper *stepper)
+{
+	struct soft_unit *unit;
+
+	stepper->timed = false;
+	for_each_unit(unit, &stepper->orders) {
+		if (unit->regs.ctl & PT_CTL_TSC_EN) {
+			unit->tsc = guest_tsc();
+			stepper->timed = true;
+		}
+	}
+}
+
 static void seek(struct stepper *stepper)
 {
 	struct soft_unit *unit;
 
-	for_each_unit(unit, &stepper->orders) {
-		if (unit->regs.ctl & PT_CTL_TSC_EN)
-			unit->tsc = guest_tsc();
+	keep_time(stepper);
+	for_each_unit(unit, &stepper->orders)
 		soft_seek(unit, &stepper->place);
-	}
 }
 
-static void retire(struct stepper *stepper, const struct flow_insn *insn,
-		   const struct guest_place *next)
+static __always_inline void retire(struct stepper *stepper, const struct flow_insn *insn,
+				   const struct guest_place *next)
 {
 	struct soft_unit *unit;
 
@@ -131,7 +135,8 @@ static void retire(struct stepper *stepper, const struct flow_insn *insn,
 }
 
 /* Within a plan, nothing but the address changes. */
-static void retire_within(struct stepper *stepper, const struct flow_insn *insn, u64 next)
+static __always_inline void retire_within(struct stepper *stepper, const struct flow_insn *insn,
+					  u64 next)
 {
 	stepper->place.ip = next;
 	retire(stepper, insn, &stepper->place);
@@ -146,29 +151,26 @@ static void lose(struct stepper *stepper)
 		soft_lose(unit);
 }
 
+static __always_inline void retire_branch_before(struct stepper *stepper, const struct vcpu *vcpu)
+{
+	if (stepper->plan.emulated)
+		retire_within(stepper, &stepper->plan.branch,
+			      code_linear(&stepper->planner.reader, vcpu->rip));
+}
+
 void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place)
 {
 	struct plan *plan = &stepper->plan;
-	struct code_reader reader;
 
 	stepper->place = *place;
 	if (vcpu->events.info) {
 		plan->stop = STOP_TIMER;
-		plan->emulated = false;
+		plan->emulated = plan->plain = false;
 	} else {
-		reader.pages = stepper->pages;
-		reader.decoded = stepper->decoded;
-		reader.stream = stepper->orders.code_stream;
-		reader.mode = place->mode;
-		reader.privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;
-		reader.live = NULL;
-		cr_get_paging(vcpu, &vcpu->vm->memory.resident, &reader.paging);
-		plan_make(plan, vcpu, &reader, &stepper->orders);
+		plan_make(plan, &stepper->planner, vcpu, place, &stepper->orders);
 	}
 	seek(stepper);
-	if (plan->emulated)
-		retire_within(stepper, &plan->branch,
-			      linear_address(SEG_CS, vcpu->rip, place->mode));
+	retire_branch_before(stepper, vcpu);
 	arm(vcpu, stepper);
 }
 
@@ -217,42 +219,71 @@ static void account_event(struct vcpu *vcpu, struct stepper *stepper, const stru
 /* How many of the plan's instructions completed, or -1 if the guest is not where it can be. */
 static int progress(const struct plan *plan, u64 ip, bool trapped)
 {
+	unsigned int count = plan_count(plan);
+
 	if (plan->stop == STOP_TRAP && trapped && !plan->blind) {
-		const struct flow_insn *last = &plan->insns[plan->count - 1];
+		const struct flow_insn *last = plan_insn(plan, count - 1);
 
 		/* A repeated string instruction traps after each round. */
-		return (int)plan->count - (last->ip == ip && last->kind == BRANCH_NONE);
+		return (int)count - (last->ip == ip && last->kind == BRANCH_NONE);
 	}
 	if ((plan->stop == STOP_BREAKPOINT || (plan->blind && !trapped)) && ip == plan->end)
-		return (int)plan->count;
-	for (unsigned int i = 0; i < plan->count && !(plan->blind && trapped); i++)
-		if (plan->insns[i].ip == ip)
+		return (int)count;
+	for (unsigned int i = 0; i < count && !(plan->blind && trapped); i++)
+		if (plan_insn(plan, i)->ip == ip)
 			return (int)i;
 	return -1;
+}
+
+/* The first done of the plan's instructions, one by one. */
+static noinline void retire_each(struct stepper *stepper, unsigned int done,
+				 const struct guest_place *now)
+{
+	const struct plan *plan = &stepper->plan;
+
+	for (unsigned int i = 0; i + 1 < done; i++)
+		retire_within(stepper, plan_insn(plan, i), plan_insn(plan, i + 1)->ip);
+	if (done)
+		retire(stepper, plan_insn(plan, done - 1), now);
+}
+
+/* All of a plain plan. It leaves the guest's place at the end. */
+static __always_inline void retire_all(struct stepper *stepper)
+{
+	const struct plan *plan = &stepper->plan;
+	const struct block *block = plan->block;
+	struct soft_unit *unit;
+
+	if (plan->lead_count)
+		retire_within(stepper, plan->lead, block ? block->start : plan->end);
+	stepper->place.ip = plan->end;
+	if (block && block->count)
+		for_each_unit(unit, &stepper->orders)
+			soft_retire_run(unit, block->insns, block->count, block->turns,
+					&stepper->place);
 }
 
 static void account_plan(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now,
 			 bool trapped)
 {
 	const struct plan *plan = &stepper->plan;
+	unsigned int count = plan_count(plan);
 	int done = progress(plan, now->ip, trapped);
-	unsigned int known = done < 0 ? plan->count : min(done + 1U, plan->count);
-	bool intact = plan_intact(plan, known, &vcpu->vm->memory.resident);
+	bool intact = plan_intact(plan, done < 0 ? count : min(done + 1U, count));
 
-	if (!intact)
+	if (!intact) {
 		plan->home->rewrites_itself = true;
+		plan->home->version++;
+	}
 	if (done < 0 || !intact) {
 		lose(stepper);
 		return;
 	}
 
-	for (int i = 0; i + 1 < done; i++)
-		retire_within(stepper, &plan->insns[i], plan->insns[i + 1].ip);
-	if (done)
-		retire(stepper, &plan->insns[done - 1], now);
-	stepper->knows_upcoming = (unsigned int)done < plan->count;
+	retire_each(stepper, done, now);
+	stepper->knows_upcoming = (unsigned int)done < count;
 	if (stepper->knows_upcoming)
-		stepper->upcoming = plan->insns[done];
+		stepper->upcoming = *plan_insn(plan, done);
 	if (pace_advance(&vcpu->tracer.pace, done + plan->emulated, trapped && plan->returns))
 		vcpu_kick(vcpu);
 }
@@ -305,4 +336,46 @@ bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered)
 		account_plan(vcpu, stepper, &now, trapped);
 	stepper->place = now;
 	return is_own_exit(vcpu, stepper);
+}
+
+static __always_inline bool ran_to_breakpoint(const struct stepper *stepper,
+					      const struct vcpu *vcpu)
+{
+	const struct plan *plan = &stepper->plan;
+
+	/* Planning relies on may_emulate to say that the guest has no breakpoints of its own. */
+	return plan->plain && stepper->planner.may_emulate &&
+	       exit_is_exception(&vcpu->exit, X86_TRAP_DB) &&
+	       !(vcpu->exit.qualification & DR_STEP) && !(vcpu->rflags & X86_EFLAGS_TF) &&
+	       code_linear(&stepper->planner.reader, vcpu->rip) == plan->end;
+}
+
+bool step_on(struct stepper *stepper, struct vcpu *vcpu)
+{
+	struct plan *plan = &stepper->plan;
+	struct pace *pace = &vcpu->tracer.pace;
+
+	/* Once code was recorded, the tracer must see whether there is room for more. */
+	if (!ran_to_breakpoint(stepper, vcpu) || stepper->planner.reader.recorded ||
+	    !plan_unchanged(plan))
+		return false;
+
+	if (stepper->timed)
+		keep_time(stepper);
+	retire_all(stepper);
+	stepper->knows_upcoming = false;
+	if (unlikely(pace->debt) && pace_advance(pace, plan_count(plan) + plan->emulated, false))
+		vcpu_kick(vcpu);
+
+	plan_next(plan, &stepper->planner, vcpu);
+	if (unlikely(stepper->planner.reader.recorded))
+		seek(stepper);
+	retire_branch_before(stepper, vcpu);
+	if (likely(plan->stop == STOP_BREAKPOINT)) {
+		native_set_debugreg(plan->slot, plan->end);
+	} else {
+		vmwrite(GUEST_DR7, vcpu->debug.dr7);
+		arm(vcpu, stepper);
+	}
+	return true;
 }

@@ -15,6 +15,8 @@ struct stepper {
 	struct plan plan;
 	struct guest_place place; /* of the last entry or exit */
 
+	bool timed; /* some unit writes TSC packets */
+
 	/* The instruction there, if the last plan got as far as knowing it. */
 	struct flow_insn upcoming;
 	bool knows_upcoming;
@@ -27,8 +29,7 @@ struct stepper {
 	u32 blocking, idt_limit;
 	bool own_trap;
 
-	struct decoded_insn decoded[DECODED_INSNS];
-	struct code_page pages[CODE_PAGES];
+	struct planner planner;
 };
 
 struct guest_place step_place(const struct vcpu *vcpu);
@@ -37,11 +38,14 @@ struct guest_place step_place(const struct vcpu *vcpu);
 void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place);
 bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered);
 
+/*
+ * Between the two, after an exit. If that was the breakpoint of a plain plan, this stands for both
+ * and returns true. If not, it changes nothing.
+ */
+bool step_on(struct stepper *stepper, struct vcpu *vcpu);
+
 /* The first needs no lock, and leaves the units to the second. */
 void step_emulated(struct stepper *stepper, const struct vcpu *vcpu);
 void step_settle(struct stepper *stepper);
-
-/* The stream may not know what is in the copies. */
-void step_forget_code(struct stepper *stepper);
 
 #endif

@@ -8,6 +8,9 @@
 #include "vmm/session.h"
 #include "vmm/vcpu.h"
 
+/* Between two checks of the engine. With those of one more stop, they fit the overflow page. */
+#define UNCHECKED_BYTES 1024
+
 static void kick_writer(struct stream_writer *writer)
 {
 	vcpu_kick(container_of(writer, struct vcpu, tracer.writer));
@@ -72,7 +75,7 @@ static int follow_stream(struct vcpu *vcpu, enum host_flow flow)
 	else if (watch->purpose == WATCH_GUARD)
 		memcpy(watch->ranges, config->filter.ranges, sizeof(watch->ranges));
 	if (tracer->stepper)
-		step_forget_code(tracer->stepper);
+		code_forget(&tracer->stepper->planner.reader);
 	tracer->flow = flow;
 	tracer->generation = tracer->stream->generation;
 	return 0;
@@ -134,12 +137,6 @@ void tracer_end(struct vcpu *vcpu)
 		mutex_unlock(&vcpu->tracer.stream->lock);
 }
 
-void tracer_emulated(struct vcpu *vcpu)
-{
-	if (vcpu->tracer.stepped)
-		step_emulated(vcpu->tracer.stepper, vcpu);
-}
-
 void tracer_settle(struct vcpu *vcpu)
 {
 	struct tracer *tracer = &vcpu->tracer;
@@ -177,12 +174,13 @@ static void give_orders(struct vcpu *vcpu, struct step_orders *orders)
 	struct tracer *tracer = &vcpu->tracer;
 	bool soft = tracer->flow == HOST_FLOW_SOFT;
 	bool captured = tracer->watch.purpose == WATCH_CAPTURE;
+	struct soft_unit **unit = orders->units;
 
-	orders->unit_count = 0;
 	if (soft)
-		orders->units[orders->unit_count++] = &tracer->stream->soft;
+		*unit++ = &tracer->stream->soft;
 	if (guest_pt_is_on(&vcpu->guest_pt))
-		orders->units[orders->unit_count++] = &vcpu->guest_pt.soft;
+		*unit++ = &vcpu->guest_pt.soft;
+	*unit = NULL;
 	orders->code_stream = soft && !captured ? tracer->stream : NULL;
 	orders->one_insn = tracer->watch.open_count || tracer->flow == HOST_FLOW_WAITING;
 	orders->may_emulate = !captured;
@@ -222,6 +220,7 @@ bool tracer_enter(struct vcpu *vcpu)
 	tracer->stepped = must_step(vcpu, place.ip);
 	if (tracer->stepped) {
 		give_orders(vcpu, &tracer->stepper->orders);
+		tracer->check_at = stream ? stream->soft.packets.written + UNCHECKED_BYTES : 0;
 		step_enter(tracer->stepper, vcpu, &place);
 	} else {
 		if (tracer->flow == HOST_FLOW_SOFT)
@@ -230,6 +229,24 @@ bool tracer_enter(struct vcpu *vcpu)
 			vcpu_kick(vcpu);
 	}
 	choose_tables(vcpu);
+	return true;
+}
+
+bool tracer_step_on(struct vcpu *vcpu)
+{
+	struct tracer *tracer = &vcpu->tracer;
+	struct pt_stream *stream = tracer->stream;
+
+	if (!tracer->stepped || guest_pt_needs_flush(&vcpu->guest_pt) ||
+	    (stream && stream->soft.packets.written >= tracer->check_at))
+		return false;
+	if (tracer->watch.purpose &&
+	    (tracer->watch.step_once || !must_step(vcpu, tracer->stepper->plan.end)))
+		return false;
+	if (!step_on(tracer->stepper, vcpu))
+		return false;
+	if (stream)
+		stream->stops++;
 	return true;
 }
 

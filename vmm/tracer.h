@@ -34,6 +34,7 @@ struct tracer {
 
 	/* This entry. */
 	bool stepped, on_view;
+	u64 check_at; /* the stepper goes on by itself until it has written so many bytes */
 	u64 offset; /* of the host's trace */
 	bool marked; /* the exit ended a stretch of it, at offset */
 	struct vmx_msr_entry rtit_at_exit;
@@ -57,10 +58,10 @@ void tracer_end(struct vcpu *vcpu);
 bool tracer_enter(struct vcpu *vcpu);
 enum exit_owner tracer_exit(struct vcpu *vcpu, bool entered);
 
-/* An exit handler has completed the instruction, and moved RIP. */
-void tracer_emulated(struct vcpu *vcpu);
+/* Between the two, after an exit: true if it was the stepper's, and the next entry is ready. */
+bool tracer_step_on(struct vcpu *vcpu);
 
-/* Before the vCPU stays out of its guest for long: puts that instruction into the trace. */
+/* Before the vCPU stays out of its guest for long: puts an emulated instruction into the trace. */
 void tracer_settle(struct vcpu *vcpu);
 
 /* tracer_hard.c: lends the CPU's PT to this entry. False if the host is using it. */

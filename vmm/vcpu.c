@@ -11,21 +11,7 @@
 #include <asm/tsc.h>
 
 #include "vmm/compat.h"
-#include "vmm/session.h"
 #include "vmm/state.h"
-
-void vcpu_write_record(struct vcpu *vcpu, u32 head, const u32 *data)
-{
-	const struct session *own = vcpu->vm->session, *machine;
-
-	rcu_read_lock_sched();
-	if (own)
-		log_write(own->log, &vcpu->own_writer, head, data);
-	machine = rcu_dereference_sched(machine_session);
-	if (machine)
-		log_write(machine->log, &vcpu->machine_writer, head, data);
-	rcu_read_unlock_sched();
-}
 
 void vcpu_kick(struct vcpu *vcpu)
 {
@@ -59,8 +45,7 @@ struct vcpu *vcpu_create(struct vm *vm, u32 id)
 		return ERR_PTR(-ENOMEM);
 	vcpu->vm = vm;
 	vcpu->id = id;
-	vcpu->own_writer = (struct log_writer){ .pid = vm->pid, .vcpu = id, .cpu = -1 };
-	vcpu->machine_writer = vcpu->own_writer;
+	vcpu_log_init(vcpu);
 	mutex_init(&vcpu->lock);
 	init_waitqueue_head(&vcpu->wait);
 	cpuid_init(&vcpu->cpuid);

@@ -13,7 +13,6 @@
 #include <asm/fpu/types.h>
 
 #include "ptvisor/control.h"
-#include "trace/log.h"
 #include "vmm/apic.h"
 #include "vmm/cpuid.h"
 #include "vmm/debugger.h"
@@ -25,6 +24,7 @@
 #include "vmm/inject.h"
 #include "vmm/msr.h"
 #include "vmm/tracer.h"
+#include "vmm/vcpu_log.h"
 #include "vmm/vm.h"
 #include "vmm/vmcs.h"
 
@@ -87,9 +87,7 @@ struct vcpu {
 
 	u32 intercepts; /* PTV_INTERCEPT_* */
 	struct tracer tracer;
-	struct log_writer own_writer, machine_writer;
-	bool quiet; /* this exit happened only for the tracer, and is not logged */
-	bool entry_logged;
+	struct vcpu_logs logs;
 };
 
 extern const struct file_operations vcpu_operations;
@@ -101,31 +99,10 @@ void vcpu_free(struct vcpu *vcpu);
 /* From any context: makes the vCPU look at its events before it runs or sleeps any longer. */
 void vcpu_kick(struct vcpu *vcpu);
 
-void vcpu_write_record(struct vcpu *vcpu, u32 head, const u32 *data);
-
-/* vcpu_log(vcpu, NAME, words...), with a name from include/ptvisor/events.h. */
-#define vcpu_log(vcpu, name, ...) VCPU_LOG(vcpu, PTV_EVENT_##name, __VA_ARGS__)
-#define vcpu_log_timed(vcpu, name, ...) \
-	VCPU_LOG(vcpu, PTV_EVENT_##name | PTV_RECORD_TIMED, __VA_ARGS__)
-#define LOG_64(value) lower_32_bits(value), upper_32_bits(value)
-
-#define VCPU_LOG(vcpu, event, ...)                                                     \
-	do {                                                                           \
-		const u32 words[] = { 0, __VA_ARGS__ };                                \
-		enum {                                                                 \
-			COUNT = sizeof(words) / sizeof(u32) - 1                        \
-		};                                                                     \
-                                                                                       \
-		BUILD_BUG_ON(COUNT > PTV_RECORD_WRITTEN_WORDS);                        \
-		if (!(vcpu)->quiet)                                                    \
-			vcpu_write_record(vcpu, RECORD_HEAD(event, COUNT), words + 1); \
-	} while (0)
-
 /* run.c: KVM_RUN. */
 int vcpu_run(struct vcpu *vcpu);
 
-/* exit.c. The quick kind runs with interrupts still off; false means that this exit is not one. */
-bool exit_handle_quickly(struct vcpu *vcpu);
+/* exit.c */
 int exit_handle(struct vcpu *vcpu);
 
 /* The instruction that exited is done. These return RESUME_GUEST. */

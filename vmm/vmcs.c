@@ -63,20 +63,11 @@ void vmcs_apply_intercepts(struct vcpu *vcpu)
 	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
 	vmwrite(SECONDARY_VM_EXEC_CONTROL,
 		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
-	vmcs_set_primary(vcpu, CPU_BASED_CR3_STORE_EXITING, cr3);
-	vmcs_set_primary(vcpu, CPU_BASED_CR3_LOAD_EXITING, cr3 || watch);
-	vmcs_set_primary(vcpu, CPU_BASED_INVLPG_EXITING, watch == WATCH_CAPTURE);
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_STORE_EXITING, cr3);
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_LOAD_EXITING, cr3 || watch);
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_INVLPG_EXITING, watch == WATCH_CAPTURE);
 	cr_apply_intercepts(vcpu);
 	vmcs_flush_guest_tlb(vcpu);
-}
-
-void vmcs_set_primary(struct vcpu *vcpu, u32 controls, bool on)
-{
-	u32 primary = on ? vcpu->controls.primary | controls : vcpu->controls.primary & ~controls;
-
-	if (primary != vcpu->controls.primary)
-		vmwrite(CPU_BASED_VM_EXEC_CONTROL, primary);
-	vcpu->controls.primary = primary;
 }
 
 /* The other CPUs flush when the vCPU moves to them. */

@@ -30,7 +30,16 @@ void vmcs_release(struct vcpu *vcpu);
 void vmcs_apply_intercepts(struct vcpu *vcpu);
 u32 vmcs_logged_exceptions(const struct vcpu *vcpu);
 
-void vmcs_set_primary(struct vcpu *vcpu, u32 controls, bool on);
+static inline void vmcs_set_primary(struct vmcs_controls *known, u32 controls, bool on)
+{
+	u32 primary = on ? known->primary | controls : known->primary & ~controls;
+
+	if (primary == known->primary)
+		return;
+	known->primary = primary;
+	vmwrite(CPU_BASED_VM_EXEC_CONTROL, primary);
+}
+
 void vmcs_flush_guest_tlb(const struct vcpu *vcpu);
 
 void segment_get(enum segment_id id, struct kvm_segment *segment);

@@ -122,7 +122,7 @@ void vmcs_free(struct vmcs *vmcs)
 	free_page((unsigned long)vmcs->region);
 }
 
-bool vmcs_make_current(struct vmcs *vmcs)
+static noinline bool make_current(struct vmcs *vmcs)
 {
 	struct vmx_cpu *cpu = this_cpu_ptr(&vmx_cpus);
 	bool moved = vmcs->cpu != smp_processor_id();
@@ -148,6 +148,13 @@ bool vmcs_make_current(struct vmcs *vmcs)
 		indirect_branch_prediction_barrier();
 	}
 	return moved;
+}
+
+bool vmcs_make_current(struct vmcs *vmcs)
+{
+	if (likely(this_cpu_read(vmx_cpus.current_vmcs) == vmcs && vmcs->cpu == smp_processor_id()))
+		return false;
+	return make_current(vmcs);
 }
 
 static bool vmxon(u64 address)

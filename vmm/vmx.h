@@ -61,18 +61,18 @@ failed:                                                     \
 
 static __always_inline u64 vmread(unsigned long field)
 {
-	u64 value = 0;
+	u64 value;
 
-	asm volatile("1: vmread %1, %0\n2:\n" _ASM_EXTABLE(1b, 2b)
-		     : "+r"(value)
-		     : "r"(field)
-		     : "cc");
+	/* clang-format off */
+	asm volatile("1: vmread %1, %0\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
+		     : "=r"(value) : "r"(field) : "cc");
+	/* clang-format on */
 	return value;
 }
 
 static __always_inline void vmwrite(unsigned long field, u64 value)
 {
-	VMX_INSTRUCTION("vmwrite", "%1, %0", field, "r"(field), "r"(value));
+	VMX_INSTRUCTION("vmwrite", "%1, %0", field, "r"(field), "rm"(value));
 }
 
 /* These flush this CPU's translations. */

@@ -63,6 +63,12 @@ struct ptv_read {
 	struct ptv_output output;
 };
 
+struct ptv_log_save {
+	__u32 cpu;
+	__s32 fd;
+	__u64 offset; /* in the file; moves past the bytes that were written, also after an error */
+};
+
 enum ptv_flow_state {
 	PTV_FLOW_DISABLED, /* no buffer */
 	PTV_FLOW_READY, /* a buffer, and a unit that is not yet programmed */
@@ -233,6 +239,13 @@ struct ptv_code_record {
  * split between two calls. Never waits. ENOENT: no such CPU.
  */
 #define PTV_LOG_READ _IOWR(PTV_IOCTL_TYPE, 0x04, struct ptv_read)
+
+/*
+ * As PTV_LOG_READ, but writes the bytes to a file as pwrite() would, which saves a copy. It takes
+ * at least all that was there at the call. EBADF: fd is not open for writing. EINVAL: it is no
+ * regular file, or has O_DIRECT. After an error of the file's, the bytes not written stay.
+ */
+#define PTV_LOG_SAVE _IOWR(PTV_IOCTL_TYPE, 0x05, struct ptv_log_save)
 
 /* ENOENT, as for the two reads: no such stream. */
 #define PTV_FLOW_STATUS _IOWR(PTV_IOCTL_TYPE, 0x11, struct ptv_flow_status)

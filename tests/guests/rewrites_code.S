@@ -13,6 +13,16 @@ patch_site:
 	inc %al
 return_from patched
 
+/* A conditional branch that is never taken, until it is patched. */
+function forks
+	xor %eax, %eax
+	.globl fork_site
+fork_site:
+	jnz 1f
+	inc %al
+1:	inc %al
+return_from forks
+
 /* No branch comes between the store and the code that it changes. */
 function patches_its_next_instruction
 	mov $1, %eax

@@ -200,6 +200,18 @@ static void output(void *argument)
 	};
 }
 
+static void log_save(void *argument)
+{
+	static int file;
+
+	file = file ?: memfd_create("log", 0);
+	*(struct ptv_log_save *)argument = (struct ptv_log_save){
+		.cpu = seeded_below(3),
+		.fd = one_in(4) ? event_file : file,
+		.offset = seeded_below(OUTPUT_BYTES),
+	};
+}
+
 static const struct request requests[] = {
 	{ SYSTEM, KVM_GET_API_VERSION },
 	{ SYSTEM, KVM_CHECK_EXTENSION },
@@ -255,6 +267,7 @@ static const struct request requests[] = {
 	{ CONTROL, PTV_SESSION_START, session },
 	{ CONTROL, PTV_SESSION_STATUS },
 	{ CONTROL, PTV_LOG_READ, output },
+	{ CONTROL, PTV_LOG_SAVE, log_save },
 	{ CONTROL, PTV_FLOW_STATUS, index_first },
 	{ CONTROL, PTV_FLOW_READ, output },
 	{ CONTROL, PTV_CODE_READ, output },

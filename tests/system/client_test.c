@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Uses the two devices directly, as clients other than the runner do. Runs inside the lab. */
 #include <asm/processor-flags.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <ptvisor/control.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "events.h"
@@ -369,6 +373,81 @@ static void written_and_lost_add_up(void **state)
 	assert_exits_pair_up((struct events){ later.at + 1, later.count - 1 });
 }
 
+static uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* The rounds span several of the windows in which the module counts TSC ticks. */
+static void times_follow_the_hosts_clock(void **state)
+{
+	for (unsigned int round = 0; round < 20; round++) {
+		uint64_t time = monotonic_ns(), end;
+		struct events events;
+
+		run_cpuids(*state, BURST_CPUIDS);
+		end = monotonic_ns();
+		events = events_with_id(drain(*state), PTV_EVENT_VMEXIT);
+		assert_true(events.count > BURST_CPUIDS);
+		for_each_event(event, events) {
+			assert_in_range(event->time, time, end);
+			time = event->time;
+		}
+	}
+}
+
+/* Returns 0 or an errno. */
+static int save(const struct fixture *fixture, int fd, uint64_t *offset)
+{
+	struct ptv_log_save request = { .fd = fd, .offset = *offset };
+	int error = ioctl(fixture->control, PTV_LOG_SAVE, &request) ? errno : 0;
+
+	*offset = request.offset;
+	return error;
+}
+
+static void a_save_that_fails_loses_nothing(void **state)
+{
+	const uint64_t start = 8, limit = 1001;
+	const char *path = "/tmp/saved";
+	struct rlimit before, small;
+	int file = creat(path, 0600), reading = open(path, O_RDONLY), ends[2];
+	uint64_t offset = start, too_far = UINT64_MAX;
+	struct text saved;
+
+	run_cpuids(*state, BURST_CPUIDS);
+	assert_return_code(pipe(ends), errno);
+	assert_int_equal(save(*state, -1, &offset), EBADF);
+	assert_int_equal(save(*state, reading, &offset), EBADF);
+	assert_int_equal(save(*state, ends[1], &offset), EINVAL);
+	assert_int_equal(save(*state, file, &too_far), EINVAL);
+	assert_int_equal(offset, start);
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	small = (struct rlimit){ limit, before.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &small);
+	assert_int_equal(save(*state, file, &offset), EFBIG);
+	setrlimit(RLIMIT_FSIZE, &before);
+	assert_int_equal(offset, limit);
+
+	assert_int_equal(save(*state, file, &offset), 0);
+	saved = text_of_file(path);
+	assert_int_equal(saved.size, offset);
+	assert_int_equal(events_with_id(events_parse(saved.bytes + start, saved.size - start),
+					PTV_EVENT_CPUID)
+				 .count,
+			 BURST_CPUIDS);
+	assert_int_equal(drain(*state).count, 0);
+	close(file);
+	close(reading);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 #define CLIENT_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -382,6 +461,8 @@ int main(void)
 		CLIENT_TEST(pt_registers_are_kept_per_vcpu),
 		CLIENT_TEST(pt_registers_fault_without_pt),
 		CLIENT_TEST(written_and_lost_add_up),
+		CLIENT_TEST(times_follow_the_hosts_clock),
+		CLIENT_TEST(a_save_that_fails_loses_nothing),
 	};
 
 	return cmocka_run_group_tests_name("client", tests, NULL, NULL) +

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "guests/runtime/layout.h"
 #include "plain_libipt.h"
 #include "ptvisor/control.h"
 #include "ptvisor/rtit.h"
@@ -203,6 +204,24 @@ static void a_filter_changes_while_tracing(void **state)
 	assert_int_equal(take_rounds(), 1 + 4);
 }
 
+static void code_comes_from_the_present_slot(void **state)
+{
+	/* 1: inc %ax; jz 2f; 2: loop 1b; hlt */
+	static const uint8_t two_branches[] = { 0x40, 0x74, 0x00, 0xe2, 0xfb, 0xf4 };
+	struct vm moved;
+
+	(void)state;
+	start((struct ptv_flow_config){ 0 });
+	run_rounds(50);
+	moved = vm;
+	moved.ram += DEVICE_PAGE;
+	memcpy(moved.ram + CODE, two_branches, sizeof(two_branches));
+	vm_set_slot(&moved, 0, 0, 2ULL * CODE);
+	run_rounds(50);
+	assert_int_equal(act(PTV_ACTION_STOP), 0);
+	assert_int_equal(take_rounds(), 150);
+}
+
 static void every_buffer_size_works(void **state)
 {
 	(void)state;
@@ -364,6 +383,7 @@ int main(void)
 		ENGINE_TEST(capabilities_name_the_obstacle),
 		ENGINE_TEST(only_the_tracing_state_traces),
 		ENGINE_TEST(a_filter_changes_while_tracing),
+		ENGINE_TEST(code_comes_from_the_present_slot),
 		ENGINE_TEST(every_buffer_size_works),
 		ENGINE_TEST(copies_append_or_wait),
 		ENGINE_TEST(a_full_buffer_waits_and_can_be_mapped),

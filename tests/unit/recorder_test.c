@@ -63,6 +63,19 @@ static int take(struct mapping *from, struct ptv_output *output)
 	return 0;
 }
 
+static int save_log(struct mapping *log, struct ptv_log_save *save)
+{
+	while (log->size) {
+		ssize_t size = pwrite(save->fd, log->bytes, log->size, (off_t)save->offset);
+
+		if (size < 0)
+			return errno;
+		save->offset += size;
+		*log = (struct mapping){ log->bytes + size, log->size - size };
+	}
+	return 0;
+}
+
 static int take_packets(struct ptv_output *output)
 {
 	char byte;
@@ -82,6 +95,7 @@ union argument {
 	struct ptv_session_status status;
 	struct ptv_flow_status flow_status;
 	struct ptv_read read;
+	struct ptv_log_save save;
 };
 
 /* Returns an errno. */
@@ -109,6 +123,8 @@ static int serve(unsigned long request, union argument *argument)
 		return 0;
 	case PTV_LOG_READ:
 		return take(&device.logs[argument->read.source], &argument->read.output);
+	case PTV_LOG_SAVE:
+		return save_log(&device.logs[argument->save.cpu], &argument->save);
 	case PTV_FLOW_STATUS:
 		argument->flow_status.vcpu = VCPU;
 		argument->flow_status.unit = PTV_UNIT_SOFTWARE;

@@ -32,7 +32,7 @@ struct control_source {
 /* Returns how many bytes came. */
 ssize_t control_read(const struct control_source *source, void *buffer, size_t size);
 
-/* Appends all that a log or a stream's code has now. */
+/* Appends all that a stream's code has now. */
 int control_drain(const struct control_source *source, struct folder_file *file);
 
 #endif

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/log_drain.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <ptvisor/record.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "common/message.h"
 #include "recording/control.h"
@@ -27,6 +30,8 @@ static int drain_cpu(struct log_drain *drain, unsigned int cpu)
 {
 	const struct control_source source = { drain->control, PTV_LOG_READ, cpu };
 	struct folder_file *file = &drain->files[cpu];
+	struct ptv_log_save save = { .cpu = cpu };
+	int failed;
 
 	/* A host may list thousands of possible CPUs: more than a process may have files. */
 	if (!file->name) {
@@ -41,7 +46,12 @@ static int drain_cpu(struct log_drain *drain, unsigned int cpu)
 		    folder_file_append(file, start, sizeof(start[0]) + size))
 			return -1;
 	}
-	return control_drain(&source, file);
+
+	save.fd = file->fd;
+	save.offset = file->bytes;
+	failed = (int)TEMP_FAILURE_RETRY(ioctl(drain->control, PTV_LOG_SAVE, &save));
+	file->bytes = save.offset;
+	return failed ? fail("cannot write %s/%s: %m", file->folder->path, file->name) : 0;
 }
 
 int log_drain_run(struct log_drain *drain)

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/vcpu_log.h"
+
+#include "vmm/session.h"
+#include "vmm/vcpu.h"
+
+void vcpu_log_init(struct vcpu *vcpu)
+{
+	vcpu->logs.own = (struct log_writer){ .origin = { vcpu->vm->pid, vcpu->id }, .cpu = -1 };
+	vcpu->logs.machine = vcpu->logs.own;
+}
+
+/* One pen cannot serve two logs. */
+void vcpu_log_begin(struct vcpu *vcpu)
+{
+	const struct session *own = vcpu->vm->session;
+	const struct session *machine = rcu_dereference_sched(machine_session);
+	struct vcpu_logs *logs = &vcpu->logs;
+
+	logs->in_series = true;
+	if (own && !machine)
+		log_pen_take(&logs->pen, own->log, &logs->own);
+	else if (machine && !own)
+		log_pen_take(&logs->pen, machine->log, &logs->machine);
+}
+
+void vcpu_log_end(struct vcpu *vcpu)
+{
+	vcpu->logs.in_series = false;
+	log_pen_return(&vcpu->logs.pen);
+}
+
+void vcpu_log_slowly(struct vcpu_logs *logs, u32 head, u64 first, u64 second, u32 last)
+{
+	const u32 data[PTV_RECORD_WRITTEN_WORDS] = { LOG_64(first), LOG_64(second), last };
+	struct vcpu *vcpu = container_of(logs, struct vcpu, logs);
+	const struct session *own = vcpu->vm->session, *machine;
+
+	rcu_read_lock_sched();
+	log_pen_return(&logs->pen);
+	if (own)
+		log_write(own->log, &logs->own, head, data);
+	machine = rcu_dereference_sched(machine_session);
+	if (machine)
+		log_write(machine->log, &logs->machine, head, data);
+	if (logs->in_series)
+		vcpu_log_begin(vcpu);
+	rcu_read_unlock_sched();
+}
