@@ -47,12 +47,13 @@ struct size_text {
 static struct size_text size_text(uint64_t bytes)
 {
 	struct size_text result;
-	size_t unit = 0;
+	char suffix[2] = "";
 
-	for (; bytes && bytes % (1 << UNIT_BITS) == 0 && SIZE_UNITS[unit]; unit++)
-		bytes >>= UNIT_BITS;
-	snprintf(result.text, sizeof(result.text), "%" PRIu64 "%.1s", bytes,
-		 unit ? &SIZE_UNITS[unit - 1] : "");
+	for (const char *unit = SIZE_UNITS; *unit && bytes && bytes % KIB == 0; unit++) {
+		bytes /= KIB;
+		suffix[0] = *unit;
+	}
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s", bytes, suffix);
 	return result;
 }
 
