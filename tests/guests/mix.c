@@ -22,17 +22,17 @@ static DISTINCT void post_code(uint8_t code)
 static DISTINCT void query_features(void)
 {
 	REPEAT(MIX_FEATURE_QUERIES)
-	cpuid(1, 0);
+		cpuid(1, 0);
 	REPEAT(MIX_SUBLEAF_QUERIES)
-	cpuid(7, 0);
+		cpuid(7, 0);
 }
 
 static DISTINCT void set_up_sysenter(void)
 {
 	REPEAT(MIX_MSR_WRITES)
-	wrmsr(MSR_SYSENTER_ESP, i);
+		wrmsr(MSR_SYSENTER_ESP, i);
 	REPEAT(MIX_MSR_READS)
-	rdmsr(MSR_PAT);
+		rdmsr(MSR_PAT);
 }
 
 static DISTINCT void read_ioapic(void)
@@ -64,13 +64,13 @@ static DISTINCT void sleep_once(void)
 static DISTINCT void use_devices(void)
 {
 	REPEAT(MIX_SCRATCH_READS)
-	read_scratch();
+		read_scratch();
 	REPEAT(MIX_POST_CODES)
-	post_code(i);
+		post_code(i);
 	REPEAT(MIX_VERSION_READS)
-	read_ioapic();
+		read_ioapic();
 	REPEAT(MIX_TIMER_READS)
-	read_timer();
+		read_timer();
 }
 
 void guest_main(void)
@@ -83,7 +83,7 @@ void guest_main(void)
 	query_features();
 	set_up_sysenter();
 	REPEAT(MIX_BAD_OPCODES)
-	bad_opcode();
+		bad_opcode();
 	REPEAT(MIX_SLEEPS)
-	sleep_once();
+		sleep_once();
 }
