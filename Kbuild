@@ -5,11 +5,11 @@ obj-$(CONFIG_PTVISOR) += ptvisor.o
 ptvisor-y := trace/clock.o trace/log.o
 ptvisor-y += $(addprefix pt/,buffer.o config.o engine.o hard.o machine.o packet.o rules.o soft.o \
 	stream.o topa.o)
-ptvisor-y += $(addprefix vmm/,alu.o apic.o apic_bus.o apic_timer.o code.o control.o cpuid.o cr.o \
-	debugreg.o decode.o dump.o emulate.o entry.o exit.o host.o inject.o io.o main.o memory.o \
-	msr.o operand.o plan.o run.o session.o state.o step.o vcpu.o vm.o vmcs.o vmx.o walk.o)
-ptvisor-y += $(addprefix vmm/,block.o ept.o guest_pt.o tlb.o tracer.o tracer_hard.o view.o watch.o)
-ptvisor-y += $(addprefix vmm/,crash.o debugger.o doorbell.o pending.o routing.o vcpu_log.o)
+ptvisor-y += $(addprefix vmm/,alu.o apic.o apic_bus.o apic_timer.o block.o code.o control.o \
+	cpuid.o cr.o crash.o debugger.o debugreg.o decode.o doorbell.o dump.o emulate.o entry.o \
+	ept.o exit.o guest_pt.o host.o inject.o io.o main.o memory.o msr.o operand.o pending.o \
+	plan.o routing.o run.o series.o session.o state.o step.o tlb.o tracer.o tracer_hard.o \
+	vcpu.o vcpu_log.o view.o vm.o vmcs.o vmx.o walk.o watch.o)
 
 ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
 

@@ -3,7 +3,6 @@
 
 #include <linux/ktime.h>
 #include <linux/minmax.h>
-#include <asm/tsc.h>
 
 /* A reading that takes longer was interrupted, and nobody knows which tick it belongs to. */
 #define READING_MAX_TICKS 2048

@@ -7,7 +7,7 @@
 #define TRACE_CLOCK_H
 
 #include <linux/percpu.h>
-#include <asm/msr.h>
+#include <asm/tsc.h>
 
 /* Some 40 us at 3 GHz. Two clocks that differ by NTP's most, 500 ppm, drift 20 ns apart in it. */
 #define CLOCK_WINDOW_TICKS BIT(17)

@@ -36,7 +36,7 @@ static __always_inline bool is_swapped(enum swapped_msr which)
 static __always_inline void replace_msr(enum swapped_msr which, u64 present, u64 wanted)
 {
 	if (present != wanted)
-		native_wrmsrl(swapped_numbers[which], wanted);
+		native_wrmsr(swapped_numbers[which], lower_32_bits(wanted), upper_32_bits(wanted));
 }
 
 void host_setup(struct vcpu *vcpu)

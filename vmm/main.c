@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 
+#include "ptvisor/version.h"
 #include "pt/machine.h"
 #include "trace/log.h"
 #include "vmm/devices.h"
@@ -88,4 +89,5 @@ module_init(ptvisor_init);
 module_exit(ptvisor_exit);
 
 MODULE_DESCRIPTION("A hypervisor that logs a guest's exits and traces its control flow");
+MODULE_VERSION(PTV_VERSION);
 MODULE_LICENSE("GPL");

@@ -102,6 +102,9 @@ void vcpu_kick(struct vcpu *vcpu);
 /* run.c: KVM_RUN. */
 int vcpu_run(struct vcpu *vcpu);
 
+/* series.c: runs the guest up to an exit that is not a quick one, and handles that. */
+int series_run(struct vcpu *vcpu);
+
 /* exit.c */
 int exit_handle(struct vcpu *vcpu);
 
