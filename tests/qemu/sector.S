@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A boot sector that prints through the BIOS, overwrites itself on the disk, and ends with 5. */
+#define BIOS_TICKS 0x46c
+
 	.code16
 	.globl _start
 _start:
@@ -13,6 +15,13 @@ _start:
 	int $0x10
 	cmp $'\n', %al
 	jne 1b
+
+	/* SeaBIOS keeps the last character from the serial port until its next tick. */
+	mov BIOS_TICKS, %ax
+	sti
+2:	hlt
+	cmp BIOS_TICKS, %ax
+	je 2b
 
 	mov $0x0301, %ax
 	mov $1, %cx
