@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Two of the kernel's idioms, and units. */
+/* Two of the kernel's idioms, units, and the mark that editors put before text. */
 #ifndef TOOLS_COMMON_MACROS_H
 #define TOOLS_COMMON_MACROS_H
 
@@ -11,6 +11,8 @@
 #define KIB (1ULL << 10)
 #define MIB (1ULL << 20)
 #define GIB (1ULL << 30)
+
+#define UTF8_BOM "\xef\xbb\xbf"
 
 #define MS_PER_SECOND 1000
 #define NS_PER_MS 1000000

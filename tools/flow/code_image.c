@@ -10,8 +10,7 @@
 
 #include "common/message.h"
 #include "common/set.h"
-
-#define PAGE_BYTES PTV_CODE_MAX_BYTES
+#include "common/x86.h"
 
 struct code_page {
 	uint64_t number; /* first, for it is the tree's key */

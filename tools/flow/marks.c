@@ -3,6 +3,7 @@
 
 #include <ptvisor/events.h>
 
+#include "common/x86.h"
 #include "recording/layout.h"
 
 int flow_marks_open(struct flow_marks *marks, const struct recording *recording, unsigned int vcpu)
@@ -36,7 +37,7 @@ static void add_to_exit(struct flow_mark *mark, const struct log_record *record)
 	else if (record->event == PTV_EVENT_INJ_EXCEPTION)
 		mark->injected = (struct flow_vector){ VECTOR_EXCEPTION, record->data[0] };
 	else if (record->event == PTV_EVENT_INJ_NMI)
-		mark->injected = (struct flow_vector){ VECTOR_EXCEPTION, VECTOR_OF_NMI };
+		mark->injected = (struct flow_vector){ VECTOR_EXCEPTION, VECTOR_NMI };
 	else
 		cause_refine(&mark->exit.cause, record);
 }

@@ -9,6 +9,7 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/progress.h"
+#include "common/x86.h"
 #include "log/cause.h"
 #include "names/cpu.h"
 
@@ -85,9 +86,9 @@ static void on_vm_entry(struct converter *converter, const uint64_t *field)
 static void put_exception(struct converter *converter, uint8_t vector, uint32_t error,
 			  uint64_t address)
 {
-	if (vector == VECTOR_OF_NMI)
+	if (vector == VECTOR_NMI)
 		PUT(converter, NMI);
-	else if (vector == VECTOR_OF_PAGE_FAULT)
+	else if (vector == VECTOR_PF)
 		PUT(converter, PAGE_FAULT, error, WIDE(address));
 	else
 		PUT(converter, EXCEPTION, vector, error);

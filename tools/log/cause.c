@@ -5,6 +5,7 @@
 #include <ptvisor/events.h>
 
 #include "common/set.h"
+#include "common/x86.h"
 #include "names/cpu.h"
 #include "names/devices.h"
 
@@ -49,11 +50,11 @@ struct cause cause_of_record(const struct log_record *record)
 	case PTV_EVENT_EXCEPTION:
 		return (struct cause){ .kind = CAUSE_EXCEPTION, .number = first };
 	case PTV_EVENT_PAGE_FAULT:
-		return (struct cause){ .kind = CAUSE_EXCEPTION, .number = VECTOR_OF_PAGE_FAULT };
+		return (struct cause){ .kind = CAUSE_EXCEPTION, .number = VECTOR_PF };
 	case PTV_EVENT_INTR:
 		return (struct cause){ .kind = CAUSE_INTERRUPT, .number = first };
 	case PTV_EVENT_NMI:
-		return (struct cause){ .kind = CAUSE_INTERRUPT, .number = VECTOR_OF_NMI };
+		return (struct cause){ .kind = CAUSE_INTERRUPT, .number = VECTOR_NMI };
 	default:
 		return (struct cause){};
 	}
@@ -117,7 +118,7 @@ struct label cause_label(const struct cause *cause)
 	case CAUSE_EXCEPTION:
 		return named(label("exception %" PRIu64, number), vector_label(number));
 	case CAUSE_INTERRUPT:
-		return number == VECTOR_OF_NMI ? label("NMI") :
+		return number == VECTOR_NMI ? label("NMI") :
 						 label("vector 0x%02" PRIx64, number);
 	case CAUSE_MMIO:
 		return named(label("MMIO 0x%" PRIx64 " %s", number, access), mmio_label(number));

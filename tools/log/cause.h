@@ -29,9 +29,6 @@ struct cause {
 	uint64_t number; /* of a sub-leaf, the leaf and then the index in the upper half */
 };
 
-#define VECTOR_OF_NMI 2
-#define VECTOR_OF_PAGE_FAULT 14
-
 /* What one record says of its exit's cause. */
 struct cause cause_of_record(const struct log_record *record);
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <ptvisor/record.h>
+#include <ptvisor/version.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -21,7 +22,6 @@
 #include "recording/control.h"
 #include "recording/log_drain.h"
 
-#define KIB_BYTES 1024U
 #define DEFAULT_SUBBUF_KIB 512
 #define DEFAULT_SUBBUFS 8
 #define DRAIN_PERIOD_MS 100
@@ -42,7 +42,7 @@ struct collector {
 	struct log_drain logs;
 };
 
-static const char version[] = "kvmtrace (ptvisor)\n";
+static const char version[] = "kvmtrace (ptvisor) " PTV_VERSION "\n";
 
 static const char help[] =
 	"Usage: kvmtrace -o NAME [OPTION]...\n"
@@ -75,8 +75,8 @@ static int take_option(struct collect_options *options, int option)
 	case 'w':
 		return parse_duration("-w", optarg, &options->stopwatch_ms);
 	case 'b':
-		return parse_count("-b", optarg, PTV_SUBBUF_MIN_BYTES / KIB_BYTES,
-				   PTV_SUBBUF_MAX_BYTES / KIB_BYTES, &options->subbuf_kib);
+		return parse_count("-b", optarg, PTV_SUBBUF_MIN_BYTES / KIB,
+				   PTV_SUBBUF_MAX_BYTES / KIB, &options->subbuf_kib);
 	case 'n':
 		return parse_count("-n", optarg, 1, PTV_LOG_MAX_BYTES / PTV_SUBBUF_MIN_BYTES,
 				   &options->subbufs);
@@ -116,7 +116,7 @@ static int parse_options(struct collect_options *options, int argc, char **argv)
 
 	/* The original took a single sub-buffer, with which nothing can be written during a read. */
 	options->subbufs = MAX(options->subbufs, PTV_SUBBUF_MIN_COUNT);
-	if ((uint64_t)options->subbuf_kib * KIB_BYTES * options->subbufs > PTV_LOG_MAX_BYTES)
+	if ((uint64_t)options->subbuf_kib * KIB * options->subbufs > PTV_LOG_MAX_BYTES)
 		return fail("-b times -n is over %u MiB", PTV_LOG_MAX_BYTES >> 20);
 	return 0;
 }
@@ -139,7 +139,7 @@ static int start_session(struct collector *collector, const struct collect_optio
 {
 	struct ptv_session_config config = {
 		.scope = PTV_SCOPE_MACHINE,
-		.subbuf_bytes = options->subbuf_kib * KIB_BYTES,
+		.subbuf_bytes = options->subbuf_kib * KIB,
 		.subbuf_count = options->subbufs,
 	};
 
@@ -214,11 +214,11 @@ static int print_totals(const struct collector *collector)
 		uint64_t bytes = collector->logs.files[cpu].bytes;
 
 		if (bytes)
-			printf("  CPU%3u: %8" PRIu64 " KiB data\n", cpu, howmany(bytes, KIB_BYTES));
+			printf("  CPU%3u: %8" PRIu64 " KiB data\n", cpu, (uint64_t)howmany(bytes, KIB));
 		total += bytes;
 	}
 	printf("  Total:  lost %llu, %8" PRIu64 " KiB data\n", status.lost_records,
-	       howmany(total, KIB_BYTES));
+	       (uint64_t)howmany(total, KIB));
 	if (status.lost_records)
 		message("records were lost; try a larger -b or -n");
 	return 0;

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 
 #define BLANKS " \t\v\f"
-#define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_NO_BREAK_SPACE "\xc2\xa0"
 
 /* kvmtrace's ids begin here, so a decimal number below it can be a line's number. */

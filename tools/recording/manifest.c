@@ -12,7 +12,6 @@
 #include "recording/place.h"
 
 #define MANIFEST_MAX_BYTES (4 * MIB)
-#define UTF8_BOM "\xef\xbb\xbf"
 
 /* On failure, error->text is the reason, or empty if a message has given it. */
 static json_t *parse(const struct folder *folder, json_error_t *error)

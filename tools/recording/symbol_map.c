@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/set.h"
 
 #define FIRST_READ_BYTES (64U << 10)
-#define UTF8_BOM "\xef\xbb\xbf"
 #define BLANKS " \t"
 #define MAX_ADDRESS_DIGITS 16
 

@@ -5,25 +5,8 @@
 
 #include <stdbool.h>
 
+#include "common/x86.h"
 #include "names/label.h"
-
-enum exception_vector {
-	VECTOR_DE = 0,
-	VECTOR_DB = 1,
-	VECTOR_NMI = 2,
-	VECTOR_BP = 3,
-	VECTOR_OF = 4,
-	VECTOR_UD = 6,
-	VECTOR_NM = 7,
-	VECTOR_DF = 8,
-	VECTOR_TS = 10,
-	VECTOR_NP = 11,
-	VECTOR_SS = 12,
-	VECTOR_GP = 13,
-	VECTOR_PF = 14,
-	VECTOR_AC = 17,
-	VECTOR_COUNT = 256,
-};
 
 /* The bits of a page fault's error code. WRITE, USER and FETCH also describe an access. */
 #define PF_PRESENT 0x01U
