@@ -211,6 +211,12 @@ static void readers_print_every_record(void **state)
 		       text_format("kvmtrace_format <%s.rec/events.kvmtrace.0", run));
 }
 
+static void a_size_limit_is_an_error_and_no_signal(void **state)
+{
+	assert_status(*state, 2);
+	assert_contains(result_messages(*state), "File too large");
+}
+
 static void cut_recording_opens_and_says_so(void **state)
 {
 	assert_status(*state, 1);
@@ -245,6 +251,7 @@ int main(void)
 		NAMED_TEST(losses_are_marked_where_they_happen, "flood-small-buffer"),
 		NAMED_TEST(cut_recording_opens_and_says_so, "killed"),
 		NAMED_TEST(cut_recording_opens_and_says_so, "full"),
+		NAMED_TEST(a_size_limit_is_an_error_and_no_signal, "limited"),
 		NAMED_TEST(readers_print_every_record, "all"),
 		FOR_EACH_PART(PART_TEST)
 	};

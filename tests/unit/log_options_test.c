@@ -44,6 +44,9 @@ static void test_filters(void **state)
 	expect_lines(log_of("--vcpu 0 --pid 7 -e INTR rec"), "21000:INTR ");
 	expect_lines(log_of("--vcpu 1 rec"), "");
 	expect_lines(log_of("--pid 8 rec"), "");
+	assert_contains(captured.err, "no record is within the limits of --pid\n");
+	expect_lines(log_of("--pid 7 -e LMSW rec"), "");
+	assert_string_equal(captured.err, "");
 
 	assert_int_equal(log_of("-e IO_READ rec"), 0);
 	assert_contains(captured.out, "\n3000 (+        1000)  IO_READ");

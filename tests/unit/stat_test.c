@@ -145,6 +145,9 @@ static void test_interleaved_vcpus_add_up(void **state)
 	}
 	assert_int_equal(number_in(row_named(report, "vcpus", "2"), "total_ns"), vcpus[2].total);
 
+	assert_int_equal(stat_of("--vcpu 9 rec"), 0);
+	assert_contains(captured.err, "no record is within the limits of --vcpu\n");
+
 	report = report_of(stat_of("--json --vcpu 1 rec"), 0);
 	assert_int_equal(number_in(report, "vcpu_count"), 1);
 	assert_int_equal(number_in(json_object_get(report, "cost"), "total_ns"), vcpus[1].total);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/message.h"
+#include "common/reader_status.h"
 #include "doctor/diagnosis.h"
 
 #define STATUS_OBSTACLES 1
@@ -22,10 +23,8 @@ int cmd_doctor(int argc, char **argv)
 {
 	struct facts facts;
 
-	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-		fputs(usage, stdout);
-		return STATUS_OK;
-	}
+	if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")))
+		return print_help(usage);
 	if (argc > 1) {
 		message("doctor takes no argument, and '%s' is one", argv[1]);
 		return STATUS_ERROR;

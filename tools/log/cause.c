@@ -118,8 +118,7 @@ struct label cause_label(const struct cause *cause)
 	case CAUSE_EXCEPTION:
 		return named(label("exception %" PRIu64, number), vector_label(number));
 	case CAUSE_INTERRUPT:
-		return number == VECTOR_NMI ? label("NMI") :
-						 label("vector 0x%02" PRIx64, number);
+		return number == VECTOR_NMI ? label("NMI") : label("vector 0x%02" PRIx64, number);
 	case CAUSE_MMIO:
 		return named(label("MMIO 0x%" PRIx64 " %s", number, access), mmio_label(number));
 	case CAUSE_APIC:

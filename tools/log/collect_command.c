@@ -214,7 +214,8 @@ static int print_totals(const struct collector *collector)
 		uint64_t bytes = collector->logs.files[cpu].bytes;
 
 		if (bytes)
-			printf("  CPU%3u: %8" PRIu64 " KiB data\n", cpu, (uint64_t)howmany(bytes, KIB));
+			printf("  CPU%3u: %8" PRIu64 " KiB data\n", cpu,
+			       (uint64_t)howmany(bytes, KIB));
 		total += bytes;
 	}
 	printf("  Total:  lost %llu, %8" PRIu64 " KiB data\n", status.lost_records,

@@ -113,26 +113,29 @@ static int parse_options(struct log_options *options, int argc, char **argv)
 	return 0;
 }
 
-static bool is_wanted(const struct log_options *options, const struct log_reader *reader,
-		      const struct log_record *record)
-{
-	return (!options->event_count || is_listed(options, record->event)) &&
-	       scope_has(&options->scope, reader, record->pid, record->vcpu, record->time);
-}
-
 static void print_all(struct printer *printer, struct log_reader *reader,
 		      const struct log_options *options)
 {
 	const struct log_event *event;
+	bool any_in_scope = false;
 
 	if (!options->follow)
 		event_stream_show_progress(&reader->stream, PROGRESS_PRINTS_MEANWHILE);
 	do {
-		while ((event = log_reader_next(reader)))
-			if (is_wanted(options, reader, &event->record) &&
-			    !printer_add(printer, &event->record))
+		while ((event = log_reader_next(reader))) {
+			const struct log_record *record = &event->record;
+
+			if (!scope_has(&options->scope, reader, record->pid, record->vcpu,
+				       record->time))
+				continue;
+			any_in_scope = true;
+			if ((!options->event_count || is_listed(options, record->event)) &&
+			    !printer_add(printer, record))
 				return;
+		}
 	} while (printer_flush(printer) && log_reader_wait(reader));
+	if (!any_in_scope)
+		scope_explain_nothing(&options->scope);
 }
 
 static enum reader_status print_log(struct log_reader *reader, const struct log_options *options)

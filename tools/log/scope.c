@@ -47,6 +47,14 @@ int scope_take_option(struct scope *scope, int option)
 	}
 }
 
+void scope_explain_nothing(const struct scope *scope)
+{
+	if (scope->pid.given || scope->vcpu.given || scope->from.given || scope->to.given)
+		message("no record is within the limits of%s%s%s%s",
+			scope->pid.given ? " --pid" : "", scope->vcpu.given ? " --vcpu" : "",
+			scope->from.given ? " --from" : "", scope->to.given ? " --to" : "");
+}
+
 static uint64_t time_of(const struct moment *moment, const struct log_reader *reader)
 {
 	return moment->ns + (moment->relative ? reader->first_time : 0);

@@ -50,6 +50,9 @@ enum scope_option {
 /* Takes one of these options from option_next(), or its refusal. -1 after a message. */
 int scope_take_option(struct scope *scope, int option);
 
+/* For a reader that found nothing: says so if these options may be the cause. */
+void scope_explain_nothing(const struct scope *scope);
+
 /* Both ends are included. They are known once the reader has given a record. */
 uint64_t scope_start(const struct scope *scope, const struct log_reader *reader);
 uint64_t scope_end(const struct scope *scope, const struct log_reader *reader);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "common/message.h"
-#include "export/command.h"
+#include "common/reader_status.h"
 #include "doctor/command.h"
+#include "export/command.h"
 #include "flow/command.h"
 #include "gdb/command.h"
 #include "import/command.h"
@@ -77,12 +78,10 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
 		usage(stdout);
-		return STATUS_OK;
+		return reader_finish(READ_WHOLE);
 	}
-	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
-		puts("ptvisor " PTV_VERSION);
-		return STATUS_OK;
-	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
+		return print_help("ptvisor " PTV_VERSION "\n");
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(argv[1], command->name))
 			return command->run(argc - 1, argv + 1);

@@ -179,6 +179,7 @@ static enum exit_status run_here(struct guest *guest)
 
 	block_stop_signals(&stop_signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 
 	if (!guest->options.kvm) {
 		guest->options.trace.recorder.catch_crash = guest->medium;

@@ -195,6 +195,8 @@ static enum reader_status make_report(struct report *report, const char *path,
 	if (profile) {
 		if (!read_to_end(profile, options, report))
 			status = exit_tracker_status(&profile->tracker);
+		if (status != READ_FAILED && !report->vcpus)
+			scope_explain_nothing(&options->scope);
 		profile_free(profile);
 	}
 	if (reader)
