@@ -43,6 +43,11 @@ static bool ends_block(const struct x86_insn *insn)
 	}
 }
 
+static bool same_page(u64 a, u64 b)
+{
+	return !((a ^ b) & PAGE_MASK);
+}
+
 /* Whether it names a fixed address in its own page, as code that patches itself does. */
 static bool may_patch(const struct builder *b)
 {
@@ -53,7 +58,9 @@ static bool may_patch(const struct builder *b)
 	    insn->opcode == 0x8b || insn->opcode == 0x8d) /* the commonest that only read */
 		return false;
 	offset = x86_operand_offset(insn, NULL, b->behind);
-	return !((linear_address(insn->segment, offset, b->reader->mode) ^ b->flow.ip) & PAGE_MASK);
+	/* The block is remembered, and the segment may be CS's equal by the next time. */
+	return same_page(linear_address(insn->segment, offset, b->reader->mode), b->flow.ip) ||
+	       same_page(code_linear(b->reader, offset), b->flow.ip);
 }
 
 static u64 direct_target(const struct builder *b)
@@ -65,7 +72,7 @@ static bool fetch(struct builder *b, u64 rip)
 {
 	u64 ip = code_linear(b->reader, rip);
 
-	if ((ip & PAGE_MASK) != b->reader->linear ||
+	if (!same_page(ip, b->reader->linear) ||
 	    b->block->word_count > BLOCK_MAX_WORDS - INSN_MAX_WORDS ||
 	    code_decode(b->reader, ip, &b->insn))
 		return false;
@@ -87,8 +94,9 @@ static void cover(const struct builder *b)
 		if (!block->word_count || at - word->offset >= sizeof(u64)) {
 			word = &block->words[block->word_count++];
 			*word = (struct block_word){ min_t(u64, at, PAGE_4K - sizeof(u64)) };
-			memcpy(&word->value, b->reader->copy->bytes + word->offset, sizeof(u64));
 		}
+		/* Also into an earlier word, since this instruction may have updated the copy. */
+		memcpy(&word->value, b->reader->copy->bytes + word->offset, sizeof(u64));
 		size = min_t(u64, end, word->offset + sizeof(u64)) - at;
 		word->mask |= size_mask(size) << 8 * (at - word->offset);
 		at += size;
@@ -126,7 +134,7 @@ static bool add_insn(struct builder *b, u64 *rip)
 	*rip = straight ? b->behind : direct_target(b);
 	block->end = code_linear(b->reader, *rip);
 	block->plain = !ends_block(&b->insn);
-	if (!straight || !block->plain || block->end != b->flow.ip + b->flow.length)
+	if (!straight || block->end != b->flow.ip + b->flow.length)
 		block->turns |= BIT(block->count);
 	b->shadows |= (u32)loads_ss(&b->insn) << block->count;
 	block->insns[block->count++] = b->flow;
