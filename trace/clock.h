@@ -9,7 +9,7 @@
 #include <linux/percpu.h>
 #include <asm/tsc.h>
 
-/* Some 40 us at 3 GHz. Two clocks that differ by NTP's most, 500 ppm, drift 20 ns apart in it. */
+/* Some 40 us at 3 GHz. A clock that NTP slews by 500 ppm drifts 20 ns from the TSC in it. */
 #define CLOCK_WINDOW_TICKS BIT(17)
 #define CLOCK_SCALE_SHIFT 32
 
@@ -21,7 +21,7 @@ struct log_clock {
 
 DECLARE_PER_CPU(struct log_clock, log_clock);
 
-/* Starts a new window, and returns the time. */
+/* Reads the kernel's clock, starts a new window if it can, and returns the time. */
 u64 log_clock_adjust(void);
 
 /* Nanoseconds, which never go back on one CPU. With preemption off, and not from an interrupt. */
