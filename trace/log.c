@@ -14,6 +14,8 @@
 #include <linux/smp.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
+
 struct log_cpu {
 	/* Positions count from the start of the log, padding included. */
 	u64 head, tail;
@@ -54,7 +56,7 @@ static int remove_file(struct dentry *dentry)
 	return 0;
 }
 
-static int subbuf_is_free(struct rchan_buf *buf, void *subbuf, void *previous, size_t padding)
+static int subbuf_is_free(struct rchan_buf *buf, SUBBUF_START_PARAMETERS)
 {
 	const struct event_log *log = buf->chan->private_data;
 	u64 tail = smp_load_acquire(&per_cpu_ptr(log->cpus, buf->cpu)->tail);

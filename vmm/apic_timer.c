@@ -6,8 +6,8 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
+#include "compat.h"
 #include "vmm/apic.h"
-#include "vmm/compat.h"
 #include "vmm/vcpu.h"
 
 /* With a shorter period the vCPU would never reach its guest. */

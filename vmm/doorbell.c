@@ -3,7 +3,7 @@
 
 #include <linux/slab.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 
 #define KNOWN_FLAGS \
 	(KVM_IOEVENTFD_FLAG_DATAMATCH | KVM_IOEVENTFD_FLAG_PIO | KVM_IOEVENTFD_FLAG_DEASSIGN)

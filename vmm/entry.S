@@ -6,7 +6,7 @@
 #include <asm/segment.h>
 #include <asm/unwind_hints.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 
 #define VMCS_HOST_RSP 0x6c14
 

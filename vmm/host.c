@@ -12,7 +12,7 @@
 #include <asm/perf_event.h>
 #include <asm/tlbflush.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 #include "vmm/ept.h"
 #include "vmm/vcpu.h"
 

@@ -3,7 +3,7 @@
 #include <linux/sched/signal.h>
 #include <asm/fpu/api.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 #include "vmm/session.h"
 #include "vmm/state.h"
 #include "vmm/vcpu.h"

@@ -3,7 +3,7 @@
 #include <linux/kvm_host.h>
 #include <asm/trapnr.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 #include "vmm/io.h"
 #include "vmm/vcpu.h"
 
@@ -113,7 +113,8 @@ static __always_inline enum round handle_quickly(struct vcpu *vcpu)
 		if (exit->reason == EXIT_REASON_IO_INSTRUCTION &&
 		    !(exit->qualification & IO_QUALIFICATION_STRING)) {
 			vcpu->events.info = 0;
-			return io_exit(vcpu) == EXIT_TO_USER ? ROUND_USER : ROUND_AGAIN;
+			/* A doorbell has run other tasks' code, which may have signalled this one. */
+			return io_exit(vcpu) == EXIT_TO_USER ? ROUND_USER : ROUND_HOST_WORK;
 		}
 	}
 	inject_exit(vcpu);

@@ -8,7 +8,7 @@
 #include "vmm/session.h"
 #include "vmm/vcpu.h"
 
-/* Between two checks of the engine. With those of one more stop, they fit the overflow page. */
+/* Between two checks of the engine. With those of two more stops, they fit the overflow page. */
 #define UNCHECKED_BYTES 1024
 
 static void kick_writer(struct stream_writer *writer)

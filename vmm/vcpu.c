@@ -10,7 +10,7 @@
 #include <asm/fpu/api.h>
 #include <asm/tsc.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 #include "vmm/state.h"
 
 void vcpu_kick(struct vcpu *vcpu)

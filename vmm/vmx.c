@@ -9,7 +9,7 @@
 #include <asm/tlbflush.h>
 #include <asm/tsc.h>
 
-#include "vmm/compat.h"
+#include "compat.h"
 
 #define VMCS_REVISION_MASK 0x7fffffff
 #define BASIC_HAS_TRUE_CONTROLS BIT_ULL(55)

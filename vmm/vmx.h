@@ -59,6 +59,7 @@ failed:                                                     \
 		vmx_failed(name, shown);                    \
 	} while (0)
 
+/* 0 after a fault. The field must exist, and a VMCS must be current. */
 static __always_inline u64 vmread(unsigned long field)
 {
 	u64 value;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Everything that depends on the host kernel's version or configuration. Kbuild sets HAVE_*. */
-#ifndef VMM_COMPAT_H
-#define VMM_COMPAT_H
+#ifndef COMPAT_H
+#define COMPAT_H
 
 #include <linux/version.h>
 #include <asm/cpufeatures.h>
@@ -14,6 +14,11 @@
 /* Without it the kernel has no NMI entry for us, and its own entry code relies on TSC_AUX. */
 #if !IS_MODULE(CONFIG_KVM_INTEL) || !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS)
 #error "ptvisor needs a kernel with CONFIG_KVM_INTEL=m, CONFIG_RELAY and CONFIG_DEBUG_FS."
+#endif
+
+/* The log wakes its reader, and a doorbell its eventfd, with interrupts off. */
+#ifdef CONFIG_PREEMPT_RT
+#error "ptvisor cannot run in a PREEMPT_RT kernel. Use another kernel, or the lab."
 #endif
 
 #ifdef HAVE_asm_exc_nmi_kvm_vmx
@@ -39,6 +44,13 @@
 #define IMMEDIATE_EXIT HINT_UNSAFE_IN_KVM(immediate_exit)
 #else
 #define IMMEDIATE_EXIT immediate_exit
+#endif
+
+/* Those of relay's subbuf_start() behind the buffer. */
+#ifdef HAVE_prev_padding
+#define SUBBUF_START_PARAMETERS void *subbuf, void *previous, size_t padding
+#else
+#define SUBBUF_START_PARAMETERS void *subbuf, void *previous
 #endif
 
 /* The callbacks of struct syscore_ops, and its registration. */
