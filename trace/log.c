@@ -47,7 +47,7 @@ void log_module_exit(void)
 static struct dentry *create_file(const char *name, struct dentry *parent, umode_t mode,
 				  struct rchan_buf *buf, int *is_global)
 {
-	return debugfs_create_file(name, 0, parent, NULL, NULL);
+	return debugfs_create_file(name, 0, parent, NULL, (const struct file_operations *)NULL);
 }
 
 static int remove_file(struct dentry *dentry)
