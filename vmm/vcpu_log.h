@@ -38,13 +38,13 @@ static __always_inline void vcpu_log_record(struct vcpu_logs *logs, u32 head,
 	VCPU_LOG(vcpu, PTV_EVENT_##name | PTV_RECORD_TIMED, __VA_ARGS__)
 #define LOG_64(value) lower_32_bits(value), upper_32_bits(value)
 
-#define LOG_WORDS(...) (sizeof((u32[]){ 0, __VA_ARGS__ }) / sizeof(u32) - 1)
-#define LOG_COUNT(...)            \
-	(LOG_WORDS(__VA_ARGS__) + \
-	 BUILD_BUG_ON_ZERO(LOG_WORDS(__VA_ARGS__) > PTV_RECORD_WRITTEN_WORDS))
-
-#define VCPU_LOG(vcpu, event, ...)                                                 \
-	vcpu_log_record(&(vcpu)->logs, RECORD_HEAD(event, LOG_COUNT(__VA_ARGS__)), \
-			(const u32[1 + PTV_RECORD_WRITTEN_WORDS]){ 0, __VA_ARGS__ } + 1)
+#define VCPU_LOG(vcpu, event, ...)                                                         \
+	do {                                                                               \
+		const u32 words_[1 + PTV_RECORD_WRITTEN_WORDS] = { 0, __VA_ARGS__ };       \
+		const size_t count_ = sizeof((u32[]){ 0, __VA_ARGS__ }) / sizeof(u32) - 1; \
+                                                                                           \
+		BUILD_BUG_ON(count_ > PTV_RECORD_WRITTEN_WORDS);                           \
+		vcpu_log_record(&(vcpu)->logs, RECORD_HEAD(event, count_), words_ + 1);    \
+	} while (0)
 
 #endif
