@@ -43,7 +43,7 @@ u64 guest_cr4(void)
 	return as_guest_sees(GUEST_CR4, CR4_READ_SHADOW, CR4_GUEST_OWNED);
 }
 
-void cr_get(const struct vcpu *vcpu, struct control_regs *regs)
+static void cr_get(const struct vcpu *vcpu, struct control_regs *regs)
 {
 	*regs = (struct control_regs){ guest_cr0(), vmread(GUEST_CR3), guest_cr4(), vcpu->efer };
 }

@@ -14,7 +14,6 @@ struct control_regs {
 /* As the guest sees them. */
 u64 guest_cr0(void);
 u64 guest_cr4(void);
-void cr_get(const struct vcpu *vcpu, struct control_regs *regs);
 
 /* For user space and resets: any consistent combination. False, with no change, for any other. */
 bool cr_set(struct vcpu *vcpu, const struct control_regs *regs);

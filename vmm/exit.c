@@ -30,6 +30,7 @@ int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
 	return RESUME_GUEST;
 }
 
+/* Most skips need no call, and so no register saved. */
 int vcpu_skip(struct vcpu *vcpu)
 {
 	unsigned int length = vmread(VM_EXIT_INSTRUCTION_LEN);
@@ -42,7 +43,8 @@ int vcpu_skip(struct vcpu *vcpu)
 	return RESUME_GUEST;
 }
 
-int vcpu_give_up(struct vcpu *vcpu, u32 suberror)
+/* Ends KVM_RUN with KVM_EXIT_INTERNAL_ERROR: the guest did something that ptvisor lacks. */
+static int give_up(struct vcpu *vcpu, u32 suberror)
 {
 	struct kvm_run *run = vcpu->run;
 
@@ -138,7 +140,7 @@ static int exit_ept_violation(struct vcpu *vcpu)
 
 	/* Devices can be operands. They cannot hold a stack for events, page tables or code. */
 	if (vcpu->events.info)
-		return vcpu_give_up(vcpu, KVM_INTERNAL_ERROR_DELIVERY_EV);
+		return give_up(vcpu, KVM_INTERNAL_ERROR_DELIVERY_EV);
 	return emulate_instruction(vcpu);
 }
 
@@ -162,9 +164,9 @@ int exit_handle(struct vcpu *vcpu)
 	case EXIT_REASON_DR_ACCESS:
 		return debug_exit(vcpu);
 	case EXIT_REASON_IO_INSTRUCTION:
-		return vcpu->exit.qualification & IO_QUALIFICATION_STRING ?
-			       emulate_instruction(vcpu) :
-			       io_exit(vcpu);
+		if (vcpu->exit.qualification & IO_QUALIFICATION_STRING)
+			return emulate_instruction(vcpu);
+		return io_exit(vcpu);
 	case EXIT_REASON_MSR_READ:
 		return msr_read_exit(vcpu);
 	case EXIT_REASON_MSR_WRITE:
@@ -191,6 +193,6 @@ int exit_handle(struct vcpu *vcpu)
 	case EXIT_REASON_INVVPID:
 		return inject_exception(vcpu, X86_TRAP_UD, 0);
 	default:
-		return vcpu_give_up(vcpu, KVM_INTERNAL_ERROR_UNEXPECTED_EXIT_REASON);
+		return give_up(vcpu, KVM_INTERNAL_ERROR_UNEXPECTED_EXIT_REASON);
 	}
 }

@@ -29,9 +29,12 @@ static __always_inline bool is_swapped(enum swapped_msr which)
 	return which != SWAP_TSC_AUX || static_cpu_has(X86_FEATURE_RDTSCP);
 }
 
-#define for_each_swapped_msr(i)                                                \
-	_Pragma("GCC unroll 8") for (enum swapped_msr i = 0; i < SWAPPED_MSRS; \
-				     i++) if (is_swapped(i))
+/* Unrolled, each number is a constant. */
+/* clang-format off */
+#define for_each_swapped_msr(i) \
+	_Pragma("GCC unroll 8") \
+	for (enum swapped_msr i = 0; i < SWAPPED_MSRS; i++) if (is_swapped(i))
+/* clang-format on */
 
 static __always_inline void replace_msr(enum swapped_msr which, u64 present, u64 wanted)
 {
@@ -66,7 +69,8 @@ static noinline void arrive_on_cpu(struct vcpu *vcpu, int cpu)
 	store_idt(&host->idt);
 	host->idt.size = IDT_ENTRIES * sizeof(gate_desc) - 1;
 	host->gdt = (struct desc_ptr){ GDT_SIZE - 1, (unsigned long)get_cpu_gdt_ro(cpu) };
-	for_each_swapped_msr(i) host->msrs[i] = __rdmsr(swapped_numbers[i]);
+	for_each_swapped_msr(i)
+		host->msrs[i] = __rdmsr(swapped_numbers[i]);
 
 	vmwrite(HOST_IDTR_BASE, host->idt.address);
 	vmwrite(HOST_GDTR_BASE, host->gdt.address);
@@ -93,7 +97,8 @@ static void thread_state_enter(struct vcpu *vcpu)
 	vmwrite(HOST_FS_BASE, __rdmsr(MSR_FS_BASE));
 
 	host->msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
-	for_each_swapped_msr(i) replace_msr(i, host->msrs[i], vcpu->msrs.swapped[i]);
+	for_each_swapped_msr(i)
+		replace_msr(i, host->msrs[i], vcpu->msrs.swapped[i]);
 	host->swapped = true;
 }
 
@@ -122,11 +127,13 @@ static void thread_state_leave(struct vcpu *vcpu)
 		wrmsrl(MSR_FS_BASE, base);
 	}
 	if (host->gs) {
+		/* This also replaces the base, which the loop below may take for unchanged. */
 		load_gs_index(host->gs);
 		wrmsrl(MSR_KERNEL_GS_BASE, host->msrs[SWAP_KERNEL_GS_BASE]);
 	}
 
-	for_each_swapped_msr(i) replace_msr(i, vcpu->msrs.swapped[i], host->msrs[i]);
+	for_each_swapped_msr(i)
+		replace_msr(i, vcpu->msrs.swapped[i], host->msrs[i]);
 }
 
 u64 host_swapped_msr_get(struct vcpu *vcpu, enum swapped_msr which)

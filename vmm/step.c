@@ -343,7 +343,7 @@ static __always_inline bool ran_to_breakpoint(const struct stepper *stepper,
 {
 	const struct plan *plan = &stepper->plan;
 
-	/* Planning relies on may_emulate to say that the guest has no breakpoints of its own. */
+	/* With may_emulate, the guest has no breakpoints of its own, so the #DB is ours. */
 	return plan->plain && stepper->planner.may_emulate &&
 	       exit_is_exception(&vcpu->exit, X86_TRAP_DB) &&
 	       !(vcpu->exit.qualification & DR_STEP) && !(vcpu->rflags & X86_EFLAGS_TF) &&

@@ -112,9 +112,6 @@ int exit_handle(struct vcpu *vcpu);
 int vcpu_skip(struct vcpu *vcpu);
 int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length);
 
-/* Ends KVM_RUN with KVM_EXIT_INTERNAL_ERROR: the guest did something that ptvisor lacks. */
-int vcpu_give_up(struct vcpu *vcpu, u32 suberror);
-
 static inline struct vcpu *apic_vcpu(struct lapic *lapic)
 {
 	return container_of(lapic, struct vcpu, apic);
