@@ -145,22 +145,10 @@ static bool plan_fork(struct plan *plan, struct planner *planner, const struct v
 	return plan->end != plan->lead[0].ip;
 }
 
-/*
- * From RIP. If behind is not NULL, its fork is there, and it has just been found unchanged. False
- * if there can be no breakpoint.
- */
-static __always_inline bool plan_run(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
-				     const struct block *behind)
+/* From RIP, which is the start of block, unless that is NULL. False if there can be no breakpoint. */
+static __always_inline bool plan_block(struct plan *plan, struct planner *planner,
+				       const struct vcpu *vcpu, const struct block *block)
 {
-	const struct fork *fork = behind ? &behind->fork : NULL;
-	const struct block *block;
-
-	if (fork && !take_branch(plan, planner, vcpu, fork))
-		return plan_fork(plan, planner, vcpu, fork);
-
-	block = behind && behind->start == code_linear(&planner->reader, vcpu->rip) ?
-			behind :
-			block_at(planner->blocks, &planner->reader, vcpu->rip);
 	if (!block)
 		return false;
 	if (!block->count)
@@ -168,6 +156,17 @@ static __always_inline bool plan_run(struct plan *plan, struct planner *planner,
 	plan->lead_count = 0;
 	add_block(plan, &planner->reader, block);
 	return true;
+}
+
+/* The same from the fork at the end of a block that has just been found unchanged. */
+static __always_inline bool plan_behind(struct plan *plan, struct planner *planner,
+					struct vcpu *vcpu, const struct block *block)
+{
+	if (!take_branch(plan, planner, vcpu, &block->fork))
+		return plan_fork(plan, planner, vcpu, &block->fork);
+	if (block->start != code_linear(&planner->reader, vcpu->rip))
+		block = block_at(planner->blocks, &planner->reader, vcpu->rip);
+	return plan_block(plan, planner, vcpu, block);
 }
 
 static unsigned int free_slot(const struct debug_regs *debug)
@@ -272,6 +271,7 @@ void plan_make(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *first = NULL;
+	bool planned;
 
 	prepare_reader(reader, vcpu, place);
 	reader->stream = orders->code_stream;
@@ -283,7 +283,11 @@ void plan_make(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
 
 	if (!orders->one_insn && plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF))
 		first = block_at(planner->blocks, reader, vcpu->rip);
-	if (!first || !plan_run(plan, planner, vcpu, !first->count && first->forks ? first : NULL))
+	if (first && !first->count && first->forks)
+		planned = plan_behind(plan, planner, vcpu, first);
+	else
+		planned = plan_block(plan, planner, vcpu, first);
+	if (!planned)
 		plan_step(plan, reader, vcpu);
 }
 
@@ -291,13 +295,17 @@ void plan_next(struct plan *plan, struct planner *planner, struct vcpu *vcpu)
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *last = plan->block;
+	bool planned;
 
+	plan->emulated = false;
 	/* The block may have changed its own page's translation. */
 	reader->live = NULL;
-	if (last && !(last->forks && code_open(reader, plan->end) && reader->live == plan->live))
-		last = NULL;
-	plan->emulated = false;
-	if (!plan_run(plan, planner, vcpu, last))
+	if (last && last->forks && code_open(reader, plan->end) && reader->live == plan->live)
+		planned = plan_behind(plan, planner, vcpu, last);
+	else
+		planned = plan_block(plan, planner, vcpu,
+				     block_at(planner->blocks, reader, vcpu->rip));
+	if (!planned)
 		plan_step(plan, reader, vcpu);
 }
 
