@@ -310,7 +310,7 @@ static bool crosses_range(const struct rtit_regs *regs, u64 first, u64 last)
 /* Goes from first straight on to last, unless some instruction on the way needs a packet. */
 static inline bool skip(struct soft_unit *soft, u64 first, u64 last)
 {
-	if (has_ranges(&soft->regs) && crosses_range(&soft->regs, first, last))
+	if (crosses_range(&soft->regs, first, last))
 		return false;
 	for (unsigned int i = 0; i < soft->run_count; i++)
 		if (soft->runs[i].first <= last && soft->runs[i].last > first)

@@ -49,11 +49,6 @@ static inline bool loads_ss(const struct x86_insn *insn)
 	return insn->opcode == 0x17 || (insn->opcode == 0x8e && (insn->reg & 7) == SEG_SS);
 }
 
-static inline struct flow_insn flow_of(const struct x86_insn *insn, u64 ip)
-{
-	return (struct flow_insn){ ip, (s32)insn->immediate, insn->length, x86_branch_kind(insn) };
-}
-
 /* In 64-bit code, Intel's near branches ignore the operand size. */
 static inline unsigned int branch_size(const struct x86_insn *insn, enum code_mode mode)
 {

@@ -68,6 +68,11 @@ int x86_decode(struct x86_insn *insn, const u8 *bytes, unsigned int size, enum c
 
 enum branch_kind x86_branch_kind(const struct x86_insn *insn);
 
+static inline struct flow_insn flow_of(const struct x86_insn *insn, u64 ip)
+{
+	return (struct flow_insn){ ip, (s32)insn->immediate, insn->length, x86_branch_kind(insn) };
+}
+
 /* The memory operand's offset in its segment. next_rip is the address behind the instruction. */
 u64 x86_operand_offset(const struct x86_insn *insn, const u64 gprs[GPR_COUNT], u64 next_rip);
 

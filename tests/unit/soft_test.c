@@ -123,8 +123,7 @@ static struct flow_insn insn_at(const struct guest_place *at)
 	struct x86_insn decoded;
 
 	assert_int_equal(x86_decode(&decoded, code + (at->ip - CODE_BASE), 15, at->mode), 0);
-	return (struct flow_insn){ at->ip, (s32)decoded.immediate, decoded.length,
-				   x86_branch_kind(&decoded) };
+	return flow_of(&decoded, at->ip);
 }
 
 /* Without telling the unit. */

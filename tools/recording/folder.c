@@ -134,7 +134,7 @@ int folder_file_create(struct folder_file *file, const struct folder *folder, co
 	return 0;
 }
 
-static int write_failed(const struct folder_file *file)
+int folder_file_failed(const struct folder_file *file)
 {
 	return fail("cannot write %s/%s: %m", file->folder->path, file->name);
 }
@@ -147,7 +147,7 @@ int folder_file_append(struct folder_file *file, const void *bytes, size_t size)
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written < 0)
-			return write_failed(file);
+			return folder_file_failed(file);
 		done += written;
 		file->bytes += written;
 	}
@@ -159,7 +159,7 @@ int folder_file_close(struct folder_file *file)
 	int result = 0;
 
 	if (file->name && close(file->fd))
-		result = write_failed(file);
+		result = folder_file_failed(file);
 	free(file->name);
 	file->name = NULL;
 	return result;

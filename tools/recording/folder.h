@@ -55,6 +55,9 @@ void mapping_free(struct mapping *mapping);
 int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name);
 int folder_file_append(struct folder_file *file, const void *bytes, size_t size);
 
+/* Says that a write to it failed, by errno, and returns -1. */
+int folder_file_failed(const struct folder_file *file);
+
 /* Fails if the file system reports a write error only now. */
 int folder_file_close(struct folder_file *file);
 

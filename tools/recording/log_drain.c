@@ -51,7 +51,7 @@ static int drain_cpu(struct log_drain *drain, unsigned int cpu)
 	save.offset = file->bytes;
 	failed = (int)TEMP_FAILURE_RETRY(ioctl(drain->control, PTV_LOG_SAVE, &save));
 	file->bytes = save.offset;
-	return failed ? fail("cannot write %s/%s: %m", file->folder->path, file->name) : 0;
+	return failed ? folder_file_failed(file) : 0;
 }
 
 int log_drain_run(struct log_drain *drain)
