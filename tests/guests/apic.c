@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* The local APIC: priorities, the timer's modes and x2APIC. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 16 32 64
 /*
  * Every way to change the flow, for 16-, 32- and 64-bit code. The path depends on nothing that
  * differs between machines, and no instruction faults or jumps to itself, so QEMU's instruction

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32 64
 /* Uses its own hardware breakpoints, up to all four, which leaves a tracer none. */
 #include <asm/debugreg.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Fatal bugs of 64-bit kernels. */
 #include "cases.h"
 #include "runtime/apic.h"

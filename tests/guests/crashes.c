@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Ends in a triple fault. */
 #include "runtime/guest.h"
 

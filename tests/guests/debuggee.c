@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Gives gdb something to stop at on two vCPUs, then jumps through a bad pointer and crashes. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

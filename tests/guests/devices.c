@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Interrupts of the PIT, the RTC and the serial port, through the PIC and through the I/O APIC. */
 #include <linux/serial_reg.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* A fault during the delivery of another: some pairs make #DF, and others are taken in turn. */
 #include "runtime/traps.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /*
  * Causes each event that a guest can cause, in parts between markers. Every instruction that exits
  * has a label, by which tests/system/events_test.c knows its address.

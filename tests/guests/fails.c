@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Reports a failure through the exit port. */
 #include "runtime/guest.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Does a fixed job under a timer that is due again long before a stepped handler has returned. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

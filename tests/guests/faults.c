@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32 64
 /* Faults on plain instructions and on branches. Some are skipped, some are repaired and retried. */
 #include "runtime/traps.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Exits far faster than a small log buffer is drained. Each CPUID asks for the next leaf. */
 #include "floods.h"
 #include "runtime/guest.h"

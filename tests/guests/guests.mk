@@ -1,16 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The test guests. $(GUEST_DIR)/NAME-BITS.elf is tests/guests/NAME.c and NAME_*.S on the runtime.
+# The line "// Bits:" in NAME.c says which of 16, 32 and 64 are built.
 
 GUEST_DIR := $(BUILD)/guests
-GUESTS_16 := branches mmio
-GUESTS_32 := branches mmio breakpoints faults interrupts stepping paging string_io devices \
-	fails crashes hangs spins handover smp rewrites segment_bugs
-GUESTS_64 := workload branches mmio breakpoints faults interrupts stepping events floods apic \
-	debuggee double_fault refusals xsave rewrites spaces fast_timer own_pt mix naps bugs stalls
-
-GUESTS_16 += parity_real
-GUESTS_32 += parity_pae
-GUESTS_64 += $(addprefix parity_,apic delivery msrs registers rights windows)
+guests_of = $(basename $(notdir $(shell grep -l '^// Bits:.* $1' tests/guests/*.c)))
+$(foreach bits,16 32 64,$(eval GUESTS_$(bits) := $(call guests_of,$(bits))))
 
 GUEST_CFLAGS := -std=gnu11 -O1 -g -ffreestanding -fno-pic -fno-stack-protector \
 	-fcf-protection=none -fno-asynchronous-unwind-tables -mgeneral-regs-only -mno-red-zone \

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Prints what its loader has handed over, by Multiboot 1, Multiboot 2 or PVH. Modules are text. */
 #include "runtime/guest.h"
 

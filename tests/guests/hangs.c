@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Spins for ever with interrupts off, and never exits by itself. */
 #include "runtime/guest.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32 64
 /* Computes under a periodic timer, then sleeps on it. Ticks land anywhere, also between steps. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* A known mix of exits, each kind from a function of its own, for the profiler's tests. */
 #include "mix.h"
 #include "runtime/apic.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 16 32 64
 /*
  * Runs each encoding on RAM, where the CPU executes it, and on a device that acts as RAM, where
  * the hypervisor has to. Registers, flags and memory must end up the same.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Lives for long enough to be watched, and sleeps through it, which costs the lab nothing. */
 #include "naps.h"
 #include "runtime/apic.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /*
  * Uses Intel PT by hand. Each trace goes to the serial port as "trace NAME SIZE" and its bytes. A
  * machine without PT only does the work, which gives the path to compare with.

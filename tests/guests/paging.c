@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* 32-bit and PAE paging. Code, data and the APIC are used at addresses that only paging gives. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

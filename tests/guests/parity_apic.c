@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* The local APIC's registers in both modes, its priorities, and changes of the timer's mode. */
 #include "observe.h"
 #include "runtime/apic.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Each kind of event meets each kind of broken gate. The last one ends in a triple fault. */
 #include "observe.h"
 #include "runtime/apic.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Each MSR's value after reset, and what it makes of good and bad values. */
 #include "observe.h"
 

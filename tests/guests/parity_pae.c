@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* When PAE paging loads its four top entries, and the ways into and out of paging. */
 #include "observe.h"
 

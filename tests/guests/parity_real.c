@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 16
 /* Real mode: events without error codes, the limits of segments and of the IVT, and wrapping. */
 #include "observe.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* The rules of the control and debug registers, of PCIDs and of XSETBV, and what always exits. */
 #include "observe.h"
 

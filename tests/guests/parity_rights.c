@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Page rights, SMAP and SMEP, for accesses that the CPU makes and for those that are emulated. */
 #include "observe.h"
 

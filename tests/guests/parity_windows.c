@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* The exact instruction at which an interrupt, an NMI or a single-step trap gets in. */
 #include "observe.h"
 #include "runtime/apic.h"

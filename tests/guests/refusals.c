@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Values that a CPU refuses raise #GP and change nothing. Let through, many would hurt the host. */
 #include "runtime/traps.h"
 

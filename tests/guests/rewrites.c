@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32 64
 /* Changes its code as loaders, decompressors and text patching do. Each change alters the path. */
 #include "runtime/guest.h"
 

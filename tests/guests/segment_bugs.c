@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Fatal bugs of 32-bit kernels. */
 #include "cases.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Starts the other processors, restarts one, and reaches each by every kind of x2APIC message. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Moves to the higher half, then switches between two spaces with different code at one address. */
 #include "spaces.h"
 #include "runtime/guest.h"

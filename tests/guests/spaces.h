@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Where the spaces guest puts things. The filters in tests/system/in-lab use these numbers. */
+/* Where the spaces guest puts things. The filters in tests/system/groups use these numbers. */
 #ifndef GUESTS_SPACES_H
 #define GUESTS_SPACES_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* Stays in guest mode for long enough that the host can be interrupted there many times. */
 #include "runtime/guest.h"
 

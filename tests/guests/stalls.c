@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Bugs that hang a kernel. */
 #include "cases.h"
 #include "runtime/apic.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32 64
 /* Single-steps its own code with TF, and gets exactly the traps that the manual describes. */
 #include <asm/debugreg.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 32
 /* INS and OUTS: every size, both directions, and buffers that cross a page. */
 #include "runtime/guest.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* Compiled, branchy C for the benchmarks. It prints the TSC ticks of its second round. */
 #include "runtime/guest.h"
 

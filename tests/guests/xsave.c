@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// Bits: 64
 /* XSETBV, and x87, SSE and AVX state across exits to the module, the runner and the scheduler. */
 #include "runtime/apic.h"
 #include "runtime/traps.h"

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2154 # a part of in-lab, which has the variables
+
+events() {
+	run all events-64 --intercept all
+	run all-traced events-64 --intercept all --flow
+	run default events-64
+	run no-faults events-64 --no-faults
+	run no-faults-traced events-64 --no-faults --flow
+	run flood floods-64
+	run flood-small-buffer floods-64 --log-buffer 2K
+
+	keep host_interrupts insmod ../../module/6.1/host_interrupts.ko &
+	sleep 1
+	run interrupted spins-32
+	wait
+	profile
+	cut_short
+}
+
+# A recorder that is killed once it has written something, one whose disk fills, and one
+# under a limit on the size of files.
+cut_short() {
+	ptvisor run -o killed.rec --mem 16M "$guests/naps-64.elf" </dev/null >/dev/null 2>&1 &
+	until grep -sq . killed.rec/events.kvmtrace.0; do
+		sleep 0.02
+	done
+	kill -KILL $!
+	wait
+	keep killed ptvisor log killed.rec
+
+	mkdir small
+	mount -t tmpfs -o size=96k none small
+	keep filling ptvisor run -o small/full.rec --mem 16M --timeout 5s "$guests/floods-64.elf"
+	keep full ptvisor log small/full.rec
+	umount small
+
+	(ulimit -f 8 && keep limited ptvisor run -o limited.rec --mem 16M "$guests/floods-64.elf")
+}

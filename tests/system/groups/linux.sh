@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2154 # a part of in-lab, which has the variables
+
+kernel_line="console=ttyS0 loglevel=5 panic=-1 nokaslr mitigations=off cryptomgr.notests"
+
+# boot NAME INITRD [OPTION]...
+boot() {
+	name=$1
+	initrd=$2
+	shift 2
+	keep "$name" ptvisor run -o "$name.rec" --timeout 60s --initrd "$initrd" \
+		--append "$kernel_line" "$@" ../../system/vmlinuz
+}
+
+linux() {
+	boot linux ../initrd.cpio
+}
+
+# The guest's kernel is the lab's, at the same addresses.
+linux_function() {
+	cat /proc/kallsyms >/tmp/kallsyms
+	boot function ../../system/initrd.cpio --symbols /tmp/kallsyms \
+		--flow-range kmem_cache_create_usercopy
+}
+
+# Ticks come late while the guest is stepped, and Linux would blame the TSC, which perf needs.
+linux_perf() {
+	boot perf ../perf.cpio --mem 512M --timeout 5m --symbols ../known_calls \
+		--flow-range leaf-start --append "$kernel_line tsc=reliable"
+}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2154 # a part of in-lab, which has the variables
+
+# Ctrl-C, once the guest has begun to poll.
+interrupt() {
+	ptvisor run -o ctrl-c.rec --mem 16M --append polling "$guests/stalls-64.elf" \
+		</dev/null >ctrl-c.out 2>ctrl-c.err &
+	until ptvisor log ctrl-c.rec 2>/dev/null | grep -q 'port = 0x03fd'; do
+		sleep 0.02
+	done
+	kill -INT $!
+	wait $!
+	echo $? >ctrl-c.status
+}
+
+why() {
+	run loud segment_bugs-32 --append limit
+	keep client ptvisor record -o client.rec --symbols "$image" -- \
+		sh -c "$client/segment_bugs-32.elf --append limit"
+	interrupt
+	run flight bugs-64 --quiet --flow-keep-end --flow-buffer 4K --append late_wild_call
+	keep second-vm ptvisor record -o second-vm.rec --flow --symbols "$image" -- sh -c \
+		"$client/fails-32.elf; $client/bugs-64.elf --append wild_call"
+	while read -r guest row expected _; do
+		[ "$guest" != "#" ] || continue
+		set --
+		[ "$expected" != 4 ] || set -- --timeout 150ms
+		if [ "$row" = "${row%,*}" ]; then
+			run "$row.fixed" "$guest" --quiet --log-buffer 256K --append "$row fixed"
+		else
+			set -- "$@" "${row#*,}"
+		fi
+		run "$row" "$guest" --quiet --log-buffer 256K --append "${row%,*}" "$@"
+	done <why.cases
+}
