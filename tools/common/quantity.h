@@ -10,10 +10,13 @@
 int parse_count(const char *option, const char *text, unsigned int min, unsigned int max,
 		unsigned int *count);
 
-/* A whole number of bytes, or of K, M or G, which are powers of 1024: 4096, 4k, 256M, 1GiB. */
+/*
+ * Bytes, or K, M, G or T, which are powers of 1024: 4096, 4k, 256MB, 1.5GiB. A fraction that gives
+ * no whole number of bytes is rounded up to a page.
+ */
 int parse_size(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *bytes);
 
-/* A number in ns, us, ms, s, m or h: 500ms, 1.5s, 2m. This gives no message. */
+/* Numbers with falling units, from days to ns: 500ms, 1.5s, 2min, 1m30s. This gives no message. */
 bool text_is_time(const char *text, const char *default_unit, uint64_t *ns);
 
 /* Such a time, from 1 ms to a year. A bare number is seconds. */
