@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	if (size % 2)
-		request.initrd = (struct image){ "initrd", initrd, sizeof(initrd) };
+		request.initrd =
+			(struct image){ .path = "initrd", .bytes = initrd, .size = sizeof(initrd) };
 	memory.bytes = memory.bytes ?: malloc(RAM_BYTES);
 	request.kernel.bytes = malloc(size);
 	if (!memory.bytes || !request.kernel.bytes)

@@ -352,8 +352,12 @@ static void other_files_are_named_for_what_they_are(void **state)
 	expect_refusal("no Multiboot 1 header in its first 8 KiB");
 	put(0x1fe, 0xaa55);
 	assert_int_equal(medium_of(&request.kernel), MEDIUM_DISK);
-	put(0, 0x8b1f);
-	expect_refusal("gzip");
+	request.kernel.unpacked = true;
+	assert_int_equal(medium_of(&request.kernel), MEDIUM_NONE);
+	expect_refusal("a compressed disk");
+	request.kernel.unpacked = false;
+	put(0, 0x685a42);
+	expect_refusal("bzip2");
 	assert_int_equal(medium_of(&request.kernel), MEDIUM_NONE);
 	put(0x8000, 0x30444301);
 	put(0x8004, 0x3130);

@@ -11,6 +11,7 @@
 
 #include "common/message.h"
 #include "common/set.h"
+#include "common/unpack.h"
 #include "recording/layout.h"
 #include "recording/symbol_map.h"
 
@@ -206,7 +207,7 @@ int symbols_load(struct symbols *symbols, int fd, const char *name)
 
 int symbols_open(struct symbols *symbols, const char *path)
 {
-	int fd = path_read(path);
+	int fd = unpack(path_read(path), path, UNPACK_MAX_BYTES, NULL);
 	int result;
 
 	*symbols = (struct symbols){};

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/symbols_copy.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/unpack.h"
 #include "recording/layout.h"
 #include "recording/symbols.h"
 
-int symbols_copy(const struct folder *folder, int source, const char *path)
+static int copy_file(const struct folder *folder, int source, const char *path)
 {
 	uint8_t buffer[64 << 10];
 	struct folder_file file;
@@ -22,4 +24,18 @@ int symbols_copy(const struct folder *folder, int source, const char *path)
 	if (size < 0)
 		message("cannot read %s: %m", path);
 	return folder_file_close(&file) || size ? -1 : 0;
+}
+
+int symbols_copy(const struct folder *folder, int source, const char *path)
+{
+	int fd = fcntl(source, F_DUPFD_CLOEXEC, 0), result;
+
+	if (fd < 0)
+		return fail("cannot read %s: %m", path);
+	fd = unpack(fd, path, UNPACK_MAX_BYTES, NULL);
+	if (fd < 0)
+		return -1;
+	result = copy_file(folder, fd, path);
+	close(fd);
+	return result;
 }

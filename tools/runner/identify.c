@@ -23,9 +23,9 @@ struct signature {
 /* The first match counts: an ISO or an EFI program may have a boot sector's mark too. */
 static const struct signature signatures[] = {
 	{ 0x8001, "CD001", .medium = MEDIUM_CD },
-	{ 0, "\x1f\x8b", .what = "is compressed with gzip; unpack it first" },
-	{ 0, "\3757zXZ", .what = "is compressed with xz; unpack it first" },
-	{ 0, "\x28\xb5\x2f\xfd", .what = "is compressed with zstd; unpack it first" },
+	{ 0, "BZh", .what = "is compressed with bzip2; unpack it first" },
+	{ 0, "\x04\x22\x4d\x18", .what = "is compressed with lz4; unpack it first" },
+	{ 0, "\x02\x21\x4c\x18", .what = "is compressed with lz4; unpack it first" },
 	{ 0, "07070", .what = "is a cpio archive; an initramfs goes after --initrd" },
 	{ 0, "QFI\xfb", .medium = MEDIUM_QCOW },
 	{ 0x38, "ARM\x64", .what = "is a Linux kernel for another architecture, arm64" },
@@ -92,6 +92,9 @@ enum medium medium_of(const struct image *image)
 {
 	enum medium medium = signature_of(image)->medium;
 
+	/* QEMU opens a medium by its path. */
+	if (image->unpacked)
+		return MEDIUM_NONE;
 	return medium == MEDIUM_DISK && image->size == FLOPPY_BYTES ? MEDIUM_FLOPPY : medium;
 }
 
@@ -104,5 +107,7 @@ const char *identify_image(const struct image *image)
 	elf_end(elf);
 	if (is_elf)
 		return identify_elf(image, &header);
+	if (image->unpacked && signature_of(image)->medium)
+		return "is a compressed disk or ISO; unpack it first";
 	return signature_of(image)->what ?: identify_bad_multiboot(image);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/unpack.h"
 #include "recording/folder.h"
 
 static int map_file(struct image *image, int fd)
@@ -30,23 +31,37 @@ static int map_file(struct image *image, int fd)
 	return 0;
 }
 
-int image_open(struct image *image, const char *path)
+/* Takes over fd, which is -1 after a message. */
+static int adopt_file(struct image *image, int fd)
 {
-	int fd = path_read(path);
-	int result;
-
-	*image = (struct image){ .path = path };
 	if (fd < 0)
 		return -1;
-	result = map_file(image, fd);
-	close(fd);
-	return result;
+	if (map_file(image, fd)) {
+		close(fd);
+		return -1;
+	}
+	image->fd = fd;
+	return 0;
+}
+
+int image_open(struct image *image, const char *path)
+{
+	*image = (struct image){ .path = path };
+	return adopt_file(image, unpack(path_read(path), path, UNPACK_MAX_BYTES, &image->unpacked));
+}
+
+int image_open_verbatim(struct image *image, const char *path)
+{
+	*image = (struct image){ .path = path };
+	return adopt_file(image, path_read(path));
 }
 
 void image_close(struct image *image)
 {
-	if (image->bytes)
-		munmap(image->bytes, image->size);
+	if (!image->bytes)
+		return;
+	munmap(image->bytes, image->size);
+	close(image->fd);
 }
 
 bool image_holds(const struct image *image, uint64_t offset, uint64_t size)

@@ -12,10 +12,15 @@ struct image {
 	const char *path;
 	uint8_t *bytes;
 	size_t size;
+	int fd; /* has these bytes, and stays open as long as they do */
+	bool unpacked; /* the file at path is compressed, and fd is one in memory */
 };
 
-/* Maps a regular file that is not empty. -1 after a message. */
+/* Maps a regular file that is not empty, unpacked if it is compressed. -1 after a message. */
 int image_open(struct image *image, const char *path);
+
+/* The same, but as it is: for an initrd or a module, which the guest unpacks itself. */
+int image_open_verbatim(struct image *image, const char *path);
 
 /* Harmless on a zeroed image, and after a failure to open. */
 void image_close(struct image *image);

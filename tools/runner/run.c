@@ -48,12 +48,12 @@ static int load_files(struct guest *guest, struct boot_request *request)
 	if (guest->medium)
 		return qemu_check(options, &request->kernel, guest->medium);
 
-	if (options->initrd && image_open(&request->initrd, options->initrd))
+	if (options->initrd && image_open_verbatim(&request->initrd, options->initrd))
 		return -1;
 	for (unsigned int i = 0; i < options->module_count; i++) {
 		request->modules[i].args = options->modules[i].args;
-		if (image_open(&request->modules[request->module_count++].image,
-			       options->modules[i].path))
+		if (image_open_verbatim(&request->modules[request->module_count++].image,
+					options->modules[i].path))
 			return -1;
 	}
 	return load_guest(&guest->memory, request, &guest->entry);
