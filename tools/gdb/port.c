@@ -42,10 +42,12 @@ int gdb_port_accept(int socket, unsigned int port, int cancel, int *peer)
 	if (inherited ? channel_announce() : channel_listen(socket))
 		return -1;
 	message("waiting for gdb: target remote 127.0.0.1:%u", port);
-	if (TEMP_FAILURE_RETRY(poll(waits, 2, -1)) < 0)
-		return fail("cannot wait for gdb: %m");
-	if (waits[1].revents)
-		return 0;
-	*peer = inherited ? dup(socket) : channel_accept(socket);
+	do {
+		if (TEMP_FAILURE_RETRY(poll(waits, 2, -1)) < 0)
+			return fail("cannot wait for gdb: %m");
+		if (waits[1].revents)
+			return 0;
+		*peer = inherited ? dup(socket) : channel_accept(socket);
+	} while (*peer < 0 && errno == EAGAIN);
 	return *peer < 0 ? fail("cannot accept gdb's connection: %m") : 1;
 }

@@ -10,8 +10,8 @@
 int gdb_port_open(unsigned int *port);
 
 /*
- * Says where it waits, and waits for one gdb. Returns 1 with the connection in *peer, 0 if input
- * came on cancel first, or -1 after a message.
+ * Says where it waits, and waits for one gdb of this user or of root. Returns 1 with the connection
+ * in *peer, 0 if input came on cancel first, or -1 after a message.
  */
 int gdb_port_accept(int socket, unsigned int port, int cancel, int *peer);
 

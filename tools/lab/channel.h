@@ -30,7 +30,11 @@ int channel_announce(void);
 
 int channel_listen(int socket);
 
-/* Takes one connection and refuses all later ones. -1 comes with errno and no message. */
+/*
+ * Takes one connection, of this user or of root, and refuses all later ones. -1 comes with errno.
+ * That is EAGAIN if someone else was turned away: only then is there a message, and the socket
+ * listens on.
+ */
 int channel_accept(int socket);
 
 /* What to poll for input, or -1. */
