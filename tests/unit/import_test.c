@@ -24,6 +24,8 @@
 #define UNPACK \
 	"trace-cmd convert --file-version 6 --compression none -i traces/mix.dat -o plain.dat >/dev/null 2>&1"
 
+#define SLEEP_NS (MIX_SLEEP_MS * NS_PER_MS)
+
 static const char *traces = "tests/data/kvm";
 
 static int enter(void **state)
@@ -183,6 +185,57 @@ static void test_an_overrun_is_marked(void **state)
 	assert_int_equal(reported(dropped), 1);
 }
 
+/* The guest sleeps for a known time, and the lab's TSC has 200 MHz. */
+static void expect_true_times(const char *arguments)
+{
+	char line[128];
+
+	snprintf(line, sizeof(line), "import -o rec %s", arguments);
+	assert_int_equal(run_captured(cmd_import, line), 0);
+	assert_int_equal(run_captured(cmd_stat, "stat --json rec"), 0);
+	assert_in_range(number_in(json_object_get(captured_json(), "idle"), "median_ns"),
+			SLEEP_NS - SLEEP_NS / 10, SLEEP_NS + SLEEP_NS / 10);
+}
+
+static void test_every_clock_gives_ns(void **state)
+{
+	(void)state;
+	expect_true_times("traces/mix.dat");
+	expect_true_times("traces/tsc-with-rate.dat");
+	expect_true_times("traces/local-with-rate.dat");
+	expect_true_times("traces/local-instance.dat");
+	expect_true_times("--clock-rate 200MHz traces/tsc.dat");
+	expect_true_times("--clock-rate 0.2ghz traces/tsc-version-6.dat");
+	expect_true_times("--clock-rate 200000kHz traces/tsc-instance.dat");
+	expect_true_times("--clock-rate 200MHz traces/tsc-with-rate.dat");
+	expect_true_times("--clock-rate 200MHz traces/mix.dat");
+}
+
+static void test_a_clock_with_no_rate_is_refused_by_name(void **state)
+{
+	static const char *const refusals[][2] = {
+		{ "tsc.dat", "clock x86-tsc" },
+		{ "tsc-version-6.dat", "clock x86-tsc" },
+		{ "tsc-instance.dat", "clock x86-tsc" },
+		{ "counter.dat", "clock counter" },
+		{ "uptime.dat", "clock uptime" },
+		{ "tsc.dat --clock-rate 2600", "with its unit" },
+		{ "tsc.dat --clock-rate 0Hz", "with its unit" },
+		{ "tsc.dat --clock-rate 1e3Hz", "with its unit" },
+	};
+	char line[128];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {
+		snprintf(line, sizeof(line), "import -o rec traces/%s", refusals[i][0]);
+		assert_int_equal(run_captured(cmd_import, line), 2);
+		assert_contains(captured.err, refusals[i][1]);
+		assert_int_equal(access("rec", F_OK), -1);
+	}
+	assert_int_equal(import("-o rec --clock-rate 1GHz traces/counter.dat"), 0);
+	assert_int_equal(import("-o rec --clock-rate 100Hz traces/uptime.dat"), 0);
+}
+
 struct rewrite {
 	char *at;
 	const char *end;
@@ -309,6 +362,8 @@ int main(int argc, char **argv)
 		import_test(test_three_guests_at_once),
 		import_test(test_a_thread_that_moves_is_anchored_anew),
 		import_test(test_an_overrun_is_marked),
+		import_test(test_every_clock_gives_ns),
+		import_test(test_a_clock_with_no_rate_is_refused_by_name),
 		import_test(test_amds_names),
 		import_test(test_a_wrong_input_costs_no_recording),
 		import_test(test_damaged_traces_end_with_a_status),

@@ -29,15 +29,17 @@ struct import_options {
 	const char *folder;
 	const char *symbols;
 	const char *trace;
+	uint64_t clock_hz; /* or 0 */
 	bool help;
 };
 
 static const char help[] =
-	"Usage: ptvisor import -o REC [--symbols FILE] TRACE\n"
+	"Usage: ptvisor import -o REC [OPTION]... TRACE\n"
 	"Turns what trace-cmd recorded of KVM into a recording, for log, stat, diff and export.\n"
 	"\n"
-	"  -o, --output REC  the folder to write\n"
-	"  --symbols FILE    an ELF file or a System.map that names the guest's code\n"
+	"  -o, --output REC   the folder to write\n"
+	"  --symbols FILE     an ELF file or a System.map that names the guest's code\n"
+	"  --clock-rate RATE  such as 2.6GHz, for a trace clock that does not count ns\n"
 	"\n"
 	"Exit status: 0, or 1 if the trace had lost events, or 2 on an error.\n"
 	"\n"
@@ -51,6 +53,7 @@ static int parse_options(struct import_options *options, int argc, char **argv)
 	static const struct option names[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "symbols", required_argument, NULL, 's' },
+		{ "clock-rate", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -63,7 +66,7 @@ static int parse_options(struct import_options *options, int argc, char **argv)
 			options->symbols = optarg;
 		else if (option == 'h')
 			options->help = true;
-		else
+		else if (option != 'c' || clock_parse_rate(optarg, &options->clock_hz))
 			return -1;
 	}
 	if (!options->help && (!options->folder || argc - optind != 1))
@@ -71,29 +74,6 @@ static int parse_options(struct import_options *options, int argc, char **argv)
 			"import takes -o REC and one trace; 'ptvisor import --help' has an example");
 	options->trace = argv[optind];
 	return 0;
-}
-
-static struct tracecmd_input *open_trace(const char *path)
-{
-	struct tracecmd_input *trace = tracecmd_open(path, TRACECMD_FL_LOAD_NO_PLUGINS);
-
-	if (!trace)
-		message("%s is not a file of trace-cmd's, or is cut short or damaged", path);
-	return trace;
-}
-
-static int find_vendor(const char *path, enum vendor *vendor)
-{
-	struct tracecmd_input *trace = open_trace(path);
-	bool found;
-
-	if (!trace)
-		return -1;
-	found = convert_find_vendor(trace, vendor);
-	tracecmd_close(trace);
-	return found ? 0 :
-		       fail("%s holds no kvm_exit event of x86; record a running guest with 'trace-cmd record -e kvm', and without -B",
-			    path);
 }
 
 static json_t *describe_import(const char *path, enum vendor vendor)
@@ -105,21 +85,17 @@ static json_t *describe_import(const char *path, enum vendor vendor)
 			 "stepping", 0, "flow", false, "final_state");
 }
 
-static enum reader_status write_events(const struct folder *folder, const char *path,
-				       enum vendor vendor, json_t *manifest)
+static enum reader_status write_events(const struct folder *folder, const struct kvm_trace *trace,
+				       json_t *manifest)
 {
-	struct tracecmd_input *trace = open_trace(path);
 	struct conversion_totals totals = {};
 	struct log_writer writer;
 	json_auto_t *logs = NULL;
 	int result;
 
-	if (!trace)
-		return READ_FAILED;
 	log_writer_init(&writer, folder);
-	result = convert_trace(trace, vendor, &writer, &totals);
+	result = convert_trace(trace, &writer, &totals);
 	logs = log_writer_finish(&writer);
-	tracecmd_close(trace);
 	if (result || !logs)
 		return READ_FAILED;
 	if (json_object_update_new(manifest,
@@ -137,10 +113,10 @@ static enum reader_status write_events(const struct folder *folder, const char *
 	return totals.lost ? READ_WITH_HOLES : READ_WHOLE;
 }
 
-static enum reader_status write_recording(const struct import_options *options, enum vendor vendor,
-					  int symbols)
+static enum reader_status write_recording(const struct import_options *options,
+					  const struct kvm_trace *trace, int symbols)
 {
-	json_auto_t *manifest = describe_import(options->trace, vendor);
+	json_auto_t *manifest = describe_import(trace->path, trace->vendor);
 	enum reader_status status = READ_FAILED;
 	struct folder folder;
 
@@ -148,7 +124,7 @@ static enum reader_status write_recording(const struct import_options *options, 
 		return READ_FAILED;
 	if (!manifest_store(&folder, manifest) &&
 	    (symbols < 0 || !symbols_copy(&folder, symbols, options->symbols)))
-		status = write_events(&folder, options->trace, vendor, manifest);
+		status = write_events(&folder, trace, manifest);
 	folder_close(&folder);
 	return status;
 }
@@ -169,14 +145,14 @@ static enum reader_status import(const struct import_options *options)
 {
 	int symbols = options->symbols ? open_symbols(options->symbols) : -1;
 	enum reader_status status = READ_FAILED;
-	enum vendor vendor;
+	struct kvm_trace trace;
 
 	if (options->symbols && symbols < 0)
 		return READ_FAILED;
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracecmd_set_loglevel(TEP_LOG_NONE);
-	if (!find_vendor(options->trace, &vendor))
-		status = write_recording(options, vendor, symbols);
+	if (!kvm_trace_find(&trace, options->trace, options->clock_hz))
+		status = write_recording(options, &trace, symbols);
 	if (symbols >= 0)
 		close(symbols);
 	return status;

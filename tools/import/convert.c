@@ -14,7 +14,6 @@
 #include "names/cpu.h"
 
 /* As KVM's tracepoints spell them. */
-#define ISA_SVM 2
 #define MMIO_READ_DONE 1
 #define MMIO_WRITTEN 2
 
@@ -49,7 +48,7 @@ struct binding {
 };
 
 struct converter {
-	enum vendor vendor;
+	const struct kvm_trace *trace;
 	struct log_writer *writer;
 	struct conversion_totals *totals;
 	struct binding *bindings; /* ends with one that has no tracepoint */
@@ -137,7 +136,7 @@ static void on_vm_exit(struct converter *converter, const uint64_t *field)
 {
 	converter->totals->exits++;
 	PUT_TIMED(converter, VMEXIT, field[REASON], WIDE(field[RIP]));
-	if (converter->vendor == VENDOR_AMD)
+	if (converter->trace->vendor == VENDOR_AMD)
 		explain_amd_exit(converter, field);
 	else
 		explain_intel_exit(converter, field);
@@ -297,17 +296,6 @@ static const struct tracepoint tracepoints[] = {
 
 #define TRACEPOINTS ARRAY_SIZE(tracepoints)
 
-/* The file gives both the field's place and the record's size, and the library checks neither. */
-static uint64_t read_field(struct tep_format_field *field, const struct tep_record *record)
-{
-	unsigned long long value;
-
-	if (!field || field->offset < 0 || (int64_t)field->offset + field->size > record->size ||
-	    tep_read_number_field(field, record->data, &value))
-		return 0;
-	return value;
-}
-
 static void bind_tracepoints(struct tep_handle *formats, struct binding *binding)
 {
 	for (const struct tracepoint *point = tracepoints; point < tracepoints + TRACEPOINTS;
@@ -342,7 +330,7 @@ static int enter_thread(struct converter *converter, struct tep_handle *formats,
 	if (!thread)
 		return -1;
 	thread->source.cpu = record->cpu;
-	thread->source.time = record->ts;
+	thread->source.time = clock_ns(&converter->trace->clock, record->ts);
 	return 0;
 }
 
@@ -384,56 +372,27 @@ static int convert_record(struct tracecmd_input *trace, struct tep_record *recor
 	return converter->result;
 }
 
-int convert_trace(struct tracecmd_input *trace, enum vendor vendor, struct log_writer *writer,
+int convert_trace(const struct kvm_trace *trace, struct log_writer *writer,
 		  struct conversion_totals *totals)
 {
+	struct tracecmd_input *input = kvm_trace_open(trace);
 	struct binding bindings[TRACEPOINTS + 1] = {};
-	struct converter converter = { .vendor = vendor,
+	struct converter converter = { .trace = trace,
 				       .writer = writer,
 				       .totals = totals,
 				       .bindings = bindings,
 				       .threads = SET_OF(struct thread, compare_threads) };
 
-	bind_tracepoints(tracecmd_get_tep(trace), bindings);
+	if (!input)
+		return -1;
+	bind_tracepoints(tracecmd_get_tep(input), bindings);
 	/* libtracecmd does not say how much of a trace is left. */
 	progress_begin_timed("importing");
-	if (tracecmd_iterate_events(trace, NULL, 0, convert_record, &converter) < 0 &&
+	if (tracecmd_iterate_events(input, NULL, 0, convert_record, &converter) < 0 &&
 	    !converter.result)
 		converter.result = fail("cannot read the trace to its end");
 	progress_end();
+	tracecmd_close(input);
 	set_free(&converter.threads);
 	return converter.result;
-}
-
-struct vendor_search {
-	struct tep_event *exit;
-	bool found;
-	enum vendor vendor;
-};
-
-static int look_for_exit(struct tracecmd_input *trace, struct tep_record *record, int cpu,
-			 void *context)
-{
-	struct vendor_search *search = context;
-
-	(void)cpu;
-	if (search->found || tep_data_type(tracecmd_get_tep(trace), record) != search->exit->id)
-		return -search->found;
-	search->found = true;
-	search->vendor = read_field(tep_find_field(search->exit, "isa"), record) == ISA_SVM ?
-				 VENDOR_AMD :
-				 VENDOR_INTEL;
-	return -1;
-}
-
-bool convert_find_vendor(struct tracecmd_input *trace, enum vendor *vendor)
-{
-	struct vendor_search search = { .exit = tep_find_event_by_name(tracecmd_get_tep(trace),
-								       "kvm", "kvm_exit") };
-
-	/* Other architectures have a kvm_exit too, with other fields. */
-	if (search.exit && tep_find_field(search.exit, "isa"))
-		tracecmd_iterate_events(trace, NULL, 0, look_for_exit, &search);
-	*vendor = search.vendor;
-	return search.found;
 }
