@@ -7,23 +7,36 @@
 
 #include "common/colour.h"
 #include "common/progress.h"
+#include "common/utf8.h"
 
-/* The C1 controls, as UTF-8 spells them. */
-static bool starts_c1(const unsigned char *text)
+/* C0, DEL and C1, and what breaks a line or turns the direction of the text after it. */
+static bool is_control(uint32_t character)
 {
-	return text[0] == 0xc2 && text[1] >= 0x80 && text[1] < 0xa0;
+	return character < ' ' || (character >= 0x7f && character < 0xa0) ||
+	       (character >= 0x2028 && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
 }
 
 void put_text(FILE *out, const char *text)
 {
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-		if (starts_c1(at))
-			fprintf(out, "\\xc2\\x%02x", *++at);
-		else if (*at < ' ' || *at == 0x7f)
-			fprintf(out, "\\x%02x", *at);
-		else
-			putc(*at, out);
+	const char *plain = text;
+
+	while (*text) {
+		uint32_t character;
+		const char *next = text + utf8_decode(text, &character);
+
+		/* What is not UTF-8 may be Latin-1, where one byte is a C1 control. */
+		if (next == text)
+			character = (unsigned char)*next++;
+		if (is_control(character)) {
+			fwrite(plain, 1, text - plain, out);
+			while (text < next)
+				fprintf(out, "\\x%02x", (unsigned char)*text++);
+			plain = next;
+		}
+		text = next;
 	}
+	fwrite(plain, 1, text - plain, out);
 }
 
 void message(const char *format, ...)

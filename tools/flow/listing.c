@@ -54,8 +54,8 @@ static void describe(struct line *line, const struct places *places)
 
 	line->heading = (struct label){};
 	if (symbol) {
-		line->heading =
-			label("%s%s%s", symbol->name, *source.text ? "  " : "", source.text);
+		line->heading = label("%s%s%s", function_label(places, address).text,
+				      *source.text ? "  " : "", source.text);
 		offset = label("+0x%" PRIx64, address - symbol->address);
 	}
 	line->text = label("  %8" PRIx64 "  %-7s %s", address, offset.text,

@@ -6,12 +6,30 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
+
+#include "common/message.h"
+#include "common/utf8.h"
+#include "recording/symbols_elf.h"
+
+/* It leaves a label room for an offset or a source line. */
+#define NAME_MAX_BYTES 160
+#define CHECKSUM_BYTES sizeof("...12345678")
 
 void places_read_lines(struct places *places)
 {
-	places->dwarf = places->symbols.elf ?
-				dwarf_begin_elf(places->symbols.elf, DWARF_C_READ, NULL) :
-				NULL;
+	Elf *elf = places->symbols.elf;
+	bool unpacked;
+
+	places->dwarf = NULL;
+	places->sections = NULL;
+	if (!elf)
+		return;
+	unpacked = !debug_sections_unpack(elf, &places->sections);
+	places->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (unpacked && !places->dwarf && elf_has_debug_info(elf))
+		message("no source lines: the symbols' debug sections cannot be read: %s",
+			dwarf_errmsg(-1));
 }
 
 void places_open(struct places *places, const struct folder *folder)
@@ -24,13 +42,27 @@ void places_close(struct places *places)
 {
 	dwarf_end(places->dwarf);
 	symbols_free(&places->symbols);
+	debug_sections_free(places->sections);
+}
+
+/* Instances of a template may differ only at their ends, and readers group rows by this label. */
+static struct label name_label(const char *name)
+{
+	size_t length = strlen(name);
+	int kept = NAME_MAX_BYTES - CHECKSUM_BYTES;
+
+	if (length <= NAME_MAX_BYTES)
+		return label("%s", name);
+	while (kept && utf8_continues(name[kept]))
+		kept--;
+	return label("%.*s...%08lx", kept, name, crc32_z(0, (const uint8_t *)name, length));
 }
 
 struct label function_label(const struct places *places, uint64_t address)
 {
 	const struct symbol *symbol = symbols_find(&places->symbols, address);
 
-	return symbol ? label("%s", symbol->name) : label("0x%" PRIx64, address);
+	return symbol ? name_label(symbol->name) : label("0x%" PRIx64, address);
 }
 
 struct label instruction_label(const struct places *places, uint64_t address)
@@ -39,7 +71,7 @@ struct label instruction_label(const struct places *places, uint64_t address)
 
 	if (!symbol || symbol->address == address)
 		return function_label(places, address);
-	return label("%s+0x%" PRIx64, symbol->name, address - symbol->address);
+	return label("%s+0x%" PRIx64, name_label(symbol->name).text, address - symbol->address);
 }
 
 /* dwarf_addrdie() needs .debug_aranges, which clang does not write. */

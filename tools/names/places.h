@@ -5,12 +5,14 @@
 
 #include <elfutils/libdw.h>
 
+#include "names/debug_sections.h"
 #include "names/label.h"
 #include "recording/symbols.h"
 
 struct places {
 	struct symbols symbols;
 	Dwarf *dwarf; /* NULL without debug information */
+	struct debug_section *sections;
 };
 
 struct source_line {
@@ -24,7 +26,7 @@ void places_close(struct places *places);
 /* For places whose symbols came from elsewhere. */
 void places_read_lines(struct places *places);
 
-/* "name", or the address. */
+/* "name", or the address. A very long name ends in "..." and a checksum of all of it. */
 struct label function_label(const struct places *places, uint64_t address);
 
 /* "name+0x1c", or the address. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/symbol_map.h"
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,23 +62,64 @@ static char *take_line(char **rest)
 	return line;
 }
 
-/* Whether it is well-formed. A blank line and an undefined symbol leave the name NULL. */
+/* Takes a word and the blanks after it. At the end, it is empty. */
+static char *take_word(char **rest)
+{
+	char *word = *rest, *end = word + strcspn(word, BLANKS);
+
+	*rest = end + strspn(end, BLANKS);
+	*end = '\0';
+	return word;
+}
+
+static bool is_hex(const char *word, uint64_t *value)
+{
+	size_t digits = strspn(word, "0123456789abcdefABCDEF");
+
+	*value = strtoull(word, NULL, 16);
+	return digits && digits <= MAX_ADDRESS_DIGITS && !word[digits];
+}
+
+static bool is_type(const char *word)
+{
+	return *word && !word[1] && !isdigit((unsigned char)*word);
+}
+
+/*
+ * A demangled name has blanks, but no tab. After a tab, nm -l adds the source line and kallsyms
+ * the "[module]", which a copy from a terminal has after blanks.
+ */
+static char *cut_name(char *name)
+{
+	char *end = name + strcspn(name, "\t"), *last;
+
+	for (;; end = last) {
+		while (end > name && end[-1] == ' ')
+			end--;
+		*end = '\0';
+		last = strrchr(name, ' ');
+		if (!last || last[1] != '[' || end[-1] != ']')
+			return name;
+	}
+}
+
+/* Whether it is well-formed. A blank line, and a symbol without address or name, leave it NULL. */
 static bool parse_line(char *text, struct map_line *line)
 {
-	char *rest;
-	const char *address = strtok_r(text, BLANKS, &rest);
-	const char *type = strtok_r(NULL, BLANKS, &rest);
-	size_t digits;
+	char *rest = text + strspn(text, BLANKS);
+	const char *address = take_word(&rest), *type;
 
-	line->name = strtok_r(NULL, BLANKS, &rest);
-	if (!address || !type)
-		return !address;
-	if (!line->name)
-		return !address[1] && strchr("Uvw", *address);
-	digits = strspn(address, "0123456789abcdefABCDEF");
-	line->address = strtoull(address, NULL, 16);
+	*line = (struct map_line){};
+	if (!*address)
+		return true;
+	if (is_type(address) && strchr("Uvw", *address))
+		return *rest;
+	type = take_word(&rest);
+	if (!is_type(type) && is_hex(type, &line->size))
+		type = take_word(&rest);
 	line->type = *type;
-	return digits <= MAX_ADDRESS_DIGITS && !address[digits] && !type[1];
+	line->name = *rest ? cut_name(rest) : NULL;
+	return is_hex(address, &line->address) && is_type(type) && (*rest || *type == 'a');
 }
 
 static int add_line(struct symbol_map *map, const struct map_line *line)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Symbols as text, in the lines that nm, System.map and /proc/kallsyms share: ADDRESS TYPE NAME. */
+/* Symbols as text, in the lines of nm, System.map and /proc/kallsyms: ADDRESS [SIZE] TYPE NAME. */
 #ifndef TOOLS_RECORDING_SYMBOL_MAP_H
 #define TOOLS_RECORDING_SYMBOL_MAP_H
 
@@ -10,6 +10,7 @@
 
 struct map_line {
 	uint64_t address;
+	uint64_t size; /* 0 if the map gives none */
 	char type;
 	const char *name;
 };

@@ -11,9 +11,11 @@
 
 #include "common/message.h"
 #include "common/set.h"
-#include "common/unpack.h"
 #include "recording/layout.h"
 #include "recording/symbol_map.h"
+#include "recording/symbols_demangle.h"
+#include "recording/symbols_elf.h"
+#include "recording/symbols_file.h"
 
 /* Of several symbols at one address, the one with the highest sum names it. */
 enum {
@@ -25,6 +27,8 @@ enum {
 
 struct symbol_candidate {
 	struct symbol symbol;
+	const char *linked_name; /* as in the file */
+	char *demangled; /* or NULL */
 	unsigned int rank;
 	int index;
 };
@@ -33,15 +37,6 @@ static unsigned int rank_of_name(const char *name, bool global)
 {
 	return (global ? RANK_GLOBAL : 0) |
 	       (name[0] == '_' && name[1] == '_' ? 0 : RANK_PLAIN_NAME);
-}
-
-static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-	for (Elf_Scn *section = elf_nextscn(elf, NULL); section;
-	     section = elf_nextscn(elf, section))
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			return section;
-	return NULL;
 }
 
 /* Whether the entry names code. */
@@ -83,6 +78,14 @@ static int compare_candidates(const void *left, const void *right)
 	return compare_numbers(b->rank, a->rank) ?: a->index - b->index;
 }
 
+static void demangle(struct symbol_candidate *candidate)
+{
+	candidate->linked_name = candidate->symbol.name;
+	candidate->demangled = symbols_demangle(candidate->linked_name);
+	if (candidate->demangled)
+		candidate->symbol.name = candidate->demangled;
+}
+
 /* Leaves symbols that do not overlap. */
 static void choose(struct symbols *symbols)
 {
@@ -90,6 +93,8 @@ static void choose(struct symbols *symbols)
 	size_t count = symbols->all_count;
 	const struct symbol_candidate *last = NULL;
 
+	for (size_t i = 0; i < count; i++)
+		demangle(&candidates[i]);
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (const struct symbol_candidate *next = candidates; next < candidates + count; next++) {
 		if (last) {
@@ -139,9 +144,9 @@ static int read_elf(struct symbols *symbols, int fd, const char *name, bool may_
 		return fail("no symbols: %s: %s", name, elf_errmsg(-1));
 	if (elf_kind(symbols->elf) != ELF_K_ELF || elf_cntl(symbols->elf, ELF_C_FDREAD))
 		return fail("no symbols: %s is not an ELF file", name);
-	section = find_section(symbols->elf, SHT_SYMTAB, &header);
+	section = section_of_type(symbols->elf, SHT_SYMTAB, &header);
 	if (!section)
-		section = find_section(symbols->elf, SHT_DYNSYM, &header);
+		section = section_of_type(symbols->elf, SHT_DYNSYM, &header);
 	if (!section)
 		return may_be_stripped ? 0 : fail("no symbols: %s has no symbol table", name);
 	table = elf_getdata(section, NULL);
@@ -150,20 +155,23 @@ static int read_elf(struct symbols *symbols, int fd, const char *name, bool may_
 	return read_table(symbols, table, header.sh_link);
 }
 
-/* A map has no sizes, so a symbol reaches to the next address, be that code or data. */
+/* Without a size, a symbol reaches to the next address, be that code or data. */
 static void take_lines(struct symbols *symbols, const struct symbol_map *map)
 {
 	const struct map_line *end = map->lines + map->count, *next = map->lines;
 
 	for (const struct map_line *line = map->lines; line < end; line++) {
+		uint64_t reach;
+
 		while (next < end && next->address <= line->address)
 			next++;
 		if (!strchr("tTwW", line->type))
 			continue;
+		reach = next < end ? next->address - line->address : 1;
 		symbols->all[symbols->all_count++] = (struct symbol_candidate){
-			.symbol = { line->address, next < end ? next->address - line->address : 1,
-				    line->name },
-			.rank = rank_of_name(line->name, isupper(line->type)),
+			.symbol = { line->address, line->size ?: reach, line->name },
+			.rank = (line->size ? RANK_SIZED : 0) |
+				rank_of_name(line->name, isupper(line->type)),
 			.index = (int)(line - map->lines),
 		};
 	}
@@ -207,7 +215,7 @@ int symbols_load(struct symbols *symbols, int fd, const char *name)
 
 int symbols_open(struct symbols *symbols, const char *path)
 {
-	int fd = unpack(path_read(path), path, UNPACK_MAX_BYTES, NULL);
+	int fd = symbols_file_whole(path_read(path), path);
 	int result;
 
 	*symbols = (struct symbols){};
@@ -251,6 +259,8 @@ void symbols_of_recording(struct symbols *symbols, const struct folder *folder)
 
 void symbols_free(struct symbols *symbols)
 {
+	for (size_t i = 0; i < symbols->all_count; i++)
+		free(symbols->all[i].demangled);
 	free(symbols->sorted);
 	free(symbols->all);
 	free(symbols->text);
@@ -276,6 +286,20 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 		       compare_address);
 }
 
+/* A C++ function also goes by its name without the parameters, but its clones do not. */
+static bool has_name(const struct symbol_candidate *candidate, const char *name)
+{
+	const char *shown = candidate->symbol.name;
+	size_t length = strlen(name);
+
+	if (!strcmp(candidate->linked_name, name))
+		return true;
+	if (strncmp(shown, name, length) != 0)
+		return false;
+	return !shown[length] || (length && shown[length] == '(' && !strstr(shown, " [clone ") &&
+				  !strstr(shown + length, ")::"));
+}
+
 unsigned int symbols_named(const struct symbols *symbols, const char *name, struct symbol found[2])
 {
 	unsigned int count = 0;
@@ -284,7 +308,8 @@ unsigned int symbols_named(const struct symbols *symbols, const char *name, stru
 		struct symbol symbol = symbols->all[i].symbol;
 		const struct symbol *around;
 
-		if (strcmp(symbol.name, name) != 0 || (count && found->address == symbol.address))
+		if (!has_name(&symbols->all[i], name) ||
+		    (count && found->address == symbol.address))
 			continue;
 		around = symbols_find(symbols, symbol.address);
 		if (around && !(symbols->all[i].rank & RANK_SIZED))

@@ -15,7 +15,7 @@
 struct symbol {
 	uint64_t address;
 	uint64_t size; /* a label reaches to the next symbol, or to the end of its section */
-	const char *name; /* untrusted: print it with put_text() */
+	const char *name; /* demangled, and untrusted: print it with put_text() */
 };
 
 struct symbol_candidate;
@@ -34,7 +34,7 @@ struct symbols {
 /* fd is not kept. On failure the table is empty, after a message that names it. */
 int symbols_load(struct symbols *symbols, int fd, const char *name);
 
-/* The same by path, but an ELF file without symbols gives an empty table in silence. */
+/* For a user's file: see symbols_file.h. An ELF file without symbols gives none, in silence. */
 int symbols_open(struct symbols *symbols, const char *path);
 
 /* Whether the open file starts as an ELF file does. */
@@ -63,7 +63,7 @@ static inline bool symbol_covers(const struct symbol *symbol, uint64_t address)
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 
-/* How many addresses have this name: 0, 1, or 2 for more. It takes linear time. */
+/* How many addresses have this name, mangled or not: 0, 1, or 2 for more. It takes linear time. */
 unsigned int symbols_named(const struct symbols *symbols, const char *name, struct symbol found[2]);
 
 /* Prints "name", "name+0x1c" or "0x10001c". */

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "common/unpack.h"
 #include "recording/layout.h"
 #include "recording/symbols.h"
+#include "recording/symbols_file.h"
 
 static int copy_file(const struct folder *folder, int source, const char *path)
 {
@@ -32,9 +32,10 @@ int symbols_copy(const struct folder *folder, int source, const char *path)
 
 	if (fd < 0)
 		return fail("cannot read %s: %m", path);
-	fd = unpack(fd, path, UNPACK_MAX_BYTES, NULL);
+	fd = symbols_file_whole(fd, path);
 	if (fd < 0)
 		return -1;
+	symbols_file_tell_if_partial(fd, path);
 	result = copy_file(folder, fd, path);
 	close(fd);
 	return result;
