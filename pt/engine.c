@@ -147,12 +147,15 @@ static void write_table(const struct topa_layout *layout)
 	table[count + 1] = layout->table | PT_TOPA_END;
 }
 
+/* A value that the guest moves to CR3 may have this bit, but CR3 itself never has. */
+#define CR3_NO_FLUSH (1ULL << 63)
+
 static void write_filter(struct pt_engine *engine)
 {
 	const struct ptv_flow_filter *filter = &engine->config.filter;
 
 	if (filter->flags & PTV_FILTER_CR3)
-		unit_write(engine, PT_MSR_CR3_MATCH, filter->cr3);
+		unit_write(engine, PT_MSR_CR3_MATCH, filter->cr3 & ~CR3_NO_FLUSH);
 	for (unsigned int i = 0; i < PTV_FLOW_RANGES; i++) {
 		if (!filter->ranges[i].kind)
 			continue;

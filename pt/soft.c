@@ -30,13 +30,20 @@ static bool has_ranges(const struct rtit_regs *regs)
 	return regs->ctl >> PT_CTL_ADDR_CFG_SHIFT(0);
 }
 
+/* SDM, "Filtering by CR3". */
+static bool cr3_matches(const struct rtit_regs *regs, const struct guest_place *place)
+{
+	u64 ignored = PT_CR3_MATCH_RESERVED | (place->pae ? 0 : PT_CR3_MATCH_PAE_ONLY);
+
+	return !((place->cr3 ^ regs->cr3_match) & ~ignored);
+}
+
 static enum verdict judge(const struct rtit_regs *regs, const struct guest_place *place)
 {
 	bool filtered = false, inside = false;
 
 	if (!(regs->ctl & (place->user ? PT_CTL_USER : PT_CTL_OS)) ||
-	    ((regs->ctl & PT_CTL_CR3_FILTER) &&
-	     (place->cr3 & ~PT_CR3_MATCH_RESERVED) != regs->cr3_match))
+	    ((regs->ctl & PT_CTL_CR3_FILTER) && !cr3_matches(regs, place)))
 		return OTHER_CONTEXT;
 
 	for (size_t i = 0; regs->ctl >> PT_CTL_ADDR_CFG_SHIFT(i); i++) {

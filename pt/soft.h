@@ -33,6 +33,7 @@ struct guest_place {
 	u64 ip, cr3;
 	enum code_mode mode;
 	bool user;
+	bool pae; /* PAE paging, which excludes IA-32e mode */
 };
 
 /* For the host's traces. It has no clock for MTC and CYC packets. */

@@ -64,6 +64,12 @@ static bool uses_pdptes(u64 cr0, u64 cr4, u64 efer)
 	return (cr0 & X86_CR0_PG) && (cr4 & X86_CR4_PAE) && !(efer & EFER_LMA);
 }
 
+bool cr_is_pae_paging(const struct vcpu *vcpu)
+{
+	return !(vcpu->efer & EFER_LMA) &&
+	       uses_pdptes(vmread(GUEST_CR0), vmread(GUEST_CR4), vcpu->efer);
+}
+
 void cr_get_paging(const struct vcpu *vcpu, struct phys_memory *memory, struct paging *paging)
 {
 	paging->memory = memory;

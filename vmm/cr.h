@@ -28,6 +28,8 @@ void cr_flush_tlb(struct vcpu *vcpu);
 /* Whether this access would not have exited without the tracer's watch. */
 bool cr_exit_is_for_watch(const struct vcpu *vcpu);
 
+bool cr_is_pae_paging(const struct vcpu *vcpu);
+
 /* How the guest translates addresses now, through this view of its memory. */
 void cr_get_paging(const struct vcpu *vcpu, struct phys_memory *memory, struct paging *paging);
 

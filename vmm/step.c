@@ -5,6 +5,7 @@
 #include <asm/debugreg.h>
 #include <asm/trapnr.h>
 
+#include "vmm/cr.h"
 #include "vmm/vcpu.h"
 
 #define DR7_CONDITION_BITS(slot) (0xfUL << (DR_CONTROL_SHIFT + DR_CONTROL_SIZE * (slot)))
@@ -21,6 +22,7 @@ struct guest_place step_place(const struct vcpu *vcpu)
 		.cr3 = vmread(GUEST_CR3),
 		.mode = mode,
 		.user = guest_cpl(),
+		.pae = cr_is_pae_paging(vcpu),
 	};
 }
 

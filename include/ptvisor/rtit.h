@@ -23,6 +23,7 @@ enum pt_msr {
 
 #define PT_MAX_RANGES 4
 #define PT_CR3_MATCH_RESERVED 0x1fULL
+#define PT_CR3_MATCH_PAE_ONLY 0xfe0ULL /* in other paging modes, these are flags or the PCID */
 
 #define PT_CTL_TRACE_EN (1ULL << 0)
 #define PT_CTL_CYC_EN (1ULL << 1)

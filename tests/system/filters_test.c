@@ -8,6 +8,7 @@
 
 #include "check.h"
 #include "flows.h"
+#include "guests/pcids.h"
 #include "guests/spaces.h"
 #include "plain_libipt.h"
 #include "results.h"
@@ -332,6 +333,27 @@ static void guests_range_gets_its_trace(void **state)
 			   work_in(*state, whole_path(*state)));
 }
 
+static void assert_only_calls_inside(const char *run, struct path path)
+{
+	uint64_t inside = symbol(run, "inside"), outside = symbol(run, "outside");
+
+	assert_int_equal(path_within(path, inside, inside).count, CALLS_INSIDE);
+	for (size_t i = 0; i < path.count; i++)
+		assert_int_not_equal(path.addresses[i], outside);
+}
+
+static void cr3_filter_compares_the_address(void **state)
+{
+	assert_only_calls_inside(*state, decoded_path(*state));
+}
+
+static void guests_cr3_filter_compares_the_address(void **state)
+{
+	struct image image = image_open(guest_of(*state));
+
+	assert_only_calls_inside(*state, plain_decode(own_trace(*state, "cr3"), &image).path);
+}
+
 static void guests_stop_cuts_its_trace(void **state)
 {
 	struct path whole = work_in(*state, whole_path(*state)), before, after;
@@ -380,6 +402,9 @@ int main(void)
 		NAMED_TEST(stop_range, "branches-64.stop"),
 		NAMED_TEST(start_at_a_symbol, "branches-64.start"),
 		NAMED_TEST(one_address_space, "spaces-64.cr3"),
+		NAMED_TEST(cr3_filter_compares_the_address, "pcids-64.cr3"),
+		NAMED_TEST(cr3_filter_compares_the_address, "pcids-64.written"),
+		NAMED_TEST(cr3_filter_compares_the_address, "pcids-32.cr3"),
 		NAMED_TEST(flight_recorder_keeps_the_end, "branches-64.end"),
 		NAMED_TEST(flight_recorder_keeps_the_end, "branches-64.end-ept"),
 		NAMED_TEST(packet_options_apply, "branches-64.packets"),
@@ -392,6 +417,8 @@ int main(void)
 		NAMED_TEST(guests_tables_get_its_trace, "own_pt-64.traced"),
 		NAMED_TEST(guests_range_gets_its_trace, "own_pt-64.alone"),
 		NAMED_TEST(guests_range_gets_its_trace, "own_pt-64.traced"),
+		NAMED_TEST(guests_cr3_filter_compares_the_address, "pcids-64.cr3"),
+		NAMED_TEST(guests_cr3_filter_compares_the_address, "pcids-32.cr3"),
 		NAMED_TEST(guests_stop_cuts_its_trace, "own_pt-64.alone"),
 		NAMED_TEST(host_traces_meanwhile, "own_pt-64.traced"),
 		NAMED_TEST(selftest_needs_hardware, "selftest"),

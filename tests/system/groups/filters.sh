@@ -15,6 +15,9 @@ filters() {
 	run branches-64.packets branches-64 --flow-packets tsc,noretcomp,psb=0
 	run rewrites-64.range rewrites-64 --flow-range 0x400000-0x402fff
 	run spaces-64.cr3 spaces-64 --flow-cr3 0x400000
+	run pcids-64.cr3 pcids-64 --flow-cr3 0x400000
+	run pcids-64.written pcids-64 --flow-cr3 0x8000000000400801
+	run pcids-32.cr3 pcids-32 --flow-cr3 0x400020
 	run spaces-64.range spaces-64 --flow-range 0x40000000-0x40000fff
 	run interrupts-64.range interrupts-64 --flow-range collatz_step
 	run mtc branches-64 --flow-packets mtc
