@@ -84,8 +84,13 @@ static __always_inline void log_entry(struct vcpu *vcpu)
 	vcpu_log_timed(vcpu, VMENTRY);
 }
 
+/* The base comes first, so that a reader knows the address when it gets the exit. */
 static __always_inline void log_exit(struct vcpu *vcpu)
 {
+	u32 base = vmread(GUEST_CS_BASE);
+
+	if (unlikely(base) && guest_mode(vcpu) != MODE_64)
+		vcpu_log(vcpu, CS_BASE, base);
 	vcpu_log_timed(vcpu, VMEXIT, vcpu->exit.reason, LOG_64(vcpu->rip));
 	if (vcpu->exit.qualification)
 		vcpu_log(vcpu, EXIT_QUAL, LOG_64(vcpu->exit.qualification));

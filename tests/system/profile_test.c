@@ -216,11 +216,28 @@ static void live_view_grows_to_the_final_report(void **state)
 	assert_true(json_equal(last, parse(output_of("ptvisor stat --json naps.rec"))));
 }
 
+/* The guest is linked at 0, and runs in a segment to which its symbols are moved. */
+static void real_mode_exits_have_linear_addresses(void **state)
+{
+	const char *run = *state;
+	const json_t *report = parse(output_of(text_format("ptvisor stat --json %s.rec", run)));
+
+	assert_status(run, 0);
+	assert_string_equal(
+		member(row_with(report, "lines", "cause", "port 0xf4 write: debug exit"),
+		       "function"),
+		"guest_exit");
+	assert_contains(output_of(text_format("ptvisor log --names %s.rec", run)),
+			"IO_INSTRUCTION at guest_exit+");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		NAMED_TEST(counts_are_exact, "mix"),
 		NAMED_TEST(counts_are_exact, "mix-traced"),
+		NAMED_TEST(real_mode_exits_have_linear_addresses, "real-mode"),
+		NAMED_TEST(real_mode_exits_have_linear_addresses, "real-mode-traced"),
 		NAMED_TEST(host_interrupts_stand_apart, "interrupted"),
 		NAMED_TEST(exits_have_their_stacks, "mix-traced"),
 		NAMED_TEST(stacks_hold_every_instruction, "mix-traced"),

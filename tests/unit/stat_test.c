@@ -91,7 +91,7 @@ static void test_percentiles_are_within_one_per_cent(void **state)
 
 static void test_a_spent_budget_keeps_the_counts(void **state)
 {
-	struct cell_budget budget = { .spare = 2 };
+	struct cell_budget budget = { .spare = 1 };
 	struct tally tally = {};
 
 	(void)state;
@@ -202,6 +202,7 @@ static void test_floods_fill_the_tables_and_lose_no_exit(void **state)
 		assert_int_equal(sum, exits);
 	}
 	assert_int_equal(count_of(report, "causes", "(past the table's limit)"), exits - 8192);
+	assert_true(json_is_true(json_object_get(report, "full_tables")));
 
 	made_begin("rec", "");
 	for (uint32_t i = 0; i < READER_MAX_VCPUS + 2; i++)
@@ -217,13 +218,122 @@ static void test_a_sweep_stays_one_line(void **state)
 	made_begin("rec", "");
 	for (uint32_t i = 0; i < 100; i++) {
 		made_exit(0, i + 1, REASON_EPT, 0x3000);
-		made_words(UNTIMED(PTV_EVENT_MMIO_WRITE, 0, 3), 0xb8000 + i, 0, 1);
+		made_words(UNTIMED(PTV_EVENT_MMIO_WRITE, 0, 3), 0xfeb00000 + i, 0, 1);
 	}
 	made_end();
 	assert_int_equal(stat_of("rec"), 0);
 	assert_contains(captured.out, "EPT_VIOLATION with many causes\n");
 	assert_contains(captured.out, "a;\"b\\\\xc2\\x9b\xff\n");
 	assert_int_equal(count_of(report_of(stat_of("--json rec"), 0), "lines", "a;\"b\\???"), 100);
+}
+
+static uint64_t made_time;
+
+static void made_access(uint64_t rip, uint32_t event, uint32_t number, uint64_t duration)
+{
+	made_exit(0, ++made_time, event == PTV_EVENT_MMIO_WRITE ? REASON_EPT : REASON_IO, rip);
+	made_words(UNTIMED(event, 0, 1), number);
+	made_entry(0, made_time += duration);
+}
+
+static void made_sweep(uint64_t rip, uint32_t first, uint32_t bytes, int step)
+{
+	for (uint32_t done = 0; done < bytes; done += abs(step))
+		made_access(rip, PTV_EVENT_MMIO_WRITE,
+			    step > 0 ? first + done : first + bytes + step - done, 100);
+}
+
+static void test_a_devices_memory_is_one_cause(void **state)
+{
+	const json_t *report;
+
+	(void)state;
+	made_begin("rec", "");
+	made_sweep(0x1000, 0xb8000, 0x8000, 2);
+	made_access(0x1008, PTV_EVENT_IO_WRITE, 0x70, 1);
+	made_sweep(0x1010, 0xfd000000, 0x40000, 8);
+	made_sweep(0x1020, 0xfc000000, 0x4000, -4);
+	made_sweep(0x1030, 0xfd040000, 0x100, 4);
+	made_access(0x2000, PTV_EVENT_IO_WRITE, 0xe9, 1);
+	made_end();
+	report = report_of(stat_of("--json rec"), 0);
+	assert_int_equal(count_of(report, "causes", "MMIO 0xa0000-0xbffff write: VGA memory"),
+			 0x4000);
+	assert_int_equal(
+		count_of(report, "causes", "MMIO 0xfd000000-0xfd03ffff write: device memory"),
+		0x8000);
+	assert_int_equal(
+		count_of(report, "causes", "MMIO 0xfc000000-0xfc003fff write: device memory"),
+		0x1000);
+	assert_int_equal(count_of(report, "causes", "MMIO 0xfd0400fc write"), 1);
+	assert_int_equal(count_of(report, "causes", "port 0x70 write: RTC index"), 1);
+	assert_int_equal(count_of(report, "causes", "port 0xe9 write: debug console"), 1);
+	assert_int_equal(json_array_size(json_object_get(report, "causes")), 5 + 0x40);
+	assert_string_equal(json_string_value(json_object_get(
+				    row_named(report, "lines", "first+0x10"), "cause")),
+			    "MMIO 0xfd000000-0xfd03ffff write: device memory");
+	assert_true(json_is_false(json_object_get(report, "full_tables")));
+}
+
+/* The frequent one is rare at first, so that it is dropped before it has earned its row. */
+static void test_noise_crowds_out_no_heavy_row(void **state)
+{
+	const uint32_t noise = 120000, late = noise / 2, period = 100;
+	const json_t *report;
+
+	(void)state;
+	made_begin("rec", "");
+	for (uint32_t i = 0; i < noise; i++) {
+		made_access(0x100000 + i, PTV_EVENT_MSR_READ, 0x10000 + i, 100);
+		if (i == 10000 || (i >= late && i % period == 0))
+			made_access(0x1000, PTV_EVENT_IO_WRITE, 0xe9, 1);
+		if (i == late)
+			made_access(0x2000, PTV_EVENT_IO_WRITE, 0x70, 1000000);
+	}
+	made_end();
+	report = report_of(stat_of("--json rec"), 0);
+	assert_int_equal(count_of(report, "causes", "port 0xe9 write: debug console"),
+			 1 + late / period);
+	assert_int_equal(count_of(report, "lines", "first"), 1 + late / period);
+	assert_int_equal(count_of(report, "functions", "first"), 1 + late / period);
+	assert_int_equal(count_of(report, "causes", "port 0x70 write: RTC index"), 1);
+	assert_int_equal(number_in(row_named(report, "lines", "second"), "total_ns"), 1000000);
+	assert_int_equal(number_in(json_object_get(report, "cost"), "count"),
+			 noise + 2 + late / period);
+	assert_int_equal(number_in(report, "guest_ns"), noise + 1 + late / period);
+	assert_int_equal(stat_of("rec"), 0);
+	assert_contains(captured.out, "A table is full");
+}
+
+static void made_exit_in_segment(uint32_t vcpu, uint32_t base, uint32_t ip)
+{
+	made_entry(vcpu, ++made_time);
+	if (base)
+		made_words(UNTIMED(PTV_EVENT_CS_BASE, vcpu, 1), base);
+	made_exit(vcpu, ++made_time, REASON_CPUID, ip);
+}
+
+static void test_addresses_have_the_cs_base(void **state)
+{
+	const json_t *report;
+
+	(void)state;
+	made_begin("rec", "");
+	made_exit_in_segment(0, 0xf0000, 0x1004);
+	made_exit_in_segment(0, 0, 0x1004);
+	made_exit_in_segment(1, 0x2000, 0x8);
+	made_exit_in_segment(1, 0xfffff000, 0x3008);
+	made_end();
+	report = report_of(stat_of("--json rec"), 0);
+	assert_int_equal(count_of(report, "lines", "0xf1004"), 1);
+	assert_int_equal(count_of(report, "lines", "first+0x4"), 1);
+	assert_int_equal(count_of(report, "lines", "second+0x8"), 2);
+	assert_int_equal(run_captured(cmd_log, "log --names -e VMEXIT rec"), 0);
+	assert_contains(captured.out, "CPUID at 0xf1004");
+	assert_int_equal(run_captured(cmd_export, "export --folded --weight exits rec"), 0);
+	assert_contains(captured.out, "second;CPUID 2\n");
+	assert_int_equal(run_captured(cmd_export, "export rec"), 0);
+	assert_contains(captured.out, "\"0xf1004\"");
 }
 
 static void test_diff(void **state)
@@ -314,6 +424,9 @@ int main(void)
 		scratch_test(test_nothing_is_paired_across_a_loss),
 		scratch_test(test_floods_fill_the_tables_and_lose_no_exit),
 		scratch_test(test_a_sweep_stays_one_line),
+		scratch_test(test_a_devices_memory_is_one_cause),
+		scratch_test(test_noise_crowds_out_no_heavy_row),
+		scratch_test(test_addresses_have_the_cs_base),
 		scratch_test(test_diff),
 		scratch_test(test_damage_gives_output_or_a_message),
 	};

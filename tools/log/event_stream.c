@@ -64,6 +64,15 @@ void event_stream_resume(struct event_stream *stream, bool growing)
 	stream->started = false;
 }
 
+void event_stream_rewind(struct event_stream *stream)
+{
+	for (size_t i = 0; i < stream->count; i++) {
+		log_file_rewind(stream->sources[i].file);
+		stream->sources[i].has_record = false;
+	}
+	stream->started = false;
+}
+
 /* An untimed record has the time of the record before it, and wins a tie to stay behind that. */
 static bool comes_before(const struct event_source *a, const struct event_source *b)
 {

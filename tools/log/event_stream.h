@@ -38,6 +38,9 @@ int event_stream_add_file(struct event_stream *stream, const struct folder *fold
  */
 void event_stream_resume(struct event_stream *stream, bool growing);
 
+/* Starts again with the first record. The files are a recording's. */
+void event_stream_rewind(struct event_stream *stream);
+
 /* Shows the progress through the files that it has now, until their end or its closing. */
 void event_stream_show_progress(struct event_stream *stream, enum progress_output output);
 

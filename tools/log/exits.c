@@ -65,7 +65,7 @@ bool exit_tracker_add(struct exit_tracker *tracker, const struct log_event *even
 	}
 	state->exit = (struct vm_exit){ .vcpu = event->vcpu,
 					.reason = record->data[0],
-					.rip = log_wide_word(record, 1),
+					.rip = log_exit_address(record),
 					.start = record->time };
 	if (state->where == VCPU_IN_GUEST && unbroken && record->time >= state->entry_time)
 		state->exit.guest_time = record->time - state->entry_time;

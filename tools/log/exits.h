@@ -18,7 +18,7 @@ struct vm_exit {
 	enum exit_class class;
 	uint32_t reason;
 	struct cause cause;
-	uint64_t rip;
+	uint64_t rip; /* linear: with the CS base */
 	uint64_t start;
 	uint64_t guest_time; /* since the entry before it; 0 if that is unknown */
 	uint64_t duration;

@@ -232,6 +232,14 @@ void log_file_resume(struct log_file *file)
 	file->cut = false;
 }
 
+void log_file_rewind(struct log_file *file)
+{
+	*file = (struct log_file){ .fd = file->fd, .needs_magic = true, .error = file->error };
+	if (lseek(file->fd, 0, SEEK_SET))
+		file->error = errno;
+	file->at_end = file->error;
+}
+
 bool log_file_is_settled(const struct log_file *file)
 {
 	return log_file_offset(file) <= file->settled_size;

@@ -14,15 +14,22 @@ struct log_record {
 	uint32_t pid;
 	uint32_t vcpu;
 	bool timed;
+	uint8_t words;
 	uint64_t time; /* if it is not timed, that of the last timed record of its file, or 0 */
-	unsigned int words;
 	uint32_t data[PTV_RECORD_WORDS_MASK]; /* 0 from words on */
+	uint32_t cs_base; /* of a VMEXIT that comes through a log_reader */
 };
 
 /* The 64-bit value that starts at a data word. */
 static inline uint64_t log_wide_word(const struct log_record *record, unsigned int index)
 {
 	return (uint64_t)record->data[index + 1] << 32 | record->data[index];
+}
+
+/* The linear address of a VMEXIT. Only code outside 64-bit mode has a base, and there the sum wraps. */
+static inline uint64_t log_exit_address(const struct log_record *record)
+{
+	return record->cs_base ? record->cs_base + record->data[1] : log_wide_word(record, 1);
 }
 
 struct log_file;
@@ -45,6 +52,9 @@ uint64_t log_file_offset(const struct log_file *file);
 
 /* Reads on in a file that may have grown. */
 void log_file_resume(struct log_file *file);
+
+/* Goes back to the start of a file that can seek, and has the magic. */
+void log_file_rewind(struct log_file *file);
 
 /* Whether the last record read was in the file already at the resumption before the last. */
 bool log_file_is_settled(const struct log_file *file);

@@ -37,7 +37,7 @@ struct label named_details(struct namer *namer, const struct log_record *record)
 	switch (record->event) {
 	case PTV_EVENT_VMEXIT:
 		return label("%s at %s", reason_label(namer->vendor, data[0]).text,
-			     place_of(namer, log_wide_word(record, 1)));
+			     place_of(namer, log_exit_address(record)));
 	case PTV_EVENT_IO_READ:
 	case PTV_EVENT_IO_WRITE:
 		return label("%s, size = %u", cause_label(&cause).text, data[1]);

@@ -113,8 +113,13 @@ static void follow_exits(const struct log_reader *reader, struct log_vcpu *vcpu,
 	if (record->event == PTV_EVENT_VMEXIT) {
 		vcpu->exit_time = record->time;
 		vcpu->losses_at_exit = reader->losses;
+		record->cs_base = vcpu->cs_base;
+		vcpu->cs_base = 0;
+	} else if (record->event == PTV_EVENT_CS_BASE) {
+		vcpu->cs_base = record->data[0];
 	} else if (record->event == PTV_EVENT_VMENTRY) {
 		vcpu->exit_time = 0;
+		vcpu->cs_base = 0;
 	} else if (!record->timed && vcpu->exit_time && vcpu->losses_at_exit == reader->losses) {
 		record->time = vcpu->exit_time;
 	}
@@ -149,6 +154,17 @@ bool log_reader_wait(struct log_reader *reader)
 	usleep(READER_POLL_MS * 1000);
 	reader->failed = catch_up(reader);
 	return !reader->failed;
+}
+
+void log_reader_rewind(struct log_reader *reader)
+{
+	event_stream_rewind(&reader->stream);
+	reader->losses = reader->marked_lost = 0;
+	for (size_t i = 0; i < reader->vcpus.count; i++) {
+		struct log_vcpu *vcpu = reader->vcpus.items[i];
+
+		vcpu->exit_time = vcpu->cs_base = 0;
+	}
 }
 
 enum reader_status log_reader_close(struct log_reader *reader)

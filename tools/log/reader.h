@@ -21,6 +21,7 @@ struct log_vcpu {
 	unsigned int index; /* from 0, in the order of appearance */
 	uint64_t exit_time; /* of the exit that it is in, or 0 */
 	uint64_t losses_at_exit;
+	uint32_t cs_base; /* of the exit to come */
 };
 
 struct log_event {
@@ -53,6 +54,9 @@ const struct log_event *log_reader_next(struct log_reader *reader);
 
 /* After that NULL: waits until more may have come. False, at once, if no more ever will. */
 bool log_reader_wait(struct log_reader *reader);
+
+/* Starts again with the first event, once the recording has stopped growing. */
+void log_reader_rewind(struct log_reader *reader);
 
 /* Says what was missing or wrong, and frees the reader. */
 enum reader_status log_reader_close(struct log_reader *reader);

@@ -63,7 +63,7 @@ static const struct named_range ports[] = {
 };
 
 static const struct named_range mmio[] = {
-	{ 0x000a0000, "VGA memory", 0x000bffff },
+	{ VGA_MEMORY_FIRST, "VGA memory", VGA_MEMORY_LAST },
 	{ 0xfec00000, "I/O APIC index" },
 	{ 0xfec00010, "I/O APIC data" },
 	{ 0xfec00040, "I/O APIC EOI" },

@@ -8,6 +8,9 @@
 #include "common/x86.h"
 #include "names/label.h"
 
+#define VGA_MEMORY_FIRST 0xa0000
+#define VGA_MEMORY_LAST 0xbffff
+
 struct label port_label(uint64_t port, bool write);
 struct label mmio_label(uint64_t address);
 struct label apic_label(uint64_t offset);

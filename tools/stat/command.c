@@ -179,7 +179,7 @@ static int read_to_end(struct profile *profile, const struct stat_options *optio
 			result = show_so_far(profile, &places, options);
 	}
 	if (!result)
-		result = report_build(report, profile, &places);
+		result = profile_finish(profile) ?: report_build(report, profile, &places);
 	places_close(&places);
 	return result;
 }

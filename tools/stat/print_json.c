@@ -42,6 +42,7 @@ void print_json_header(const struct report *report, FILE *out)
 	fprintf(out, "\"flow\":%s,\"recording\":%s,\"cut_short\":%s,\"rough_percentiles\":%s,",
 		boolean(origin->flow), boolean(report->growing), boolean(report->cut_short),
 		boolean(report->rough));
+	fprintf(out, "\"full_tables\":%s,", boolean(report->overflowed));
 	if (report->pids == 1)
 		fprintf(out, "\"pid\":%u,", report->pid);
 	fprintf(out,

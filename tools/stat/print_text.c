@@ -92,6 +92,11 @@ void print_text_header(const struct report *report, const char *prefix, FILE *ou
 	print_losses(report, out);
 	if (report->origin.flow)
 		fprintf(out, "%*sFlow was traced, which lengthens the times.\n", indent, "");
+	if (report->overflowed)
+		fprintf(out,
+			"%*sA table is full: its lightest rows are summed up in " OVERFLOW_NAME
+			"%s.\n",
+			indent, "", report->growing ? ", with early exits of some others" : "");
 	if (report->rough)
 		fprintf(out, "%*sDurations were too varied to keep: some percentiles are rough.\n",
 			indent, "");

@@ -3,6 +3,7 @@
 
 #include <ptvisor/events.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/message.h"
@@ -20,14 +21,6 @@ static const struct {
 	[TABLE_INJECTED] = { 256, 0 },
 };
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct profile_key *a = left, *b = right;
-	int order = compare_numbers(a->place, b->place) ?: compare_numbers(a->reason, b->reason);
-
-	return order ?: cause_compare(&a->cause, &b->cause);
-}
-
 struct profile *profile_new(struct log_reader *reader, const struct scope *scope)
 {
 	struct profile *profile = calloc(1, sizeof(*profile));
@@ -40,65 +33,66 @@ struct profile *profile_new(struct log_reader *reader, const struct scope *scope
 	profile->tracker.reader = reader;
 	profile->scope = scope;
 	profile->first_time = UINT64_MAX;
-	for (enum table_id id = 0; id < TABLES; id++) {
-		profile->tables[id].rows = SET_OF(struct profile_row, compare_rows);
-		profile->tables[id].budget.spare = limits[id].cells;
-	}
+	for (enum table_id id = 0; id < TABLES; id++)
+		profile_table_init(&profile->tables[id], limits[id].rows, limits[id].cells);
 	return profile;
 }
 
 void profile_free(struct profile *profile)
 {
-	for (struct profile_table *table = profile->tables; table < profile->tables + TABLES;
-	     table++) {
-		for (size_t i = 0; i < table->rows.count; i++) {
-			struct profile_row *row = table->rows.items[i];
-
-			tally_free(&row->tally);
-		}
-		tally_free(&table->overflow);
-		set_free(&table->rows);
-	}
+	for (enum table_id id = 0; id < TABLES; id++)
+		profile_table_free(&profile->tables[id]);
 	free(profile);
 }
 
-/* NULL after a message. */
-static struct tally *find_tally(struct profile *profile, enum table_id id, struct profile_key key)
+static int count_part(struct profile_table *table, struct profile_key key, struct cause cause,
+		      const struct vm_exit *exit)
 {
-	struct profile_table *table = &profile->tables[id];
-	struct profile_row *row = set_find(&table->rows, &key);
+	struct tally *tally = profile_table_tally(table, &key, &cause);
 
-	/* So that one instruction that sweeps a frame buffer leaves room for the others. */
-	if (!row && id == TABLE_SITES && table->rows.count >= limits[id].rows / 2) {
-		key.cause = (struct cause){};
-		row = set_find(&table->rows, &key);
-	}
-	if (!row && table->rows.count == limits[id].rows)
-		return &table->overflow;
-	if (!row)
-		row = set_add(&table->rows, &(struct profile_row){ .key = key });
-	return row ? &row->tally : NULL;
+	if (!tally)
+		return -1;
+	tally->count++;
+	return exit && exit->timed ? tally_time(tally, exit->duration, &table->budget) : 0;
 }
 
 static int count(struct profile *profile, enum table_id id, struct profile_key key,
 		 const struct vm_exit *exit)
 {
-	struct tally *tally = find_tally(profile, id, key);
+	return count_part(&profile->tables[id], key, (struct cause){}, exit);
+}
 
-	if (!tally)
+static struct cause counted_cause(struct profile *profile, struct cause cause)
+{
+	const struct address_range *memory;
+
+	if (cause.kind != CAUSE_MMIO)
+		return cause;
+	memory = device_memory_find(&profile->memory, cause.number);
+	if (memory)
+		cause.number = memory->first;
+	else if (!profile->recounting)
+		device_memory_note(&profile->memory, cause.number);
+	return cause;
+}
+
+static int count_cost(struct profile *profile, struct profile_key cause, const struct vm_exit *exit)
+{
+	const struct profile_key site = { .place = exit->rip, .reason = exit->reason };
+
+	if (count(profile, TABLE_REASONS, (struct profile_key){ .reason = exit->reason }, exit) ||
+	    count(profile, TABLE_CAUSES, cause, exit) ||
+	    count_part(&profile->tables[TABLE_SITES], site, cause.cause, exit))
 		return -1;
-	tally->count++;
-	return exit && exit->timed ?
-		       tally_time(tally, exit->duration, &profile->tables[id].budget) :
-		       0;
+	return count(profile, TABLE_VCPUS, (struct profile_key){ .place = exit->vcpu->index },
+		     exit);
 }
 
 static int count_exit(struct profile *profile, const struct vm_exit *exit)
 {
 	/* KVM reaches one MMIO register through two reasons. */
 	const struct profile_key cause = { .reason = exit->cause.kind ? 0 : exit->reason,
-					   .cause = exit->cause };
-	const struct profile_key site = { exit->rip, exit->reason, exit->cause };
+					   .cause = counted_cause(profile, exit->cause) };
 
 	if (!scope_has(profile->scope, profile->reader, exit->vcpu->pid, exit->vcpu->number,
 		       exit->start))
@@ -110,15 +104,9 @@ static int count_exit(struct profile *profile, const struct vm_exit *exit)
 
 	if (count(profile, TABLE_CLASSES, (struct profile_key){ .place = exit->class }, exit))
 		return -1;
-	if (exit->class != EXIT_COST)
-		return exit->class == EXIT_HOST ?
-			       count(profile, TABLE_HOST_INTERRUPTS, cause, exit) :
-			       0;
-	if (count(profile, TABLE_REASONS, (struct profile_key){ .reason = exit->reason }, exit) ||
-	    count(profile, TABLE_CAUSES, cause, exit) || count(profile, TABLE_SITES, site, exit))
-		return -1;
-	return count(profile, TABLE_VCPUS, (struct profile_key){ .place = exit->vcpu->index },
-		     exit);
+	if (exit->class == EXIT_HOST)
+		return count(profile, TABLE_HOST_INTERRUPTS, cause, exit);
+	return exit->class == EXIT_COST ? count_cost(profile, cause, exit) : 0;
 }
 
 static int count_injection(struct profile *profile, const struct log_record *record)
@@ -147,4 +135,28 @@ int profile_read(struct profile *profile)
 		if (count_exit(profile, &exit))
 			return -1;
 	return 0;
+}
+
+static bool needs_recount(const struct profile *profile)
+{
+	for (enum table_id id = 0; id < TABLES; id++)
+		if (profile->tables[id].state == TABLE_SIFTED)
+			return true;
+	return profile->memory.count;
+}
+
+int profile_finish(struct profile *profile)
+{
+	if (profile->reader->failed || !needs_recount(profile))
+		return 0;
+	for (enum table_id id = 0; id < TABLES; id++)
+		if (profile_table_restart(&profile->tables[id]))
+			return -1;
+	profile->recounting = true;
+	profile->guest_time = 0;
+	memset(&profile->tracker, 0, sizeof(profile->tracker));
+	profile->tracker.reader = profile->reader;
+	log_reader_rewind(profile->reader);
+	event_stream_show_progress(&profile->reader->stream, PROGRESS_PRINTS_AFTER);
+	return profile_read(profile);
 }

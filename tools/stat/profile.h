@@ -8,35 +8,18 @@
 
 #include "log/exits.h"
 #include "log/scope.h"
-#include "stat/tally.h"
+#include "stat/device_memory.h"
+#include "stat/profile_table.h"
 
 enum table_id {
 	TABLE_CLASSES, /* by place, an enum exit_class */
 	TABLE_REASONS, /* this and the next three hold only EXIT_COST */
 	TABLE_CAUSES,
-	TABLE_SITES, /* by reason, cause and place, the RIP */
+	TABLE_SITES, /* by reason and place, the linear address, and within that by cause */
 	TABLE_VCPUS, /* by place, the index of the vCPU */
 	TABLE_HOST_INTERRUPTS,
 	TABLE_INJECTED, /* interrupts that the guest was given, which have no time */
 	TABLES,
-};
-
-/* What a table does not tell apart is 0. */
-struct profile_key {
-	uint64_t place;
-	uint32_t reason;
-	struct cause cause;
-};
-
-struct profile_row {
-	struct profile_key key;
-	struct tally tally;
-};
-
-struct profile_table {
-	struct set rows;
-	struct tally overflow; /* of the keys that found the table full */
-	struct cell_budget budget;
 };
 
 struct profile {
@@ -48,6 +31,8 @@ struct profile {
 	uint64_t last_time;
 	bool has_vcpu[READER_MAX_VCPUS];
 	struct exit_tracker tracker;
+	struct device_memory memory; /* in a key, its first address stands for all */
+	bool recounting;
 };
 
 /* The reader and the scope must outlive it. NULL after a message. */
@@ -56,5 +41,11 @@ void profile_free(struct profile *profile);
 
 /* Counts what the reader has now, and its last exits too if no more can come. -1 after a message. */
 int profile_read(struct profile *profile);
+
+/*
+ * After the last event. If a table overflowed or a device's memory was found, the figures are exact
+ * only once this has read the log again. -1 after a message.
+ */
+int profile_finish(struct profile *profile);
 
 #endif

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "stat/report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/message.h"
-
-#define OVERFLOW_NAME "(past the table's limit)"
-
-/* An instruction with more, such as one that sweeps a frame buffer, would drown in small rows. */
-#define MAX_CAUSES_APART 16
+#include "names/devices.h"
 
 static const struct {
 	const char *key;
@@ -104,6 +101,22 @@ static struct label vcpu_label(const struct builder *builder, unsigned int index
 	return label("%u", vcpu->number);
 }
 
+static struct label cause_name(const struct builder *builder, uint32_t reason,
+			       const struct cause *cause)
+{
+	const struct address_range *memory =
+		cause->kind == CAUSE_MMIO ?
+			device_memory_find(&builder->profile->memory, cause->number) :
+			NULL;
+
+	if (!memory)
+		return exit_label(builder->report->origin.vendor, reason, cause);
+	return label("MMIO 0x%" PRIx64 "-0x%" PRIx64 " %s: %s", memory->first, memory->last,
+		     cause->write ? "write" : "read",
+		     memory->first == VGA_MEMORY_FIRST ? mmio_label(memory->first).text :
+							 "device memory");
+}
+
 static struct label name_of(const struct builder *builder, enum section_id id,
 			    const struct profile_key *key)
 {
@@ -118,74 +131,45 @@ static struct label name_of(const struct builder *builder, enum section_id id,
 	case SECTION_VCPUS:
 		return vcpu_label(builder, key->place);
 	default:
-		return exit_label(builder->report->origin.vendor, key->reason, &key->cause);
+		return cause_name(builder, key->reason, &key->cause);
 	}
 }
 
-static int take_rows(const struct builder *builder, enum section_id id, const struct set *rows)
+static int take_row(const struct builder *builder, enum section_id id,
+		    const struct profile_row *row)
 {
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct profile_row *row = rows->items[i];
-		struct label name = name_of(builder, id, &row->key);
-		const struct report_row names = {
-			.name = name.text,
-			.function = "",
-			.cause = "",
-			.kind = id == SECTION_CAUSES ? cause_kind_name(row->key.cause.kind) : NULL
-		};
+	struct label name = name_of(builder, id, &row->key);
+	const struct report_row names = { .name = name.text,
+					  .function = "",
+					  .cause = "",
+					  .kind = id == SECTION_CAUSES ?
+							  cause_kind_name(row->key.cause.kind) :
+							  NULL };
 
-		if (merge_row(&builder->report->sections[id], &names, &row->tally))
+	for (size_t i = 0; i < row->part_count; i++)
+		if (merge_row(&builder->report->sections[id], &names, &row->parts[i].tally))
 			return -1;
-	}
 	return 0;
 }
 
-/* How many sorted sites from this one on have its instruction and its reason. */
-static size_t run_length(const struct set *sites, size_t first)
+static int take_line(const struct builder *builder, const struct profile_row *row)
 {
-	const struct profile_key *key = sites->items[first];
-	size_t end = first + 1;
-
-	for (; end < sites->count; end++) {
-		const struct profile_key *next = sites->items[end];
-
-		if (next->place != key->place || next->reason != key->reason)
-			break;
-	}
-	return end - first;
-}
-
-static int take_run(const struct builder *builder, const struct set *sites, size_t first,
-		    size_t length)
-{
-	const struct profile_key *key = sites->items[first];
+	const struct profile_key *key = &row->key;
 	struct label name = name_of(builder, SECTION_LINES, key), function = {};
 	struct label many = label("%s with many causes",
 				  reason_label(builder->report->origin.vendor, key->reason).text);
 
 	if (symbols_find(&builder->places->symbols, key->place))
 		function = function_label(builder->places, key->place);
-	for (size_t i = first; i < first + length; i++) {
-		const struct profile_row *row = sites->items[i];
-		struct label cause = length > MAX_CAUSES_APART ?
-					     many :
-					     name_of(builder, SECTION_CAUSES, &row->key);
+	for (size_t i = 0; i < row->part_count; i++) {
+		const struct row_part *part = &row->parts[i];
+		struct label cause =
+			row->many ? many : cause_name(builder, key->reason, &part->cause);
 		const struct report_row names = { .name = name.text,
 						  .function = function.text,
 						  .cause = cause.text };
 
-		if (merge_row(&builder->report->sections[SECTION_LINES], &names, &row->tally))
-			return -1;
-	}
-	return 0;
-}
-
-static int take_lines(const struct builder *builder, const struct set *sites)
-{
-	set_sort(sites, sites->order);
-	for (size_t first = 0, length; first < sites->count; first += length) {
-		length = run_length(sites, first);
-		if (take_run(builder, sites, first, length))
+		if (merge_row(&builder->report->sections[SECTION_LINES], &names, &part->tally))
 			return -1;
 	}
 	return 0;
@@ -198,9 +182,13 @@ static int build_section(const struct builder *builder, enum section_id id)
 	struct set *section = &builder->report->sections[id];
 
 	builder->report->rough |= table->budget.misplaced;
-	if (id == SECTION_LINES ? take_lines(builder, &table->rows) :
-				  take_rows(builder, id, &table->rows))
-		return -1;
+	builder->report->overflowed |= table->overflow.count;
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const struct profile_row *row = table->rows.items[i];
+
+		if (id == SECTION_LINES ? take_line(builder, row) : take_row(builder, id, row))
+			return -1;
+	}
 	if (table->overflow.count && merge_row(section, &overflow, &table->overflow))
 		return -1;
 	for (size_t i = 0; i < section->count; i++) {
@@ -252,7 +240,7 @@ int report_build(struct report *report, const struct profile *profile, const str
 	for (size_t i = 0; i < classes->count; i++) {
 		const struct profile_row *row = classes->items[i];
 
-		report->classes[row->key.place] = figures_of(&row->tally);
+		report->classes[row->key.place] = figures_of(&row->parts->tally);
 	}
 	for (enum section_id id = 0; id < SECTIONS; id++) {
 		report->sections[id] = SET_OF(struct report_row, compare_names);

@@ -6,6 +6,8 @@
 #include "names/places.h"
 #include "stat/profile.h"
 
+#define OVERFLOW_NAME "(past the table's limit)"
+
 enum section_id {
 	SECTION_REASONS,
 	SECTION_CAUSES,
@@ -49,6 +51,7 @@ struct report {
 	bool growing;
 	bool has_symbols;
 	bool rough; /* some percentiles are off by more than 1% */
+	bool overflowed; /* some table has the row OVERFLOW_NAME */
 	uint64_t guest_time;
 	struct figures classes[EXIT_CLASSES];
 	struct set sections[SECTIONS]; /* of rows, the costliest first */

@@ -86,7 +86,7 @@ static int add_to_bucket(struct tally *tally, unsigned int bucket, uint64_t coun
 	} else if (!present) {
 		if (insert_cell(tally, at, bucket))
 			return -1;
-		budget->spare -= budget->spare > 0;
+		budget->spare -= tally->cell_count > 1;
 	}
 	tally->cells[at].count += count;
 	return 0;
@@ -110,16 +110,34 @@ int tally_time(struct tally *tally, uint64_t duration, struct cell_budget *budge
 	return add_to_bucket(tally, bucket_of(time), 1, budget);
 }
 
-int tally_merge(struct tally *into, const struct tally *from)
+static int merge(struct tally *into, const struct tally *from, struct cell_budget *budget)
 {
-	struct cell_budget unlimited = { .spare = SIZE_MAX };
-
 	into->count += from->count;
 	add_figures(into, from);
 	for (size_t i = 0; i < from->cell_count; i++)
-		if (add_to_bucket(into, from->cells[i].bucket, from->cells[i].count, &unlimited))
+		if (add_to_bucket(into, from->cells[i].bucket, from->cells[i].count, budget))
 			return -1;
 	return 0;
+}
+
+int tally_merge(struct tally *into, const struct tally *from)
+{
+	return merge(into, from, &(struct cell_budget){ .spare = SIZE_MAX });
+}
+
+int tally_move(struct tally *into, struct tally *from, struct cell_budget *budget)
+{
+	int result = merge(into, from, budget);
+
+	tally_clear(from, budget);
+	return result;
+}
+
+void tally_clear(struct tally *tally, struct cell_budget *budget)
+{
+	budget->spare += MAX(tally->cell_count, 1) - 1;
+	tally_free(tally);
+	*tally = (struct tally){};
 }
 
 uint64_t tally_percentile(const struct tally *tally, unsigned int percent)

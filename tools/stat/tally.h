@@ -22,7 +22,10 @@ struct tally {
 	size_t cell_count;
 };
 
-/* What a group of tallies may still allocate. Past it, a duration joins the nearest cell. */
+/*
+ * What a group of tallies may still allocate, besides the first cell of each. Past it, a duration
+ * joins the nearest cell.
+ */
 struct cell_budget {
 	size_t spare;
 	uint64_t misplaced;
@@ -33,6 +36,12 @@ int tally_time(struct tally *tally, uint64_t duration, struct cell_budget *budge
 
 /* -1 after a message. */
 int tally_merge(struct tally *into, const struct tally *from);
+
+/* Within a group: merges, and clears the source. -1 after a message. */
+int tally_move(struct tally *into, struct tally *from, struct cell_budget *budget);
+
+/* Makes it as new, and gives its cells back. */
+void tally_clear(struct tally *tally, struct cell_budget *budget);
 
 /* The shortest duration that so many per cent of them do not exceed. 0 if there is none. */
 uint64_t tally_percentile(const struct tally *tally, unsigned int percent);

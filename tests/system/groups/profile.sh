@@ -8,6 +8,8 @@ profile() {
 	run mix mix-64
 	wait
 	run mix-traced mix-64 --flow
+	run real-mode branches-16 --symbols-offset 0x20000
+	run real-mode-traced branches-16 --symbols-offset 0x20000 --flow
 
 	run naps naps-64 &
 	until_there naps.rec/events.kvmtrace.0
