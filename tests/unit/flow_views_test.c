@@ -13,6 +13,7 @@
 #include "scratch.h"
 #include "seeded.h"
 #include "selftest/compare.h"
+#include "shell.h"
 
 #define CODE(address, text) put_code(address, text, sizeof(text) - 1)
 #define flow(arguments) run_captured(cmd_flow, "flow " arguments)
@@ -311,6 +312,15 @@ static void test_foreign_trace(void **state)
 				      "the trace: 5 instructions, 0 gaps");
 }
 
+static void test_foreign_files_may_be_compressed(void **state)
+{
+	(void)state;
+	write_foreign_files();
+	shell("xz -c trace >t; mv t trace; gzip -c high >h; mv h high");
+	assert_int_equal(flow("--insns --raw trace " IMAGES), 0);
+	assert_contains(captured.out, "the trace: 5 instructions, 0 gaps");
+}
+
 static void test_later_image_counts_inside_an_instruction(void **state)
 {
 	(void)state;
@@ -442,6 +452,7 @@ int main(void)
 		view_test(test_flight_recorder_has_the_code_of_its_time),
 		view_test(test_forgotten_page_is_a_gap),
 		view_test(test_foreign_trace),
+		view_test(test_foreign_files_may_be_compressed),
 		view_test(test_later_image_counts_inside_an_instruction),
 		view_test(test_cpu_and_ranges_work_around_errata),
 		view_test(test_every_model_has_a_known_relative),

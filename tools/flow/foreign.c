@@ -5,16 +5,38 @@
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/message.h"
+#include "common/unpack.h"
 #include "flow/pt_config.h"
 #include "recording/place.h"
+#include "recording/symbols_check.h"
 
 #define PERF_MAGIC "PERFILE2"
 
 static bool starts_with(const struct mapping *file, const char *magic)
 {
 	return file->size >= strlen(magic) && !memcmp(file->bytes, magic, strlen(magic));
+}
+
+/* The mapping can be freed after a failure too. */
+static int map_unpacked(struct mapping *mapping, const char *path)
+{
+	int fd = unpack(path_read(path), path, UNPACK_MAX_BYTES, NULL);
+	off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+
+	*mapping = (struct mapping){};
+	if (fd < 0)
+		return -1;
+	if (bytes == MAP_FAILED)
+		message("cannot map %s: %m", path);
+	else
+		*mapping = (struct mapping){ bytes, size };
+	close(fd);
+	return bytes == MAP_FAILED ? -1 : 0;
 }
 
 static int add_segment(struct foreign_trace *foreign, uint64_t address, struct mapping code)
@@ -32,7 +54,7 @@ static int add_segments(struct foreign_trace *foreign, Elf *elf, const struct ma
 	GElf_Phdr header;
 
 	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
+		if (header.p_type != PT_LOAD || !(header.p_flags & PF_X) || !header.p_filesz)
 			continue;
 		if (header.p_offset > file->size || header.p_filesz > file->size - header.p_offset)
 			return fail("%s is cut short", path);
@@ -77,7 +99,7 @@ static int add_image(struct foreign_trace *foreign, struct mapping *file, const 
 		*at = '\0';
 	else
 		address = 0;
-	if (mapping_of_path(file, path))
+	if (map_unpacked(file, path))
 		return -1;
 	if (!starts_with(file, ELFMAG))
 		return placed ? add_segment(foreign, address, *file) :
@@ -135,6 +157,24 @@ static int parse_ranges(struct foreign_trace *foreign, const struct foreign_opti
 	return 0;
 }
 
+static int check_names(const struct foreign_trace *foreign, const char *path)
+{
+	struct code_pieces code = {};
+	int result = 0;
+
+	for (size_t i = 0; i < foreign->source.segment_count && !result; i++) {
+		const struct code_segment *segment = &foreign->segments[i];
+
+		result = code_pieces_add(&code, (struct code_piece){ .address = segment->address,
+								     .bytes = segment->code.bytes,
+								     .size = segment->code.size });
+	}
+	if (!result)
+		result = symbols_check_code(&foreign->places.symbols, path, &code);
+	code_pieces_free(&code);
+	return result;
+}
+
 int foreign_open(struct foreign_trace *foreign, const struct foreign_options *options)
 {
 	struct flow_source *source = &foreign->source;
@@ -143,7 +183,7 @@ int foreign_open(struct foreign_trace *foreign, const struct foreign_options *op
 	*foreign = (struct foreign_trace){
 		.source = { .setup.unit = FLOW_UNIT_FOREIGN, .segments = foreign->segments },
 	};
-	if (mapping_of_path(&source->trace, options->trace))
+	if (map_unpacked(&source->trace, options->trace))
 		return -1;
 	source->held = source->trace.bytes;
 	if (starts_with(&source->trace, PERF_MAGIC))
@@ -157,6 +197,8 @@ int foreign_open(struct foreign_trace *foreign, const struct foreign_options *op
 	for (unsigned int i = 0; i < options->image_count; i++)
 		if (add_image(foreign, &foreign->files[i], options->images[i], &wants_names))
 			return -1;
+	if (options->symbols && check_names(foreign, options->symbols))
+		return -1;
 	return parse_ranges(foreign, options);
 }
 

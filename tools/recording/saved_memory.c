@@ -192,7 +192,8 @@ static ssize_t scan(const struct mapping *file, struct ram_range *extents)
 	return -1;
 }
 
-int saved_memory_open(struct saved_memory *memory, const struct folder *folder)
+/* 1 if the file is not in order, or -1 after a message. */
+static int load(struct saved_memory *memory, const struct folder *folder)
 {
 	ssize_t count;
 
@@ -203,7 +204,7 @@ int saved_memory_open(struct saved_memory *memory, const struct folder *folder)
 		return -1;
 	count = scan(&memory->file, NULL);
 	if (count < 0)
-		return fail("%s/" MEMORY_FILE " is damaged or cut short", folder->path);
+		return 1;
 	memory->extents = calloc(count + 1, sizeof(*memory->extents));
 	if (!memory->extents)
 		return fail("out of memory");
@@ -211,6 +212,19 @@ int saved_memory_open(struct saved_memory *memory, const struct folder *folder)
 	memory->count = count;
 	memory->present = true;
 	return 0;
+}
+
+int saved_memory_open(struct saved_memory *memory, const struct folder *folder)
+{
+	int result = load(memory, folder);
+
+	return result > 0 ? fail("%s/" MEMORY_FILE " is damaged or cut short", folder->path) :
+			    result;
+}
+
+bool saved_memory_open_if_sound(struct saved_memory *memory, const struct folder *folder)
+{
+	return !load(memory, folder) && memory->present;
 }
 
 void saved_memory_close(struct saved_memory *memory)

@@ -25,6 +25,10 @@ struct saved_memory {
 
 /* -1 after a message if the file is damaged or cut short. It can be closed after that too. */
 int saved_memory_open(struct saved_memory *memory, const struct folder *folder);
+
+/* For a reader that can do without it: false, in silence, if it is absent or damaged. */
+bool saved_memory_open_if_sound(struct saved_memory *memory, const struct folder *folder);
+
 void saved_memory_close(struct saved_memory *memory);
 
 #endif

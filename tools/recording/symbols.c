@@ -11,7 +11,6 @@
 
 #include "common/message.h"
 #include "common/set.h"
-#include "recording/layout.h"
 #include "recording/symbol_map.h"
 #include "recording/symbols_demangle.h"
 #include "recording/symbols_elf.h"
@@ -240,21 +239,10 @@ void symbols_move(struct symbols *symbols, uint64_t offset)
 		symbols->all[i].symbol.address += offset;
 	for (size_t i = 0; i < symbols->count; i++)
 		symbols->sorted[i].address += offset;
-	if (offset && symbols->count)
-		qsort(symbols->sorted, symbols->count, sizeof(*symbols->sorted), compare_symbols);
-}
-
-void symbols_of_recording(struct symbols *symbols, const struct folder *folder)
-{
-	const char *name = folder_has(folder, SYMBOLS_FILE) ? SYMBOLS_FILE : SYMBOL_MAP_FILE;
-	int fd = folder_has(folder, name) ? folder_read(folder, name) : -1;
-
-	*symbols = (struct symbols){};
-	if (fd < 0)
+	if (!offset || !symbols->count)
 		return;
-	if (!symbols_load(symbols, fd, name))
-		symbols_move(symbols, symbols_recorded_offset(folder));
-	close(fd);
+	qsort(symbols->sorted, symbols->count, sizeof(*symbols->sorted), compare_symbols);
+	qsort(symbols->all, symbols->all_count, sizeof(*symbols->all), compare_candidates);
 }
 
 void symbols_free(struct symbols *symbols)
@@ -284,6 +272,34 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 		return NULL;
 	return bsearch(&address, symbols->sorted, symbols->count, sizeof(*symbols->sorted),
 		       compare_address);
+}
+
+const struct symbol *symbols_from(const struct symbols *symbols, uint64_t address)
+{
+	size_t low = 0, high = symbols->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols->sorted[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < symbols->count ? &symbols->sorted[low] : NULL;
+}
+
+static int compare_start(const void *key, const void *element)
+{
+	const struct symbol_candidate *candidate = element;
+
+	return compare_numbers(*(const uint64_t *)key, candidate->symbol.address);
+}
+
+bool symbols_begin_at(const struct symbols *symbols, uint64_t address)
+{
+	return symbols->all_count && bsearch(&address, symbols->all, symbols->all_count,
+					     sizeof(*symbols->all), compare_start);
 }
 
 /* A C++ function also goes by its name without the parameters, but its clones do not. */

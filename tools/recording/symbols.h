@@ -40,7 +40,7 @@ int symbols_open(struct symbols *symbols, const char *path);
 /* Whether the open file starts as an ELF file does. */
 bool symbols_are_elf(int fd);
 
-/* The symbols of a recording. If it has none, or bad ones, the table is empty. */
+/* The table is empty if it has none, and after a message if they are bad or do not fit its code. */
 void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
 
 /* For code that runs away from where it was linked. The addresses wrap around. */
@@ -48,9 +48,6 @@ void symbols_move(struct symbols *symbols, uint64_t offset);
 
 /* The value of --symbols-offset: 0xHEX or -0xHEX. -1 after a message. */
 int symbols_parse_offset(const char *text, uint64_t *offset);
-
-/* That which a recording's manifest gives, or 0. */
-uint64_t symbols_recorded_offset(const struct folder *folder);
 
 void symbols_free(struct symbols *symbols);
 
@@ -62,6 +59,18 @@ static inline bool symbol_covers(const struct symbol *symbol, uint64_t address)
 
 /* The symbol that covers the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* The first symbol that begins at the address or above it, or NULL. */
+const struct symbol *symbols_from(const struct symbols *symbols, uint64_t address);
+
+static inline const struct symbol *symbols_next(const struct symbols *symbols,
+						const struct symbol *symbol)
+{
+	return symbol + 1 < symbols->sorted + symbols->count ? symbol + 1 : NULL;
+}
+
+/* Whether any name has this address, even a label inside a function. */
+bool symbols_begin_at(const struct symbols *symbols, uint64_t address);
 
 /* How many addresses have this name, mangled or not: 0, 1, or 2 for more. It takes linear time. */
 unsigned int symbols_named(const struct symbols *symbols, const char *name, struct symbol found[2]);
