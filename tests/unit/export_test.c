@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+
 #include "export/command.h"
 #include "made_recording.h"
 #include "pt_writer.h"
+#include "shell.h"
 
 #define export(arguments) run_captured(cmd_export, "export " arguments)
 
@@ -136,6 +139,23 @@ static void test_timeline(void **state)
 	expect_calls("B first 3000 B a 3240 B second 3620 E second 5000 E a 5000 E first 5000 ");
 }
 
+static void test_the_temporary_file_is_under_tmpdir(void **state)
+{
+	char *before = getenv("TMPDIR");
+	int status;
+
+	(void)state;
+	shell("cp -r '%s' rec", source_path("tests/data/recordings/format-1"));
+	setenv("TMPDIR", "absent", 1);
+	status = export("rec");
+	if (before)
+		setenv("TMPDIR", before, 1);
+	else
+		unsetenv("TMPDIR");
+	assert_int_equal(status, 2);
+	assert_contains(captured.err, "cannot create absent/");
+}
+
 static void test_without_flow(void **state)
 {
 	(void)state;
@@ -145,7 +165,13 @@ static void test_without_flow(void **state)
 					      "second;APIC 0xb0 write: EOI 50\n"
 					      "second;MSR 0x830 write: x2APIC ICR 70\n");
 	assert_int_equal(export("--folded --weight instructions rec"), 2);
-	assert_contains(captured.err, "record with --flow");
+	assert_contains(captured.err, "record it with --flow");
+	made_sample("traced", "\"flow\": true,");
+	assert_int_equal(export("--folded --weight instructions traced"), 2);
+	assert_contains(captured.err, "flow was on, but");
+	made_sample("imported", "\"hypervisor\": \"KVM\",");
+	assert_int_equal(export("--folded --weight instructions imported"), 2);
+	assert_contains(captured.err, "KVM traces only exits");
 	assert_int_equal(export("--weight exits rec"), 2);
 	assert_int_equal(export("--timeline --folded rec"), 2);
 
@@ -164,6 +190,7 @@ int main(void)
 		scratch_test(test_a_later_vm_has_its_own_flow),
 		scratch_test(test_timeline),
 		scratch_test(test_without_flow),
+		scratch_test(test_the_temporary_file_is_under_tmpdir),
 	};
 
 	return cmocka_run_group_tests_name("export", tests, NULL, NULL);

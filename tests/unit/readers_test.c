@@ -185,6 +185,8 @@ static void test_wrong_calls_and_files(void **state)
 	expect_error(log_of("rec"), "events.kvmtrace.3 is not a regular file");
 	assert_int_equal(unlink("rec/vcpu0.pt"), 0);
 	expect_error(flow("rec"), "record it with --flow");
+	edit_manifest("\"complete\"", "\"flow\": true, \"complete\"");
+	expect_error(flow("rec"), "flow was on, but");
 }
 
 static void test_damaged_manifests(void **state)

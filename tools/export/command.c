@@ -8,6 +8,7 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
+#include "common/temporary.h"
 #include "export/calls.h"
 
 struct export_run {
@@ -123,7 +124,7 @@ static int take_exit(struct export_run *run, const struct vm_exit *exit)
 		return exporter->format->exit(exporter, exit, NULL, 0);
 	return fwrite(exit, sizeof(*exit), 1, run->waiting) ?
 		       0 :
-		       fail("cannot write a temporary file: %m");
+		       fail("cannot write a temporary file; TMPDIR chooses its disk: %m");
 }
 
 static int read_log(struct export_run *run)
@@ -147,7 +148,9 @@ static int read_log(struct export_run *run)
 	while (exit_tracker_drain(&run->tracker, &exit))
 		if (take_exit(run, &exit))
 			return -1;
-	return run->waiting && fflush(run->waiting) ? fail("cannot write a temporary file: %m") : 0;
+	return run->waiting && fflush(run->waiting) ?
+		       fail("cannot write a temporary file; TMPDIR chooses its disk: %m") :
+		       0;
 }
 
 static enum reader_status export_all(struct export_run *run)
@@ -166,14 +169,31 @@ static enum reader_status export_all(struct export_run *run)
 	return status;
 }
 
+/* tmpfile() would pass over TMPDIR. NULL after a message. */
+static FILE *nameless_file(void)
+{
+	char folder[PATH_MAX], path[PATH_MAX + sizeof("/exits")];
+	FILE *file;
+
+	if (temporary_folder_create(folder, "export"))
+		return NULL;
+	snprintf(path, sizeof(path), "%s/exits", folder);
+	file = fopen(path, "w+e");
+	if (!file)
+		message("cannot create %s: %m", path);
+	temporary_folder_remove(folder);
+	return file;
+}
+
 static int prepare_for_flow(struct export_run *run)
 {
 	const struct recording *recording = &run->exporter.reader->recording;
 
 	if (run->no_calls || !recording->traces.count) {
 		if (run->exporter.weight == WEIGHT_INSTRUCTIONS)
-			return fail(
-				"--weight instructions needs flow: record with --flow, and give no --no-calls");
+			return fail("--weight instructions needs flow; %s",
+				    run->no_calls ? "give no --no-calls" :
+						    recording_flow_advice(recording));
 		return 0;
 	}
 	run->owners = calloc(recording->traces.count, sizeof(*run->owners));
@@ -181,8 +201,8 @@ static int prepare_for_flow(struct export_run *run)
 		return fail("out of memory");
 	for (unsigned int i = 0; i < recording->traces.count; i++)
 		run->owners[i] = flow_owner_of(recording, recording->traces.numbers[i]);
-	run->waiting = tmpfile();
-	return run->waiting ? 0 : fail("cannot create a temporary file: %m");
+	run->waiting = nameless_file();
+	return run->waiting ? 0 : -1;
 }
 
 static enum reader_status export_recording(struct export_run *run)

@@ -207,8 +207,6 @@ static enum reader_status print_vcpu(const struct flow_options *options,
 /* Narrows a list of vCPUs to those that are asked for. */
 static int choose_vcpus(struct file_numbers *vcpus, const struct flow_options *options)
 {
-	if (!vcpus->count)
-		return fail("%s holds no flow; record it with --flow", options->recording);
 	if (options->vcpu == EVERY_VCPU) {
 		if (is_bare(options->view) && vcpus->count > 1) {
 			message("showing vCPU %u; --vcpu chooses another", vcpus->numbers[0]);
@@ -232,6 +230,11 @@ static enum reader_status print_vcpus(const struct flow_options *options,
 	struct file_numbers vcpus = recording->traces;
 	struct places places;
 
+	if (!vcpus.count) {
+		message("%s holds no flow; %s", options->recording,
+			recording_flow_advice(recording));
+		return READ_FAILED;
+	}
 	if (choose_vcpus(&vcpus, options))
 		return READ_FAILED;
 	if (recording->lost_records && shows_exits(options))

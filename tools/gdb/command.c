@@ -11,8 +11,10 @@
 #include "common/reader_status.h"
 #include "gdb/registers.h"
 #include "gdb/server.h"
+#include "names/label.h"
 #include "recording/layout.h"
 #include "recording/saved_memory.h"
+#include "recording/symbols.h"
 
 static const char help[] =
 	"Usage: ptvisor gdb REC\n"
@@ -48,10 +50,16 @@ static bool is_of_a_clients_crash(const json_t *manifest)
 	return json_member_is(manifest, "final_moment", "first-triple-fault");
 }
 
-static const char *why_no_history(const struct file_numbers *traces)
+static const char *why_no_history(const struct recording *recording)
 {
-	if (!traces->count)
-		return "the recording holds no flow; record it with --flow";
+	const struct file_numbers *traces = &recording->traces;
+	static struct label no_flow;
+
+	if (!traces->count) {
+		no_flow =
+			label("the recording holds no flow; %s", recording_flow_advice(recording));
+		return no_flow.text;
+	}
 	if (traces->numbers[traces->count - 1] >= VM_NUMBER_STEP)
 		return "the recording does not say which of its VMs crashed; 'ptvisor flow' reads each";
 	return NULL;
@@ -73,6 +81,15 @@ static struct stop last_stop(const struct target *target, const json_t *manifest
 	return stop;
 }
 
+/* gdb reads the symbols by itself, but it shows this message. */
+static void tell_of_wrong_symbols(const struct folder *folder)
+{
+	struct symbols symbols;
+
+	symbols_of_recording(&symbols, folder);
+	symbols_free(&symbols);
+}
+
 static int describe_target(struct target *target)
 {
 	const struct folder *folder = &target->recording->folder;
@@ -82,8 +99,9 @@ static int describe_target(struct target *target)
 	if (read_vcpus(target, manifest))
 		return -1;
 	target->stop = last_stop(target, manifest);
-	target->no_history = why_no_history(&target->recording->traces);
+	target->no_history = why_no_history(target->recording);
 
+	tell_of_wrong_symbols(folder);
 	symbols = folder_has(folder, SYMBOLS_FILE) ? folder_read(folder, SYMBOLS_FILE) : -1;
 	target->wide = registers_are_wide(symbols, target->vcpus[0].sregs.efer & EFER_LMA);
 	if (symbols >= 0)

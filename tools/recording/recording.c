@@ -201,3 +201,12 @@ uint32_t recording_pid(const struct recording *recording, unsigned int vcpu)
 
 	return pid < 0 ? 0 : pid;
 }
+
+const char *recording_flow_advice(const struct recording *recording)
+{
+	if (json_is_true(json_object_get(recording->manifest, "flow")))
+		return "flow was on, but no vCPU's trace is there";
+	if (json_object_get(recording->manifest, "hypervisor"))
+		return "KVM traces only exits";
+	return "record it with --flow";
+}

@@ -47,4 +47,7 @@ bool recording_start_offset(const struct recording *recording, unsigned int vcpu
 /* The process of a vCPU's VM, or 0 if the manifest does not say. */
 uint32_t recording_pid(const struct recording *recording, unsigned int vcpu);
 
+/* For a recording with no trace: why that is, or what to do. */
+const char *recording_flow_advice(const struct recording *recording);
+
 #endif
