@@ -10,11 +10,15 @@
 #include <linux/fs.h>
 #include <linux/percpu.h>
 #include <linux/relay.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 #include <linux/uaccess.h>
 
 #include "compat.h"
+
+/* An exit has some 200 bytes of records, so this is enough for thousands of vCPUs on one CPU. */
+#define RESERVE_BYTES SZ_512K
 
 struct log_cpu {
 	/* Positions count from the start of the log, padding included. */
@@ -28,6 +32,8 @@ struct event_log {
 	struct rchan *channel;
 	struct log_cpu __percpu *cpus;
 	wait_queue_head_t *reader;
+	wait_queue_head_t writers;
+	u32 reserve; /* sub-buffers beyond those that were asked for; 0 unless it is lossless */
 	bool stopping, stopped;
 };
 
@@ -56,12 +62,19 @@ static int remove_file(struct dentry *dentry)
 	return 0;
 }
 
-static int subbuf_is_free(struct rchan_buf *buf, SUBBUF_START_PARAMETERS)
+/* The one that is being written counts as free. */
+static size_t free_subbufs(const struct rchan_buf *buf)
 {
 	const struct event_log *log = buf->chan->private_data;
 	u64 tail = smp_load_acquire(&per_cpu_ptr(log->cpus, buf->cpu)->tail);
 
-	return buf->subbufs_produced - tail / buf->chan->subbuf_size < buf->chan->n_subbufs;
+	return buf->chan->n_subbufs -
+	       (READ_ONCE(buf->subbufs_produced) - tail / buf->chan->subbuf_size);
+}
+
+static int subbuf_is_free(struct rchan_buf *buf, SUBBUF_START_PARAMETERS)
+{
+	return free_subbufs(buf) > 0;
 }
 
 static const struct rchan_callbacks callbacks = {
@@ -70,7 +83,8 @@ static const struct rchan_callbacks callbacks = {
 	.remove_buf_file = remove_file,
 };
 
-struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, wait_queue_head_t *reader)
+struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, bool lossless,
+			   wait_queue_head_t *reader)
 {
 	static atomic_t serial;
 	struct event_log *log = kzalloc(sizeof(*log), GFP_KERNEL);
@@ -79,11 +93,13 @@ struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, wait_queue_head_t
 	if (!log)
 		return NULL;
 	log->reader = reader;
+	init_waitqueue_head(&log->writers);
+	log->reserve = lossless ? DIV_ROUND_UP(RESERVE_BYTES, subbuf_bytes) : 0;
 	log->cpus = alloc_percpu(struct log_cpu);
 	snprintf(name, sizeof(name), "log%u.", atomic_inc_return(&serial));
 	if (log->cpus)
-		log->channel = relay_open(name, debugfs_folder, subbuf_bytes, subbuf_count,
-					  &callbacks, log);
+		log->channel = relay_open(name, debugfs_folder, subbuf_bytes,
+					  subbuf_count + log->reserve, &callbacks, log);
 	if (!log->channel) {
 		log_close(log);
 		return NULL;
@@ -101,6 +117,11 @@ void log_close(struct event_log *log)
 static struct rchan_buf *buffer_of(const struct event_log *log, int cpu)
 {
 	return *per_cpu_ptr(log->channel->buf, cpu);
+}
+
+static bool is_in_reserve(const struct event_log *log, int cpu)
+{
+	return log->reserve && free_subbufs(buffer_of(log, cpu)) <= log->reserve;
 }
 
 static void publish(struct log_cpu *state, struct rchan_buf *buf, const u8 *end)
@@ -165,12 +186,27 @@ void log_write(struct event_log *log, struct log_writer *writer, u32 head, const
 	if ((!state->unreported || report_losses(log, cpu, writer)) &&
 	    ((head & PTV_RECORD_TIMED) || is_anchored(state, writer) ||
 	     append(log, cpu, writer, PTV_EVENT_CONTINUED | PTV_RECORD_TIMED, NULL)) &&
-	    append(log, cpu, writer, head, data))
+	    append(log, cpu, writer, head, data)) {
+		if (is_in_reserve(log, cpu)) {
+			writer->must_wait = true;
+			writer->full_cpu = cpu;
+		}
 		return;
-
+	}
 	WRITE_ONCE(state->lost, state->lost + 1);
 	state->unreported++;
 	state->loser = *writer;
+}
+
+int log_wait(struct event_log *log, struct log_writer *writer)
+{
+	int cpu = writer->full_cpu;
+
+	if (wait_event_interruptible(log->writers,
+				     READ_ONCE(log->stopping) || !is_in_reserve(log, cpu)))
+		return -EINTR;
+	writer->must_wait = false;
+	return 0;
 }
 
 void log_pen_take(struct log_pen *pen, struct event_log *log, const struct log_writer *writer)
@@ -200,6 +236,7 @@ void log_stop(struct event_log *log)
 	if (log->stopped)
 		return;
 	WRITE_ONCE(log->stopping, true);
+	wake_up(&log->writers);
 	synchronize_rcu_expedited();
 	/* RCU may take a CPU that runs a guest for idle, though it holds a pen. */
 	kick_all_cpus_sync();
@@ -264,6 +301,7 @@ static ssize_t read_subbuf(struct event_log *log, u32 cpu, u64 head, struct log_
 int log_read(struct event_log *log, u32 cpu, struct log_sink *sink, size_t room)
 {
 	struct log_cpu *state;
+	ssize_t count = 0;
 
 	if (cpu >= nr_cpu_ids)
 		return -ENOENT;
@@ -272,7 +310,6 @@ int log_read(struct event_log *log, u32 cpu, struct log_sink *sink, size_t room)
 	state = per_cpu_ptr(log->cpus, cpu);
 
 	while (room) {
-		ssize_t count;
 		u64 head;
 
 		/* No writer is left to report the last losses. */
@@ -286,11 +323,12 @@ int log_read(struct event_log *log, u32 cpu, struct log_sink *sink, size_t room)
 			break;
 		count = read_subbuf(log, cpu, head, sink, room);
 		if (count < 0)
-			return (int)count;
+			break;
 		room -= count;
 		cond_resched();
 	}
-	return 0;
+	wake_up(&log->writers);
+	return count < 0 ? (int)count : 0;
 }
 
 size_t log_capacity(const struct event_log *log)

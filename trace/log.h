@@ -22,6 +22,8 @@ struct log_origin {
 struct log_writer {
 	struct log_origin origin;
 	int cpu; /* where its last timed record went; -1 at first */
+	bool must_wait; /* it has written into the reserve of full_cpu; see log_wait() */
+	int full_cpu;
 };
 
 /*
@@ -49,11 +51,18 @@ void log_module_init(void);
 void log_module_exit(void);
 
 /* NULL on failure. reader is woken for each complete sub-buffer. */
-struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, wait_queue_head_t *reader);
+struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, bool lossless,
+			   wait_queue_head_t *reader);
 void log_close(struct event_log *log);
 
 /* With preemption off, and not from an interrupt. A record that does not fit is counted. */
 void log_write(struct event_log *log, struct log_writer *writer, u32 head, const u32 *data);
+
+/*
+ * A record is written where its writer cannot sleep, so a full lossless log takes it into a reserve.
+ * The writer then calls this before it causes more. -EINTR for a signal, and it must call again.
+ */
+int log_wait(struct event_log *log, struct log_writer *writer);
 
 /*
  * Interrupts stay off from the first to the second, which shows the records to the reader. Nothing

@@ -81,6 +81,8 @@ void io_take_answer(struct vcpu *vcpu, struct device_access *access)
 	log_value(vcpu, access);
 
 	for (struct device_access next = *access; next.further; next.further--) {
+		/* The data is here already, so after a signal the rest goes into the log's reserve. */
+		vcpu_log_wait(vcpu);
 		answer += next.size;
 		memcpy(&next.value, answer, min_t(size_t, next.size, sizeof(next.value)));
 		log_port(vcpu, &next);

@@ -72,6 +72,8 @@ static int run_step(struct vcpu *vcpu)
 		return wait_event_interruptible(vcpu->wait, READ_ONCE(vcpu->kicked)) ? -EINTR :
 										       RESUME_GUEST;
 	}
+	if (unlikely(vcpu->logs.own.must_wait))
+		return vcpu_log_wait(vcpu) ?: RESUME_GUEST;
 	return series_run(vcpu);
 }
 

@@ -55,7 +55,8 @@ static struct session *find_started(const struct pid *owner)
 static bool config_valid(const struct session *session, const struct ptv_session_config *config)
 {
 	return (config->scope == PTV_SCOPE_FAMILY ||
-		(config->scope == PTV_SCOPE_MACHINE && !session->flow_caps)) &&
+		(config->scope == PTV_SCOPE_MACHINE && !session->flow_caps && !config->flags)) &&
+	       !(config->flags & ~(u64)PTV_SESSION_LOSSLESS) &&
 	       !(config->intercepts & ~ALL_INTERCEPTS) &&
 	       config->subbuf_bytes >= PTV_SUBBUF_MIN_BYTES &&
 	       config->subbuf_bytes <= PTV_SUBBUF_MAX_BYTES &&
@@ -74,7 +75,8 @@ int session_start(struct session *session, const struct ptv_session_config *conf
 		return -EBUSY;
 	if (!config_valid(session, config))
 		return -EINVAL;
-	log = log_open(config->subbuf_bytes, config->subbuf_count, &session->reader);
+	log = log_open(config->subbuf_bytes, config->subbuf_count,
+		       config->flags & PTV_SESSION_LOSSLESS, &session->reader);
 	if (!log)
 		return -ENOMEM;
 

@@ -30,6 +30,11 @@ void vcpu_log_end(struct vcpu *vcpu)
 	log_pen_return(&vcpu->logs.pen);
 }
 
+int vcpu_log_wait(struct vcpu *vcpu)
+{
+	return vcpu->logs.own.must_wait ? log_wait(vcpu->vm->session->log, &vcpu->logs.own) : 0;
+}
+
 void vcpu_log_slowly(struct vcpu_logs *logs, u32 head, u64 first, u64 second, u32 last)
 {
 	const u32 data[PTV_RECORD_WRITTEN_WORDS] = { LOG_64(first), LOG_64(second), last };
@@ -40,6 +45,8 @@ void vcpu_log_slowly(struct vcpu_logs *logs, u32 head, u64 first, u64 second, u3
 	log_pen_return(&logs->pen);
 	if (own)
 		log_write(own->log, &logs->own, head, data);
+	if (logs->own.must_wait)
+		WRITE_ONCE(vcpu->kicked, true); /* which ends a series */
 	machine = rcu_dereference_sched(machine_session);
 	if (machine)
 		log_write(machine->log, &logs->machine, head, data);

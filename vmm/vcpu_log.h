@@ -21,6 +21,9 @@ void vcpu_log_init(struct vcpu *vcpu);
 void vcpu_log_begin(struct vcpu *vcpu);
 void vcpu_log_end(struct vcpu *vcpu);
 
+/* Sleeps while the vCPU has filled a lossless log. -EINTR for a signal. */
+int vcpu_log_wait(struct vcpu *vcpu);
+
 /* For a record that the pen cannot take. The words come in pairs, so that all fit in registers. */
 void vcpu_log_slowly(struct vcpu_logs *logs, u32 head, u64 first, u64 second, u32 last);
 

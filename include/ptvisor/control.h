@@ -35,12 +35,19 @@ enum ptv_scope {
 #define PTV_SUBBUF_MIN_COUNT 2U
 #define PTV_LOG_MAX_BYTES (1U << 30) /* per host CPU */
 
+/*
+ * A vCPU waits for the reader where the log would drop its records, so another thread must read.
+ * Only with PTV_SCOPE_FAMILY.
+ */
+#define PTV_SESSION_LOSSLESS (1U << 0)
+
 struct ptv_session_config {
 	__u32 scope; /* enum ptv_scope */
 	__u32 intercepts; /* PTV_INTERCEPT_* */
 	__u32 subbuf_bytes;
 	__u32 subbuf_count;
-	__u64 reserved[4];
+	__u64 flags; /* PTV_SESSION_* */
+	__u64 reserved[3];
 };
 
 struct ptv_session_status {
@@ -224,8 +231,8 @@ struct ptv_code_record {
 #define PTV_FLOW_SETUP _IOWR(PTV_IOCTL_TYPE, 0x10, struct ptv_flow_config)
 
 /*
- * EINVAL: a value out of range, or flow with PTV_SCOPE_MACHINE. EBUSY: started before, or the
- * machine or this process has a session of that scope already. ENOMEM.
+ * EINVAL: a value out of range, or flow or a flag with PTV_SCOPE_MACHINE. EBUSY: started before, or
+ * the machine or this process has a session of that scope already. ENOMEM.
  */
 #define PTV_SESSION_START _IOW(PTV_IOCTL_TYPE, 0x01, struct ptv_session_config)
 
