@@ -1,9 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The lab's checks of itself.
+# The lab's checks of itself, and of the recordings that come out of it.
 
 $(eval $(call lab_module,warn,tests/lab/warn))
 WARN_MODULE := $(BUILD)/module/$(KERNEL)/warn.ko
 
-.PHONY: test-lab
+.PHONY: test-lab test-recordings test-recordings-full test-full
 test-lab: tools $(WARN_MODULE)
 	tests/lab/run $(BUILD)/bin/ptvisor $(KERNEL) $(WARN_MODULE)
+
+test-recordings: all guests
+	tests/lab/recordings $(BUILD) no_guest killed panic full_disk given_files
+
+test-recordings-full: all guests
+	tests/lab/recordings $(BUILD) storm full_memory large
+
+test-full: test-recordings-full

@@ -3,6 +3,7 @@
 #include <asm/processor-flags.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <ptvisor/control.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,12 +30,13 @@ struct fixture {
 	struct vcpu *vcpu;
 };
 
-static void fixture_open(struct fixture *fixture, uint32_t log_bytes)
+static void fixture_open(struct fixture *fixture, uint32_t log_bytes, uint64_t flags)
 {
 	struct ptv_session_config config = {
 		.scope = PTV_SCOPE_FAMILY,
 		.subbuf_bytes = log_bytes / PTV_SUBBUF_MIN_COUNT,
 		.subbuf_count = PTV_SUBBUF_MIN_COUNT,
+		.flags = flags,
 	};
 
 	fixture->control = open(PTV_CONTROL_DEVICE, O_RDWR);
@@ -53,7 +55,7 @@ static int set_up(void **state)
 {
 	static struct fixture fixture;
 
-	fixture_open(&fixture, LOG_BYTES);
+	fixture_open(&fixture, LOG_BYTES, 0);
 	*state = &fixture;
 	return 0;
 }
@@ -313,7 +315,7 @@ static void pt_registers_fault_without_pt(void **state)
 #define EVENTS_PER_EXIT 3 /* VMENTRY, VMEXIT, and CPUID or HLT */
 #define QUIET_ATTEMPTS 50
 
-static void run_cpuids(struct fixture *fixture, unsigned int count)
+static void load_cpuids(struct fixture *fixture, unsigned int count)
 {
 	static const uint8_t code[] = {
 		0x0f,	    0xa2, /* 1: cpuid */
@@ -324,6 +326,11 @@ static void run_cpuids(struct fixture *fixture, unsigned int count)
 
 	memcpy(fixture->vm.ram + CODE, code, sizeof(code));
 	fixture->vcpu->regs = (struct kvm_regs){ .rsi = count };
+}
+
+static void run_cpuids(struct fixture *fixture, unsigned int count)
+{
+	load_cpuids(fixture, count);
 	assert_int_equal(vcpu_run_from(fixture->vcpu, CODE), KVM_EXIT_HLT);
 }
 
@@ -342,7 +349,7 @@ static void overfill_log(struct fixture *fixture)
 		unsigned long before;
 
 		fixture_close(fixture);
-		fixture_open(fixture, PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES);
+		fixture_open(fixture, PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES, 0);
 		run_cpuids(fixture, 1); /* touches the code's page */
 		drain(fixture);
 		before = host_interrupts();
@@ -371,6 +378,76 @@ static void written_and_lost_add_up(void **state)
 	assert_int_equal(later.at[0].id, PTV_EVENT_LOST);
 	assert_int_equal(events_lost(later), status.lost_records);
 	assert_exits_pair_up((struct events){ later.at + 1, later.count - 1 });
+}
+
+static void on_alarm(int signal)
+{
+	(void)signal;
+}
+
+/* Returns whether the guest has halted. Only a signal can end the wait of this one thread. */
+static bool run_until_alarm(struct vcpu *vcpu)
+{
+	int result;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
+	ualarm(20000, 20000);
+	result = ioctl(vcpu->fd, KVM_RUN, 0) ? errno : 0;
+	ualarm(0, 0);
+	assert_true(result ? result == EINTR : vcpu->run->exit_reason == KVM_EXIT_HLT);
+	return !result;
+}
+
+static void start_lossless_burst(struct fixture *fixture)
+{
+	fixture_close(fixture);
+	fixture_open(fixture, PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES, PTV_SESSION_LOSSLESS);
+	run_cpuids(fixture, 1);
+	drain(fixture);
+	load_cpuids(fixture, BURST_CPUIDS);
+	fixture->vcpu->regs.rip = CODE;
+	assert_ioctl(fixture->vcpu->fd, KVM_SET_REGS, &fixture->vcpu->regs);
+
+	/* However often it is run, it gets no further. */
+	for (unsigned int i = 0; i < 3; i++)
+		assert_false(run_until_alarm(fixture->vcpu));
+}
+
+static void a_lossless_log_holds_the_vcpu_until_it_is_read(void **state)
+{
+	struct fixture *fixture = *state;
+	size_t count;
+
+	start_lossless_burst(fixture);
+	count = events_with_id(drain(fixture), PTV_EVENT_CPUID).count;
+	assert_in_range(count, 1, BURST_CPUIDS / 2);
+	for (bool halted = false; !halted;) {
+		halted = run_until_alarm(fixture->vcpu);
+		count += events_with_id(drain(fixture), PTV_EVENT_CPUID).count;
+	}
+	assert_int_equal(count, BURST_CPUIDS);
+}
+
+static void a_vcpu_that_waits_runs_on_without_its_reader(void **state)
+{
+	struct fixture *fixture = *state;
+
+	start_lossless_burst(fixture);
+	close(fixture->control);
+	fixture->control = -1;
+	assert_true(run_until_alarm(fixture->vcpu));
+}
+
+static void nobody_can_hold_the_whole_machine(void **state)
+{
+	struct ptv_session_config config = { PTV_SCOPE_MACHINE,	   0,
+					     PTV_SUBBUF_MIN_BYTES, PTV_SUBBUF_MIN_COUNT,
+					     PTV_SESSION_LOSSLESS, {} };
+	int control = open(PTV_CONTROL_DEVICE, O_RDWR);
+
+	(void)state;
+	assert_int_equal(ioctl(control, PTV_SESSION_START, &config) ? errno : 0, EINVAL);
+	close(control);
 }
 
 static uint64_t monotonic_ns(void)
@@ -461,6 +538,9 @@ int main(void)
 		CLIENT_TEST(pt_registers_are_kept_per_vcpu),
 		CLIENT_TEST(pt_registers_fault_without_pt),
 		CLIENT_TEST(written_and_lost_add_up),
+		CLIENT_TEST(a_lossless_log_holds_the_vcpu_until_it_is_read),
+		CLIENT_TEST(a_vcpu_that_waits_runs_on_without_its_reader),
+		CLIENT_TEST(nobody_can_hold_the_whole_machine),
 		CLIENT_TEST(times_follow_the_hosts_clock),
 		CLIENT_TEST(a_save_that_fails_loses_nothing),
 	};

@@ -5,6 +5,8 @@
 #include "check.h"
 #include "event_tables.h"
 #include "guests/floods.h"
+#include "guests/loads.h"
+#include "guests/runtime/layout.h"
 #include "host_interrupts/plan.h"
 #include "results.h"
 #include "text.h"
@@ -161,6 +163,29 @@ static void flood_is_complete(void **state)
 		assert_int_equal(logged.at[i].words[0], FLOOD_FIRST_LEAF + i);
 }
 
+static size_t count_with_word(const char *run, enum ptv_event id, uint32_t word)
+{
+	struct events events = events_with_id(result_events(run), id);
+	size_t count = 0;
+
+	assert_guest_passed(run);
+	assert_int_equal(json_number(result_manifest(run), "lost_records"), 0);
+	for_each_event(event, events)
+		count += event->words[0] == word;
+	return count;
+}
+
+static void sixteen_vcpus_wait_for_a_small_log(void **state)
+{
+	assert_int_equal(count_with_word(*state, PTV_EVENT_CPUID, STORM_LEAF), 16 * SHOWER_EXITS);
+}
+
+static void an_exit_with_a_page_of_records_waits_too(void **state)
+{
+	assert_int_equal(count_with_word(*state, PTV_EVENT_IO_VALUE, UNUSED_PORT),
+			 INPUT_PAGES * PAGE_BYTES);
+}
+
 /* Host interrupts add records that nobody counts. client_test.c does the exact sum. */
 static void losses_are_marked_where_they_happen(void **state)
 {
@@ -217,6 +242,16 @@ static void a_size_limit_is_an_error_and_no_signal(void **state)
 	assert_contains(result_messages(*state), "File too large");
 }
 
+/* The guest would never end by itself. */
+static void a_full_disk_is_named_and_stops_the_guest(void **state)
+{
+	assert_status(*state, 2);
+	assert_contains(result_messages(*state), "the disk tiny, mounted at /");
+	assert_contains(result_messages(*state), "/small, is full");
+	assert_contains(result_messages(*state), "small/full.rec is cut short");
+	assert_status("left-running", 1);
+}
+
 static void cut_recording_opens_and_says_so(void **state)
 {
 	assert_status(*state, 1);
@@ -248,7 +283,12 @@ int main(void)
 		NAMED_TEST(faults_are_left_alone, "no-faults"),
 		NAMED_TEST(faults_are_left_alone, "no-faults-traced"),
 		NAMED_TEST(flood_is_complete, "flood"),
-		NAMED_TEST(losses_are_marked_where_they_happen, "flood-small-buffer"),
+		NAMED_TEST(flood_is_complete, "flood-small-buffer"),
+		NAMED_TEST(sixteen_vcpus_wait_for_a_small_log, "shower"),
+		NAMED_TEST(an_exit_with_a_page_of_records_waits_too, "inputs"),
+		NAMED_TEST(losses_are_marked_where_they_happen, "flood-dropping"),
+		NAMED_TEST(a_full_disk_is_named_and_stops_the_guest, "filling"),
+		NAMED_TEST(a_full_disk_is_named_and_stops_the_guest, "filling-client"),
 		NAMED_TEST(cut_recording_opens_and_says_so, "killed"),
 		NAMED_TEST(cut_recording_opens_and_says_so, "full"),
 		NAMED_TEST(a_size_limit_is_an_error_and_no_signal, "limited"),

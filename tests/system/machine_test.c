@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "check.h"
+#include <unistd.h>
+
 #include "results.h"
 #include "text.h"
 
@@ -134,10 +136,12 @@ static void vms_of_one_command_are_apart(void **state)
 	assert_true((first == alone) != (second == alone));
 }
 
-static void command_without_a_guest_is_told_the_flags(void **state)
+static void command_without_a_guest_gets_no_recording_and_no_advice(void **state)
 {
 	assert_status(*state, 0);
-	assert_contains(result_messages(*state), "QEMU needs -accel kvm,kernel-irqchip=split");
+	assert_string_equal(result_messages(*state),
+			    "ptvisor: no guest ran on ptvisor, so nothing was recorded\n");
+	assert_int_equal(access("record-nothing.rec", F_OK), -1);
 }
 
 int main(void)
@@ -180,7 +184,8 @@ int main(void)
 		NAMED_TEST(example_of_the_ioctls_prints_its_events, "example"),
 		NAMED_TEST(client_is_recorded_and_keeps_its_status, "record"),
 		NAMED_TEST(vms_of_one_command_are_apart, "record-two"),
-		NAMED_TEST(command_without_a_guest_is_told_the_flags, "record-nothing"),
+		NAMED_TEST(command_without_a_guest_gets_no_recording_and_no_advice,
+			   "record-nothing"),
 		NAMED_TEST(guest_passes, "record-user"),
 	};
 

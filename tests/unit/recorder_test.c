@@ -17,7 +17,6 @@
 #include "log/command.h"
 #include "log_writer.h"
 #include "pt_writer.h"
-#include "recording/destination.h"
 #include "recording/recorder.h"
 
 #define CPUS 3
@@ -187,8 +186,16 @@ static const struct recorder_options with_flow = {
 	.flow_config.buffer_bytes = FLOW_BYTES,
 };
 
+static void run_guest(void)
+{
+	static const uint32_t entry[] = { TIMED(PTV_EVENT_VMENTRY, VCPU, 0, 100) };
+
+	if (!device.logs[1].size)
+		device.logs[1] = (struct mapping){ (const uint8_t *)entry, sizeof(entry) };
+}
+
 /* Records nothing but what the device has already. */
-static int record(const struct recorder_options *options)
+static int record_device(const struct recorder_options *options)
 {
 	struct recorder *recorder;
 	int result;
@@ -200,6 +207,12 @@ static int record(const struct recorder_options *options)
 	result = recorder ? recorder_finish(recorder, OUTCOME_POWERED_OFF) : -1;
 	capture_end();
 	return result;
+}
+
+static int record(const struct recorder_options *options)
+{
+	run_guest();
+	return record_device(options);
 }
 
 /* The manifest, without its white space, has this text. */
@@ -242,13 +255,14 @@ static void test_from_the_device_to_the_readers(void **state)
 
 	recorder = recorder_start(&with_flow);
 	assert_non_null(recorder);
-	expect_in_manifest("\"version\":1,\"complete\":false,\"guest\":\"guest?\"");
 	fill_buffer(source.trace.bytes, 10);
 	fill_buffer(source.trace.bytes + 10, 10);
+	expect_in_manifest("\"version\":1,\"complete\":false,\"guest\":\"guest?\"");
 	recorder_final_state(recorder, VCPU, &regs, &sregs);
 	assert_int_equal(recorder_finish(recorder, OUTCOME_HUNG), 0);
 
 	assert_int_equal(device.config.intercepts, PTV_INTERCEPT_CR);
+	assert_int_equal(device.config.flags, PTV_SESSION_LOSSLESS);
 	expect_in_manifest("{\"faults\":false,\"cr\":true,\"dr\":false}");
 	expect_in_manifest("\"outcome\":\"hung\",\"lost_records\":0,"
 			   "\"logs\":[{\"cpu\":0,\"bytes\":48},{\"cpu\":2,\"bytes\":24}]");
@@ -340,6 +354,7 @@ static void test_failed_write_frees_the_vcpu(void **state)
 	(void)state;
 	getrlimit(RLIMIT_FSIZE, &before);
 	limit = (struct rlimit){ FLOW_BYTES + 100, before.rlim_max };
+	run_guest();
 	recorder = recorder_start(&with_flow);
 	capture_begin();
 	setrlimit(RLIMIT_FSIZE, &limit);
@@ -364,7 +379,7 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 
 	(void)state;
 	assert_int_equal(record(&with_flow), 0);
-	write_text("rec/symbols.elf", "\177ELF");
+	write_text("rec/symbols.map", "1000 T main\n");
 	write_text("rec/vcpu05.pt", "mine");
 	write_text("rec/events.kvmtrace.0.gz", "mine");
 	write_text("elsewhere", "mine");
@@ -375,48 +390,29 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 	assert_true(mode_of("rec/vcpu5.pt"));
 
 	device.absent = false;
-	again.symbols = "rec/symbols.elf";
+	again.symbols = "rec/symbols.map";
 	assert_int_equal(record(&again), 0);
 	assert_false(mode_of("rec/vcpu5.pt") || mode_of("rec/events.kvmtrace.1"));
 	assert_true(mode_of("rec/vcpu05.pt") && mode_of("rec/events.kvmtrace.0.gz") &&
 		    mode_of("elsewhere"));
-	symbols = read_bytes("rec/symbols.elf", NULL);
-	assert_string_equal(symbols, "\177ELF");
+	symbols = read_bytes("rec/symbols.map", NULL);
+	assert_string_equal(symbols, "1000 T main\n");
 	free(symbols);
 }
 
-static void expect_refused(const char *path, const char *reason)
+static void test_without_a_guest_the_earlier_recording_stays(void **state)
 {
-	int result;
-
-	capture_begin();
-	result = destination_check(path);
-	capture_end();
-	assert_int_equal(result, -1);
-	assert_contains(captured.err, reason);
-}
-
-static void test_other_folders_are_refused(void **state)
-{
-	struct recorder *recorder;
-
 	(void)state;
-	assert_int_equal(destination_check("rec/"), 0);
+	assert_int_equal(record_device(&plain), RECORDER_NO_GUEST);
 	assert_false(mode_of("rec"));
-	expect_refused("absent/rec", "cannot create absent/rec: No such file");
 
-	recorder = recorder_start(&plain);
-	expect_refused("rec", "another ptvisor is recording to rec");
-	assert_int_equal(recorder_finish(recorder, OUTCOME_ERROR), 0);
-	assert_int_equal(destination_check("rec"), 0);
-	expect_refused("rec/manifest.json", "Not a directory");
-
-	write_text("rec/manifest.json", "{\"name\": \"a web page\"}");
-	write_text("rec/symbols.elf", "mine");
-	expect_refused("rec", "rec is not a recording, and holds manifest.json");
-	assert_int_equal(record(&plain), -1);
-	expect_in_manifest("a web page");
-	assert_true(mode_of("rec/symbols.elf"));
+	assert_int_equal(record(&with_flow), RECORDER_WHOLE);
+	assert_int_equal(record_device(&plain), RECORDER_NO_GUEST);
+	assert_string_equal(captured.err,
+			    "recorder_test: no guest ran on ptvisor, so nothing was recorded\n");
+	expect_in_manifest("\"complete\":true,\"guest\":\"guest?\"");
+	assert_true(mode_of("rec/vcpu5.pt"));
+	assert_false(mode_of("rec.old"));
 }
 
 int main(void)
@@ -429,7 +425,7 @@ int main(void)
 		device_test(test_buffer_sizes),
 		device_test(test_failed_write_frees_the_vcpu),
 		device_test(test_only_a_recordings_own_files_are_replaced),
-		device_test(test_other_folders_are_refused),
+		device_test(test_without_a_guest_the_earlier_recording_stays),
 	};
 
 	return cmocka_run_group_tests_name("recorder", tests, NULL, NULL);

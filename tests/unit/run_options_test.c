@@ -59,13 +59,13 @@ static void bad_options_are_refused_by_name(void **state)
 	expect_refusal("run k --mem", "--mem needs a value");
 	expect_refusal("run --mem 512 k", "from 2M to 64G, not '512'");
 	expect_refusal("run --mem 17179869185G k", "from 2M to 64G");
-	expect_refusal("run --mem 1.5G k", "a whole number");
+	expect_refusal("run --mem 1,5G k", "--mem takes");
 	expect_refusal("run --mem 2049K k", "multiple of 4K");
 	expect_refusal("run --cpus 65 k", "from 1 to 64");
 	expect_refusal("run --cpus -1 k", "from 1 to 64");
 	expect_refusal("run --timeout 0 k", "--timeout takes a time");
 	expect_refusal("run --timeout nan k", "--timeout takes a time");
-	expect_refusal("run --timeout 5sec k", "--timeout takes a time");
+	expect_refusal("run --timeout 5fortnights k", "--timeout takes a time");
 	expect_refusal("run --flow --flow-buffer 12K k", "power of two");
 	expect_refusal("run --flow-buffer 4K --no-flow k", "--no-flow goes with none");
 	expect_refusal("run --intercept cr, k", "not 'cr,'");

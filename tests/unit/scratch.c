@@ -2,6 +2,7 @@
 #include "common/temporary.h"
 #include "scratch.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
@@ -96,6 +97,26 @@ static char *restore(int fd, int saved, size_t *size)
 	dup2(saved, fd);
 	close(saved);
 	return read_open_file(memory, size);
+}
+
+void assert_file_holds(const char *path, const char *text)
+{
+	char *contents = read_bytes(path, NULL);
+
+	assert_string_equal(contents, text);
+	free(contents);
+}
+
+int count_entries(const char *path)
+{
+	DIR *listing = opendir(path);
+	int count = -2;
+
+	assert_non_null(listing);
+	while (readdir(listing))
+		count++;
+	closedir(listing);
+	return count;
 }
 
 void capture_begin(void)

@@ -21,6 +21,11 @@ void write_text(const char *path, const char *text);
 /* With a NUL after the end. size may be NULL. free() it. */
 char *read_bytes(const char *path, size_t *size);
 
+void assert_file_holds(const char *path, const char *text);
+
+/* Without the two dots. */
+int count_entries(const char *path);
+
 /* What was printed between the last capture_begin() and capture_end(). */
 struct captured {
 	char *out;

@@ -88,9 +88,14 @@ static bool remove_point(struct target *target, const struct point *point)
 	return points_remove(&LIVE_OF(target, target)->points, point);
 }
 
+/* The recording's files move when the guest has run, so they are found anew. */
 static bool flush(struct target *target)
 {
-	return !recorder_flush(LIVE_OF(target, target)->recorder);
+	struct live *live = LIVE_OF(target, target);
+
+	recording_close(&live->recording);
+	return !recorder_flush(live->recorder) &&
+	       !recording_open_unfinished(&live->recording, recorder_path(live->recorder));
 }
 
 static const struct target_controls controls = { set_registers, write_memory, insert_point,
@@ -306,7 +311,7 @@ static int open_recording(struct live *live)
 {
 	struct recording *recording = &live->recording;
 
-	if (recording_open_unfinished(recording, live->options->trace.recorder.folder))
+	if (recording_open_unfinished(recording, recorder_path(live->recorder)))
 		return -1;
 	if (recording->flow.keep_end)
 		live->target.no_history =

@@ -114,19 +114,14 @@ static enum reader_status write_events(const struct folder *folder, const struct
 }
 
 static enum reader_status write_recording(const struct import_options *options,
+					  const struct folder *folder,
 					  const struct kvm_trace *trace, int symbols)
 {
 	json_auto_t *manifest = describe_import(trace->path, trace->vendor);
-	enum reader_status status = READ_FAILED;
-	struct folder folder;
 
-	if (destination_prepare(&folder, options->folder))
+	if (symbols >= 0 && symbols_copy(folder, symbols, options->symbols))
 		return READ_FAILED;
-	if (!manifest_store(&folder, manifest) &&
-	    (symbols < 0 || !symbols_copy(&folder, symbols, options->symbols)))
-		status = write_events(&folder, trace, manifest);
-	folder_close(&folder);
-	return status;
+	return write_events(folder, trace, manifest);
 }
 
 /* Returns a descriptor, or -1 after a message. */
@@ -140,8 +135,7 @@ static int open_symbols(const char *path)
 	return path_read(path);
 }
 
-/* Both inputs are tried first, so that a wrong one costs no earlier recording. */
-static enum reader_status import(const struct import_options *options)
+static enum reader_status import(const struct import_options *options, const struct folder *folder)
 {
 	int symbols = options->symbols ? open_symbols(options->symbols) : -1;
 	enum reader_status status = READ_FAILED;
@@ -152,7 +146,7 @@ static enum reader_status import(const struct import_options *options)
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracecmd_set_loglevel(TEP_LOG_NONE);
 	if (!kvm_trace_find(&trace, options->trace, options->clock_hz))
-		status = write_recording(options, &trace, symbols);
+		status = write_recording(options, folder, &trace, symbols);
 	if (symbols >= 0)
 		close(symbols);
 	return status;
@@ -174,14 +168,15 @@ static bool is_from_outside(int signal)
 }
 
 /* libtracecmd trusts its file, and a damaged one can crash it. So it gets a process of its own. */
-static enum reader_status import_apart(const struct import_options *options, off_t trace_bytes)
+static enum reader_status import_apart(const struct import_options *options,
+				       const struct folder *folder, off_t trace_bytes)
 {
 	pid_t child = fork_waitable();
 	int status;
 
 	if (!child) {
 		confine(trace_bytes);
-		_exit(import(options));
+		_exit(import(options, folder));
 	}
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
 		message("cannot start the import: %m");
@@ -212,13 +207,19 @@ static int size_of_trace(const char *path, off_t *size)
 int cmd_import(int argc, char **argv)
 {
 	struct import_options options = {};
+	struct destination destination;
+	enum reader_status status;
 	off_t size;
 
 	if (parse_options(&options, argc, argv))
 		return READ_FAILED;
 	if (options.help)
 		return print_help(help);
-	if (size_of_trace(options.trace, &size) || destination_check(options.folder))
+	if (size_of_trace(options.trace, &size) || destination_open(&destination, options.folder))
 		return READ_FAILED;
-	return import_apart(&options, size);
+	status = import_apart(&options, &destination.folder, size);
+	if (status != READ_FAILED && destination_publish(&destination))
+		status = READ_FAILED;
+	destination_close(&destination);
+	return status;
 }

@@ -6,16 +6,17 @@
 
 #include "common/message.h"
 
+/* From the channel's first port. */
 enum ata_port {
-	ATA_DATA = 0x1f0,
-	ATA_COUNT = 0x1f2,
+	ATA_DATA,
+	ATA_COUNT = 2,
 	ATA_LBA_LOW,
 	ATA_LBA_MID,
 	ATA_LBA_HIGH,
 	ATA_DEVICE,
 	ATA_COMMAND,
 	ATA_STATUS = ATA_COMMAND,
-	ATA_CONTROL = 0x3f6,
+	ATA_CONTROL = 0x206,
 };
 
 enum ata_command {
@@ -29,55 +30,56 @@ enum ata_command {
 #define STATUS_WANTS_DATA 0x08
 #define SECTOR_WORDS (SECTOR_SIZE / sizeof(uint32_t))
 
-static void start(enum ata_command command, uint32_t sector, unsigned int count)
+static void start(const struct disk *disk, enum ata_command command, uint32_t sector,
+		  unsigned int count)
 {
-	outb(DEVICE_FIRST_LBA | sector >> 24, ATA_DEVICE);
-	outb(count, ATA_COUNT);
-	outb(sector, ATA_LBA_LOW);
-	outb(sector >> 8, ATA_LBA_MID);
-	outb(sector >> 16, ATA_LBA_HIGH);
-	outb(command, ATA_COMMAND);
+	outb(DEVICE_FIRST_LBA | sector >> 24, disk->port + ATA_DEVICE);
+	outb(count, disk->port + ATA_COUNT);
+	outb(sector, disk->port + ATA_LBA_LOW);
+	outb(sector >> 8, disk->port + ATA_LBA_MID);
+	outb(sector >> 16, disk->port + ATA_LBA_HIGH);
+	outb(command, disk->port + ATA_COMMAND);
 }
 
-static int await_sector(void)
+static int await_sector(const struct disk *disk)
 {
 	uint8_t status;
 
 	do
-		status = inb(ATA_STATUS);
+		status = inb(disk->port + ATA_STATUS);
 	while (status & STATUS_BUSY);
 	return status & STATUS_WANTS_DATA ? 0 : fail("the lab's disk failed, status %#x", status);
 }
 
 static int ata_read(const struct disk *disk, uint32_t sector, void *data, unsigned int count)
 {
-	(void)disk;
-	start(ATA_READ_SECTORS, sector, count);
+	start(disk, ATA_READ_SECTORS, sector, count);
 	for (uint32_t *words = data; count--; words += SECTOR_WORDS) {
-		if (await_sector())
+		if (await_sector(disk))
 			return -1;
-		insl(ATA_DATA, words, SECTOR_WORDS);
+		insl(disk->port + ATA_DATA, words, SECTOR_WORDS);
 	}
 	return 0;
 }
 
 static int ata_write(const struct disk *disk, uint32_t sector, const void *data, unsigned int count)
 {
-	(void)disk;
-	start(ATA_WRITE_SECTORS, sector, count);
+	start(disk, ATA_WRITE_SECTORS, sector, count);
 	for (const uint32_t *words = data; count--; words += SECTOR_WORDS) {
-		if (await_sector())
+		if (await_sector(disk))
 			return -1;
-		outsl(ATA_DATA, words, SECTOR_WORDS);
+		outsl(disk->port + ATA_DATA, words, SECTOR_WORDS);
 	}
 	return 0;
 }
 
-int ata_open(struct disk *disk)
+int ata_open(struct disk *disk, enum link_kind kind)
 {
-	if (ioperm(ATA_DATA, ATA_CONTROL - ATA_DATA + 1, 1))
+	static const uint16_t ports[LINK_KINDS] = { 0x1f0, 0x170 };
+
+	*disk = (struct disk){ ata_read, ata_write, -1, ports[kind] };
+	if (ioperm(disk->port, ATA_CONTROL + 1, 1))
 		return fail("cannot reach the lab's disk: %m");
-	outb(CONTROL_NO_INTERRUPT, ATA_CONTROL);
-	*disk = (struct disk){ ata_read, ata_write, -1 };
+	outb(CONTROL_NO_INTERRUPT, disk->port + ATA_CONTROL);
 	return 0;
 }

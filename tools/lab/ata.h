@@ -6,6 +6,6 @@
 #include "lab/link.h"
 
 /* Drives the first ATA disk from user space. Returns -1 after a message. */
-int ata_open(struct disk *disk);
+int ata_open(struct disk *disk, enum link_kind kind);
 
 #endif

@@ -17,7 +17,6 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "lab/boot.h"
-#include "lab/link.h"
 #include "lab/output.h"
 
 #define OLD_BANNER "Emulator 2."
@@ -69,7 +68,7 @@ static int write_msrs(const struct machine *machine)
 	return fd;
 }
 
-static int write_config(const struct machine *machine, int disk)
+static int write_config(const struct machine *machine, const int disks[LINK_KINDS])
 {
 	unsigned int mib = machine->memory / MIB;
 	int fd = memfd_create("config", 0);
@@ -82,7 +81,6 @@ static int write_config(const struct machine *machine, int disk)
 		"romimage: file=" BOCHS_BIOS "\n"
 		"vgaromimage: file=" FD_PATH "\n"
 		"optramimage1: file=" FD_PATH ", address=%#x\n"
-		"ata0-master: type=disk, path=" FD_PATH ", cylinders=%d, heads=%d, spt=%d\n"
 		"boot: disk\n"
 		"port_e9_hack: enabled=1\n"
 		"display_library: term\n"
@@ -93,8 +91,12 @@ static int write_config(const struct machine *machine, int disk)
 		"info: action=ignore\n"
 		"panic: action=fatal\n",
 		machine->cpus, BOCHS_KHZ, write_msrs(machine), mib, mib, write_rom(),
-		dup(machine->image), BOOT_IMAGE_ADDRESS, dup(disk), DISK_CYLINDERS, DISK_HEADS,
-		DISK_TRACK_SECTORS);
+		dup(machine->image), BOOT_IMAGE_ADDRESS);
+	for (int i = 0; i < LINK_KINDS; i++)
+		dprintf(fd,
+			"ata%d-master: type=disk, path=" FD_PATH
+			", cylinders=%d, heads=%d, spt=%d\n",
+			i, dup(disks[i]), DISK_CYLINDERS, DISK_HEADS, DISK_TRACK_SECTORS);
 	return fd;
 }
 
@@ -128,7 +130,8 @@ static char *debugger_flag(void)
 }
 
 /* In the child. What goes wrong here reaches the user as Bochs' last words. */
-static void exec_bochs(const struct machine *machine, int disk, int console, int log, pid_t parent)
+static void exec_bochs(const struct machine *machine, const int disks[LINK_KINDS], int console,
+		       int log, pid_t parent)
 {
 	char *const environment[] = { "TERM=vt100", NULL };
 	char config[32], script[32];
@@ -141,7 +144,7 @@ static void exec_bochs(const struct machine *machine, int disk, int console, int
 	dup2(console, STDOUT_FILENO);
 	dup2(log, STDERR_FILENO);
 	execve(BOCHS_PROGRAM,
-	       (char *[]){ BOCHS_PROGRAM, "-q", "-f", fd_path(config, write_config(machine, disk)),
+	       (char *[]){ BOCHS_PROGRAM, "-q", "-f", fd_path(config, write_config(machine, disks)),
 			   "-rc", fd_path(script, write_debugger_script(machine)), debugger_flag(),
 			   NULL },
 	       environment);
@@ -152,14 +155,17 @@ int bochs_start(struct bochs *bochs, const struct machine *machine)
 {
 	int console[2] = { -1, -1 }, log[2] = { -1, -1 };
 	pid_t parent = getpid();
+	bool ready = true;
 
 	bochs->pid = -1;
-	bochs->disk = memfd_create("disk", MFD_CLOEXEC);
-	if (bochs->disk >= 0 && !ftruncate(bochs->disk, DISK_SIZE) && !pipe2(console, O_CLOEXEC) &&
-	    !pipe2(log, O_CLOEXEC))
+	for (int i = 0; i < LINK_KINDS; i++) {
+		bochs->disks[i] = memfd_create("disk", MFD_CLOEXEC);
+		ready = ready && !ftruncate(bochs->disks[i], DISK_SIZE);
+	}
+	if (ready && !pipe2(console, O_CLOEXEC) && !pipe2(log, O_CLOEXEC))
 		bochs->pid = fork();
 	if (!bochs->pid) {
-		exec_bochs(machine, bochs->disk, console[1], log[1], parent);
+		exec_bochs(machine, bochs->disks, console[1], log[1], parent);
 		_exit(STATUS_ERROR);
 	}
 	if (bochs->pid < 0)
@@ -181,7 +187,8 @@ void bochs_stop(struct bochs *bochs)
 		kill(bochs->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(bochs->pid, NULL, 0));
 	}
-	close(bochs->disk);
+	for (int i = 0; i < LINK_KINDS; i++)
+		close(bochs->disks[i]);
 	close(bochs->console);
 	close(bochs->log);
 }

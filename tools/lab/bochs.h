@@ -7,14 +7,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "lab/link.h"
+
 #define BOCHS_PROGRAM "/usr/bin/bochs-bin"
 #define BOCHS_BIOS "/usr/share/bochs/BIOS-bochs-latest"
 #define BOCHS_DISPLAY "/usr/lib/x86_64-linux-gnu/bochs/plugins/libbx_term_gui.so"
 
 #define BOCHS_KHZ 200000 /* instructions, and TSC ticks, per emulated millisecond */
 #define BOCHS_CPUS_MAX 8
-#define BOCHS_MEMORY_MIN (128ULL << 20)
-#define BOCHS_MEMORY_MAX (2048ULL << 20)
 
 struct machine {
 	unsigned int cpus;
@@ -25,7 +25,7 @@ struct machine {
 
 struct bochs {
 	pid_t pid;
-	int disk; /* the image */
+	int disks[LINK_KINDS]; /* the images */
 	int console; /* a pipe: port 0xe9, and the debugger's remarks */
 	int log; /* a pipe: Bochs' errors */
 };

@@ -66,18 +66,9 @@ static int open_streams(struct child *child, int streams[STREAMS])
 		       open_pipe(&child->output, &streams[STDOUT_FILENO]);
 }
 
-static char **to_vector(const struct strings *list)
-{
-	char **vector = calloc(argz_count(list->bytes, list->size) + 1, sizeof(*vector));
-
-	if (vector)
-		argz_extract(list->bytes, list->size, vector);
-	return vector;
-}
-
 static _Noreturn void exec_command(const struct child *child, const int streams[STREAMS])
 {
-	char **argv = to_vector(&child->argv);
+	char **argv = strings_to_vector(&child->argv);
 	sigset_t none;
 	int status;
 
@@ -91,7 +82,7 @@ static _Noreturn void exec_command(const struct child *child, const int streams[
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	ioperm(0, PORT_COUNT, 0);
 
-	environ = to_vector(&child->environment);
+	environ = strings_to_vector(&child->environment);
 	if (argv && environ)
 		execvp(argv[0], argv);
 	status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;

@@ -13,7 +13,7 @@ static const char help[] =
 	"its tools and busybox on PATH. The command, its libraries and the current folder go\n"
 	"in; files written under the current folder come back.\n"
 	"\n"
-	"  --with PATH       take this file or folder in too\n"
+	"  --with PATH       take this file or folder in too, and bring its changes back\n"
 	"  --output PATH     bring this file or folder back too\n"
 	"  --empty-cwd       leave the current folder's contents out\n"
 	"  --cpus N          CPUs (default 1)\n"
@@ -81,7 +81,7 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 			options.kvm = true;
 			break;
 		case OPTION_MEM:
-			error = parse_size("--mem", optarg, BOCHS_MEMORY_MIN, BOCHS_MEMORY_MAX,
+			error = parse_size("--mem", optarg, LAB_MEMORY_MIN, LAB_MEMORY_MAX,
 					   &options.memory);
 			break;
 		case OPTION_OUTPUT:

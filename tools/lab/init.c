@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,8 +18,8 @@
 #include "common/message.h"
 #include "lab/ata.h"
 #include "lab/child.h"
+#include "lab/forwarder.h"
 #include "lab/job.h"
-#include "lab/outbox.h"
 
 #define POLL_MS 20 /* emulated; each look at the disk takes the CPU from the command */
 
@@ -39,48 +40,69 @@ static int send_notice(enum frame_type type, int value)
 	return send_frame(&(struct frame){ .type = type, .value = value });
 }
 
-static int mount_all(void)
+static int mount_at(const char *type, const char *path)
 {
-	static const struct filesystem {
-		const char *type, *path;
-	} filesystems[] = {
-		{ "devtmpfs", "/dev" },
-		{ "devpts", "/dev/pts" },
-		{ "tmpfs", "/dev/shm" },
-		{ "proc", "/proc" },
-		{ "sysfs", "/sys" },
-		{ "debugfs", "/sys/kernel/debug" },
-		{ "tracefs", "/sys/kernel/tracing" },
-		{},
-	};
-
-	for (const struct filesystem *each = filesystems; each->type; each++) {
-		mkdir(each->path, 0755);
-		if (mount(each->type, each->path, each->type, 0, NULL))
-			return fail("cannot mount %s: %m", each->path);
-	}
-	if (mount(NULL, "/", NULL, MS_REMOUNT, "size=90%"))
-		return fail("cannot enlarge the root file system: %m");
-	return 0;
+	mkdir(path, 0755);
+	return mount(type, path, type, 0, NULL) ? fail("cannot mount %s: %m", path) : 0;
 }
 
-/* A file of the same name that the user has brought in stays. */
+static int mount_all(void)
+{
+	return mount_at("devtmpfs", "/dev") || mount_at("devpts", "/dev/pts") ||
+	       mount_at("tmpfs", "/dev/shm") || mount_at("proc", "/proc") ||
+	       mount_at("sysfs", "/sys") || mount_at("debugfs", "/sys/kernel/debug") ||
+	       mount_at("tracefs", "/sys/kernel/tracing");
+}
+
 static int make_links(void)
 {
 	static const struct {
 		const char *path, *target;
 	} links[] = {
-		{ "/bin/sh", JOB_BUSYBOX },	      { "/usr/bin/env", JOB_BUSYBOX },
-		{ "/dev/fd", "/proc/self/fd" },	      { "/dev/stdin", "/proc/self/fd/0" },
-		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
+		{ "/dev/fd", "/proc/self/fd" },
+		{ "/dev/stdin", "/proc/self/fd/0" },
+		{ "/dev/stdout", "/proc/self/fd/1" },
+		{ "/dev/stderr", "/proc/self/fd/2" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
-		if (symlink(links[i].target, links[i].path) && errno != EEXIST)
+		if (symlink(links[i].target, links[i].path))
 			return fail("cannot make %s: %m", links[i].path);
-	if (system(JOB_BUSYBOX " --install -s " JOB_APPLETS))
-		return fail("cannot install the busybox applets");
 	return 0;
+}
+
+/* Linux lets a FUSE mount have so few dirty pages that each writer would sleep for them. */
+static int trust_root(void)
+{
+	static const char *const limits[] = { "max_ratio", "min_ratio" };
+	static const unsigned int percent[] = { 100, 90 };
+	struct stat root;
+
+	if (stat("/", &root))
+		return fail("cannot read the host's files: %m");
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		char path[64];
+		int fd;
+
+		snprintf(path, sizeof(path), "/sys/class/bdi/0:%u/%s", minor(root.st_dev),
+			 limits[i]);
+		fd = open(path, O_WRONLY | O_CLOEXEC);
+		if (dprintf(fd, "%u", percent[i]) < 0)
+			return fail("cannot set %s: %m", path);
+		close(fd);
+	}
+	return 0;
+}
+
+/* The tree is moved over the old root, because a mere chroot rules user namespaces out. */
+static int switch_root(void)
+{
+	mkdir(JOB_NEW_ROOT, 0755);
+	if (forwarder_mount(JOB_NEW_ROOT))
+		return -1;
+	if (chdir(JOB_NEW_ROOT) || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
+		return fail("cannot make the host's files the root: %m");
+	return mount_all() || make_links() || trust_root() ? -1 : 0;
 }
 
 static int read_list(const char *path, struct strings *list)
@@ -99,21 +121,26 @@ static int read_list(const char *path, struct strings *list)
 	return result;
 }
 
+static int load_module(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (lseek(fd, 0, SEEK_END) && syscall(SYS_finit_module, fd, "", 0))
+		return fail("cannot load %s: %m%s", path + 1,
+			    errno == ENOEXEC ? "; 'make module' builds it for this kernel" : "");
+	close(fd);
+	return 0;
+}
+
 static int load_modules(void)
 {
 	static struct strings modules;
 
-	if (read_list(JOB_MODULES, &modules))
+	if (load_module(JOB_FUSE_MODULE) || read_list(JOB_HYPERVISOR, &modules))
 		return -1;
-	for_each_string(path, &modules) {
-		int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-		if (syscall(SYS_finit_module, fd, "", 0))
-			return fail("cannot load %s: %m%s", path,
-				    errno == ENOEXEC ? "; 'make module' builds it for this kernel" :
-						       "");
-		close(fd);
-	}
+	for_each_string(path, &modules)
+		if (load_module(path))
+			return -1;
 	return 0;
 }
 
@@ -245,23 +272,21 @@ static int run_command(struct child *child)
 
 static int run_job(void)
 {
-	static struct strings roots;
-	static struct outbox outbox = { .roots = &roots, .send = send_frame };
+	static struct strings cwd;
 	static struct child child;
 	int status;
 
-	if (make_links() || load_modules() || read_list(JOB_ROOTS, &roots) ||
+	if (load_modules() || switch_root() || read_list(JOB_CWD, &cwd) ||
 	    read_list(JOB_ARGV, &child.argv) || read_list(JOB_ENVIRONMENT, &child.environment))
 		return -1;
-	if (chdir(roots.bytes))
-		return fail("cannot enter %s: %m", roots.bytes);
-	if (outbox_survey(&outbox))
-		return -1;
+	if (chdir(cwd.bytes))
+		return fail("cannot enter %s: %m", cwd.bytes);
 
 	child.terminal = !access(JOB_TERMINAL, F_OK);
 	child.has_channel = !access(JOB_CHANNEL, F_OK);
 	status = run_command(&child);
-	return outbox_send(&outbox) ?: status;
+	sync();
+	return status;
 }
 
 void init_run(void)
@@ -269,7 +294,7 @@ void init_run(void)
 	static char line[BUFSIZ];
 	int status, log;
 
-	if (mount_all())
+	if (mount_at("devtmpfs", "/dev"))
 		return;
 
 	/* Messages go to the kernel's log, a line at a time, where the host looks for this name. */
@@ -279,7 +304,7 @@ void init_run(void)
 		dup2(log, fd);
 	setvbuf(stderr, line, _IOLBF, sizeof(line));
 
-	if (ata_open(&host.disk))
+	if (ata_open(&host.disk, LINK_STREAMS))
 		return;
 	status = run_job();
 	if (!send_notice(FRAME_EXIT, status < 0 ? STATUS_ERROR : status))

@@ -6,13 +6,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/macros.h"
 #include "common/message.h"
-#include "common/progress.h"
 #include "lab/bochs.h"
 #include "lab/boot.h"
+#include "lab/initramfs.h"
 #include "lab/pack.h"
 #include "lab/path.h"
 #include "lab/programs.h"
@@ -46,11 +47,6 @@ static const char kernel_line[] =
 	"mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability";
 /* clang-format on */
 
-bool lab_inside(void)
-{
-	return !strcmp(getenv("PTVISOR_LAB") ?: "", "1");
-}
-
 static int settle_options(struct lab_options *options)
 {
 	options->cpus = options->cpus ?: 1;
@@ -62,9 +58,9 @@ static int settle_options(struct lab_options *options)
 		return fail("the lab has at most %d CPUs", BOCHS_CPUS_MAX);
 	if (strcmp(options->kernel, "6.1") && strcmp(options->kernel, "6.12"))
 		return fail("the lab's kernels are 6.1 and 6.12, not %s", options->kernel);
-	if (options->memory < BOCHS_MEMORY_MIN || options->memory > BOCHS_MEMORY_MAX)
+	if (options->memory < LAB_MEMORY_MIN || options->memory > LAB_MEMORY_MAX)
 		return fail("the lab has from %llu to %llu MiB of memory, not %llu",
-			    BOCHS_MEMORY_MIN / MIB, BOCHS_MEMORY_MAX / MIB, options->memory / MIB);
+			    LAB_MEMORY_MIN / MIB, LAB_MEMORY_MAX / MIB, options->memory / MIB);
 	return 0;
 }
 
@@ -87,34 +83,22 @@ static int check_packages(void)
 	return result;
 }
 
-static int write_image(struct boot_image *image, struct job *job, struct machine *machine)
+static int write_image(struct boot_image *image, const struct job *job, uint64_t memory)
 {
-	struct payload payload = { .file = image->file };
 	char vmlinux[PATH_MAX];
-	uint64_t room;
-	int error;
 
-	if (path_join(vmlinux, job->parts.kernel, "vmlinux") || boot_load_kernel(image, vmlinux))
+	if (path_join(vmlinux, job->parts.kernel, "vmlinux") || boot_load_kernel(image, vmlinux) ||
+	    initramfs_write(image->file, &job->parts, job->options->kvm))
 		return -1;
-	progress_begin_timed("packing files for the lab");
-	error = pack_job(&payload, job);
-	progress_end();
-	payload_close(&payload);
-	if (error)
-		return -1;
-
-	/* While the files are unpacked, tmpfs takes at most half of what the archive leaves free. */
-	room = 3 * (payload.bytes + (uint64_t)payload.files * LAB_PAGE_SIZE);
-	machine->memory = roundup(job->options->memory + room, MIB);
-	machine->memory = MIN(machine->memory, BOCHS_MEMORY_MAX);
-	return boot_finish(image, machine->memory, kernel_line);
+	return boot_finish(image, memory, kernel_line);
 }
 
-static int start_machine(struct bochs *bochs, struct job *job)
+static int start_machine(struct bochs *bochs, const struct job *job)
 {
 	struct machine machine = {
 		.pt_msrs = job->options->pt_msrs,
 		.cpus = job->options->cpus,
+		.memory = roundup(job->options->memory, MIB),
 		.image = memfd_create("memory", MFD_CLOEXEC),
 	};
 	struct boot_image image = { .file = fdopen(machine.image, "w") };
@@ -122,7 +106,7 @@ static int start_machine(struct bochs *bochs, struct job *job)
 
 	if (!image.file)
 		return fail("cannot make the lab's memory image: %m");
-	result = write_image(&image, job, &machine) ?: bochs_start(bochs, &machine);
+	result = write_image(&image, job, machine.memory) ?: bochs_start(bochs, &machine);
 	fclose(image.file);
 	return result;
 }
@@ -138,21 +122,35 @@ static void fill_standard_streams(void)
 	close(fd);
 }
 
-static int run_job(struct job *job)
+/* Each file that the lab has written stays open until it comes back. */
+static void allow_many_files(void)
 {
-	struct relay_options relay = {
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int run_job(const struct job *job)
+{
+	struct tree tree;
+	struct file_server files = { .tree = &tree, .recording = job->options->recording };
+	const struct relay_options relay = {
 		.deadline_ms = job->options->deadline_ms,
 		.terminal = job->terminal,
-		.roots = &job->roots,
+		.files = &files,
 		.channel = job->options->channel,
 	};
+	int status = STATUS_ERROR;
 	struct bochs bochs;
-	int status;
 
-	if (start_machine(&bochs, job))
-		return STATUS_ERROR;
-	status = relay_run(&bochs, &relay);
-	bochs_stop(&bochs);
+	if (!tree_open(&tree) && !pack_job(&tree, job) && !start_machine(&bochs, job)) {
+		allow_many_files();
+		status = relay_run(&bochs, &relay);
+		bochs_stop(&bochs);
+	}
+	tree_close(&tree);
 	return status;
 }
 
@@ -164,7 +162,6 @@ int lab_run(const struct lab_options *options, char *const argv[])
 		.argv = argv,
 		.terminal = isatty(STDOUT_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp(),
 	};
-	int status;
 
 	if (lab_inside()) {
 		message("this is the lab already");
@@ -173,7 +170,5 @@ int lab_run(const struct lab_options *options, char *const argv[])
 	fill_standard_streams();
 	if (settle_options(&settled) || check_packages())
 		return STATUS_ERROR;
-	status = parts_gather(&job.parts, &settled) ?: run_job(&job);
-	free(job.roots.bytes);
-	return status;
+	return parts_gather(&job.parts, &settled) ?: run_job(&job);
 }

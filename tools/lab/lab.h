@@ -6,25 +6,42 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/in_lab.h"
+
+#define LAB_MEMORY_MIN (128ULL << 20)
+#define LAB_MEMORY_MAX (2048ULL << 20)
+
+struct destination;
+
+/* The lab finds these contents in one of the files that go in. */
+struct lab_substitute {
+	const char *path;
+	int fd;
+};
+
 /* A field left at zero has its default. Paths may be relative; their lists end with NULL. */
 struct lab_options {
 	unsigned int cpus;
 	const char *kernel; /* "6.1" or "6.12" */
 	bool kvm; /* load kvm_intel instead of ptvisor */
 	bool pt_msrs; /* the RTIT MSRs store values instead of faulting */
-	uint64_t memory; /* bytes for the lab's kernel and the command; the files come on top */
+	uint64_t memory; /* bytes */
 	uint64_t deadline_ms; /* wall time from the start of the boot to the end */
-	bool bare_cwd; /* the current folder starts empty, but for what "with" names in it */
+	bool bare_cwd; /* the current folder starts empty, but for what the lists name in it */
 	const char *program; /* one that the command starts, named as argv[0] is */
 	int channel; /* a bound TCP socket, whose one connection goes in; see channel.h */
-	const char *const *with; /* files and folders that go in, at the same paths */
+	const char *const *inputs; /* files and folders that go in, at the same paths */
 	const char *const *outputs; /* files and folders that come back; their parents exist */
+	const char *const *with; /* both */
+	struct lab_substitute substitute;
+	struct destination
+		*recording; /* gets what the command writes to LAB_RECORDING, as it comes */
 };
 
 /*
  * Runs argv in the lab, in the current folder, on this process's standard streams. argv[0] is a
  * path, or the name of one of ptvisor's programs, of a busybox applet or of a program on PATH.
- * What it writes under the current folder or at an output path comes back.
+ * What it writes under the current folder or at an output path comes back; see write_back.h.
  *
  * An installed ptvisor first fetches and builds what the user's cache lacks.
  *
@@ -34,9 +51,6 @@ struct lab_options {
  * STATUS_GUEST_HUNG if the deadline passed, and STATUS_ERROR if the lab or its kernel failed.
  */
 int lab_run(const struct lab_options *options, char *const argv[]);
-
-/* Whether this process runs in the lab. */
-bool lab_inside(void);
 
 /* ptvisor lab */
 int cmd_lab(int argc, char **argv);

@@ -30,7 +30,7 @@ static int image_write(const struct disk *disk, uint32_t sector, const void *dat
 
 struct disk disk_from_image(int fd)
 {
-	return (struct disk){ image_read, image_write, fd };
+	return (struct disk){ .read = image_read, .write = image_write, .fd = fd };
 }
 
 static uint32_t status_sector(enum link_end end)

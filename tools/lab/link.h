@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The link between the host and the lab's init: a ring of frames each way, on a disk.
+ * A link between the host and the lab's init: a ring of frames each way, on a disk.
  *
  * Bochs paces its serial ports by emulated time, but passes a disk sector straight to a file.
  * Each end writes its own half of the disk only, and polls the other half.
@@ -19,15 +19,19 @@
 #define LINK_FRAMES 128 /* divides 256, where the counters wrap */
 #define LINK_HALF_SECTORS (1 + LINK_FRAMES * FRAME_SECTORS)
 
+/* Each has a disk of its own, so that a stream whose reader waits holds up no file. */
+enum link_kind {
+	LINK_STREAMS,
+	LINK_FILES,
+	LINK_KINDS
+};
+
 enum frame_type {
 	FRAME_STDIN, /* an empty one is the end of the input */
 	FRAME_STARTED,
 	FRAME_STDOUT,
 	FRAME_STDERR,
-	FRAME_FOLDER, /* a path and its NUL; value is the mode */
-	FRAME_SYMLINK, /* a path and the target, each with its NUL */
-	FRAME_FILE, /* as FRAME_FOLDER; the contents follow */
-	FRAME_CONTENTS, /* an empty one is the end of the file */
+	FRAME_FUSE, /* on LINK_FILES: a request of the lab's kernel, or its answer */
 	FRAME_CHANNEL, /* either way; an empty one from the host is the end */
 	FRAME_EXIT, /* the last frame; value is the exit status */
 };
@@ -36,7 +40,7 @@ struct frame {
 	uint16_t type;
 	uint16_t value;
 	uint32_t length;
-	char data[FRAME_DATA_MAX];
+	_Alignas(uint64_t) char data[FRAME_DATA_MAX];
 };
 
 /* The first sector of a half. Its fields are bytes, so that none is ever read half written. */
@@ -53,6 +57,7 @@ struct disk {
 	int (*write)(const struct disk *disk, uint32_t sector, const void *data,
 		     unsigned int count);
 	int fd; /* the image, on the host */
+	uint16_t port; /* the first of the controller's, in the lab */
 };
 
 enum link_end {

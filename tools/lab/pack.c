@@ -1,79 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lab/pack.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "common/in_lab.h"
+#include "common/message.h"
 #include "lab/job.h"
-#include "lab/path.h"
 #include "lab/programs.h"
 
 #define for_each_name(name, list) for (const char *const *name = (list); name && *name; name++)
 
 /* Takes the list over. */
-static int add_list(struct payload *payload, const char *path, struct strings *list, int error)
+static int add_list(struct tree *tree, const char *path, struct strings *list, int error)
 {
-	error = error ?: payload_add_data(payload, path, list->bytes, list->size);
+	struct node *file = error ? NULL : tree_provide(tree, path, S_IFREG | 0644);
+	int fd = file ? memfd_create("list", MFD_CLOEXEC) : -1;
+
+	if (file && write(fd, list->bytes, list->size) != (ssize_t)list->size)
+		error = fail("cannot make %s in the lab: %m", path);
+	if (file)
+		tree_fill(file, fd);
 	free(list->bytes);
-	return error;
+	return file ? error : -1;
 }
 
-static int add_skeleton(struct payload *payload, const struct job *job)
+static int add_mark(struct tree *tree, const char *path, bool wanted)
+{
+	return wanted ? add_list(tree, path, &(struct strings){}, 0) : 0;
+}
+
+/* What programs open by themselves: libraries, plug-ins and firmware. */
+static int show_system(struct tree *tree)
+{
+	static const char *const paths[] = {
+		"/etc/ld.so.cache", "/lib",	    "/lib64",	  "/usr/lib",
+		"/usr/lib64",	    "/usr/libexec", "/usr/share", "/usr/local/lib",
+		"/usr/local/share", NULL,
+	};
+
+	for_each_name(path, paths)
+		if (!access(*path, R_OK) && tree_grant(tree, *path, TREE_SHOWN))
+			return -1;
+	return tree_grant(tree, "/bin", TREE_ROUTE) ?: tree_grant(tree, "/usr/bin", TREE_ROUTE);
+}
+
+/* Those that the host has are routes, so that they can lead on to its files. */
+static int add_folders(struct tree *tree)
 {
 	static const char *const folders[] = { "/lab",	JOB_APPLETS, JOB_TOOLS, "/dev",
 					       "/proc", "/sys",	     "/tmp",	"/root",
 					       "/var",	"/var/tmp",  NULL };
-	char real[PATH_MAX];
 
-	for_each_name(folder, folders)
-		if (payload_add_folder(payload, *folder))
+	for_each_name(folder, folders) {
+		if (!tree_is_reserved(*folder) && !access(*folder, F_OK) &&
+		    tree_grant(tree, *folder, TREE_ROUTE))
 			return -1;
-
-	/* The C library opens the cache and libgcc by itself; init links sh and env to busybox. */
-	return payload_add_copy(payload, JOB_BUSYBOX, BUSYBOX) ||
-	       payload_add_copy(payload, JOB_INIT, job->parts.init) ||
-	       payload_add_tree(payload, "/etc/ld.so.cache") ||
-	       payload_add_tree(payload, "/lib/x86_64-linux-gnu/libgcc_s.so.1") ||
-	       payload_add_route(payload, "/bin", real) ||
-	       payload_add_route(payload, "/usr/bin", real);
+		if (!tree_provide(tree, *folder, S_IFDIR | 0755))
+			return -1;
+	}
+	return 0;
 }
 
-static int add_module(struct payload *payload, struct strings *list, const char *name,
-		      const char *source)
-{
-	char path[PATH_MAX];
-
-	return path_join(path, "/lab", name) || strings_add(list, "%s", path) ||
-	       payload_add_copy(payload, path, source);
-}
-
-static int add_modules(struct payload *payload, const struct job *job)
-{
-	static const char *const kvm[] = { "irqbypass.ko", "kvm.ko", "kvm-intel.ko", NULL };
-	struct strings list = {};
-	char source[PATH_MAX];
-	int error = 0;
-
-	if (job->options->kvm)
-		for (const char *const *name = kvm; *name && !error; name++)
-			error = path_join(source, job->parts.kernel, *name) ||
-				add_module(payload, &list, *name, source);
-	else
-		error = add_module(payload, &list, "ptvisor.ko", job->parts.module);
-	return add_list(payload, JOB_MODULES, &list, error);
-}
-
-static int add_argv(struct payload *payload, const struct job *job)
+static int add_argv(struct tree *tree, const struct job *job)
 {
 	struct strings list = {};
 	int error = 0;
 
 	for (char *const *argument = job->argv; *argument; argument++)
 		error = error ?: strings_add(&list, "%s", *argument);
-	return add_list(payload, JOB_ARGV, &list, error);
+	return add_list(tree, JOB_ARGV, &list, error);
 }
 
-static int add_environment(struct payload *payload)
+static int add_environment(struct tree *tree)
 {
 	static const char *const kept[] = { "LD_LIBRARY_PATH", "NO_COLOR", "TERM", NULL };
 	struct strings list = {};
@@ -84,53 +86,76 @@ static int add_environment(struct payload *payload)
 	for_each_name(name, kept)
 		if (!error && getenv(*name))
 			error = strings_add(&list, "%s=%s", *name, getenv(*name));
-	return add_list(payload, JOB_ENVIRONMENT, &list, error);
+	return add_list(tree, JOB_ENVIRONMENT, &list, error);
 }
 
-static int add_root(struct payload *payload, struct job *job, const char *path)
+static int add_cwd(struct tree *tree, bool shown)
 {
-	char real[PATH_MAX];
+	struct strings list = {};
+	char cwd[PATH_MAX];
 
-	return payload_add_route(payload, path, real) ?: strings_add(&job->roots, "%s", real);
+	if (!getcwd(cwd, sizeof(cwd)))
+		return fail("cannot find the current folder: %m");
+	return tree_grant(tree, cwd, TREE_COMES_BACK | (shown ? TREE_SHOWN : 0)) ?:
+		       add_list(tree, JOB_CWD, &list, strings_add(&list, "%s", cwd));
 }
 
-static int add_roots(struct payload *payload, struct job *job)
+static int grant_all(struct tree *tree, const char *const *paths, enum tree_access access)
 {
-	if (add_root(payload, job, "."))
-		return -1;
-	for_each_name(path, job->options->outputs)
-		if (add_root(payload, job, *path))
-			return -1;
-	return payload_add_data(payload, JOB_ROOTS, job->roots.bytes, job->roots.size);
-}
-
-static int add_users_files(struct payload *payload, const struct job *job)
-{
-	const char *cwd = job->roots.bytes;
-
-	if (!job->options->bare_cwd &&
-	    (payload_check_fit(cwd, "work in a smaller folder, or use --empty-cwd and --with") ||
-	     payload_add_tree(payload, cwd)))
-		return -1;
-	for_each_name(path, job->options->with)
-		if (payload_check_fit(*path, "take only what the command needs") ||
-		    payload_add_tree(payload, *path))
+	for_each_name(path, paths)
+		if (tree_grant(tree, *path, access))
 			return -1;
 	return 0;
 }
 
-int pack_job(struct payload *payload, struct job *job)
+static int add_substitute(struct tree *tree, const struct lab_substitute *substitute)
 {
-	const char *program = job->options->program;
+	char real[PATH_MAX];
+	struct node *file;
 
-	if (add_skeleton(payload, job) ||
-	    programs_add_tools(payload, job->parts.ptvisor.programs) || add_modules(payload, job) ||
-	    add_argv(payload, job) || add_environment(payload) || add_roots(payload, job) ||
-	    programs_add_command(payload, job->argv[0]) ||
-	    (program && programs_add_command(payload, program)) || add_users_files(payload, job) ||
-	    programs_add_needs(payload))
+	if (!substitute->path)
+		return 0;
+	if (!realpath(substitute->path, real))
+		return fail("cannot take %s into the lab: %m", substitute->path);
+	file = tree_provide(tree, real, S_IFREG | 0644);
+	if (file)
+		tree_fill(file, fcntl(substitute->fd, F_DUPFD_CLOEXEC, 0));
+	return file ? 0 : -1;
+}
+
+static int add_users_files(struct tree *tree, const struct lab_options *options)
+{
+	if (add_cwd(tree, !options->bare_cwd) ||
+	    grant_all(tree, options->outputs, TREE_COMES_BACK) ||
+	    grant_all(tree, options->with, TREE_SHOWN | TREE_COMES_BACK) ||
+	    grant_all(tree, options->inputs, TREE_SHOWN))
 		return -1;
-	if (job->options->channel && payload_add_data(payload, JOB_CHANNEL, NULL, 0))
+	return add_substitute(tree, &options->substitute);
+}
+
+static int add_recording(struct tree *tree)
+{
+	struct node *folder = tree_provide(tree, LAB_RECORDING, S_IFDIR | 0700);
+
+	if (folder)
+		folder->streamed = true;
+	return folder ? 0 : -1;
+}
+
+int pack_job(struct tree *tree, const struct job *job)
+{
+	const struct lab_options *options = job->options;
+
+	if (add_folders(tree) || show_system(tree) ||
+	    programs_provide(tree, job->parts.ptvisor.programs) || add_argv(tree, job) ||
+	    add_environment(tree) || programs_show_command(tree, job->argv[0]) ||
+	    (options->program && programs_show_command(tree, options->program)) ||
+	    add_users_files(tree, options) || (options->recording && add_recording(tree)) ||
+	    add_mark(tree, JOB_CHANNEL, options->channel) ||
+	    add_mark(tree, JOB_TERMINAL, job->terminal))
 		return -1;
-	return job->terminal ? payload_add_data(payload, JOB_TERMINAL, NULL, 0) : 0;
+
+	/* Last, so that a file of the same name that the user has brought in stays. */
+	return tree_provide_link(tree, "/bin/sh", JOB_BUSYBOX) ?:
+		       tree_provide_link(tree, "/usr/bin/env", JOB_BUSYBOX);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "lab/job.h"
 #include "lab/path.h"
 #include "lab/script.h"
 
@@ -22,6 +23,15 @@ static int name_kernel_link(char link[PATH_MAX], const char *series)
 	return fail("the lab needs a cache folder: set HOME or XDG_CACHE_HOME");
 }
 
+/* fetch-kernel puts this file in last. */
+static bool find_kernel(struct parts *parts, const char *link)
+{
+	char module[PATH_MAX];
+
+	return realpath(link, parts->kernel) &&
+	       !path_format(module, "%s" JOB_FUSE_MODULE, parts->kernel) && !access(module, F_OK);
+}
+
 static int find_built(struct parts *parts, const struct lab_options *options, const char *link)
 {
 	if (path_join(parts->init, parts->ptvisor.programs, INIT_PROGRAM))
@@ -29,7 +39,7 @@ static int find_built(struct parts *parts, const struct lab_options *options, co
 	if (access(parts->init, F_OK))
 		return fail("the lab needs %s from 'make', or ../lib/ptvisor from 'make install'",
 			    parts->init);
-	if (!realpath(link, parts->kernel))
+	if (!find_kernel(parts, link))
 		return fail("the lab needs %s: run 'make setup KERNEL=%s'", link, options->kernel);
 	if (options->kvm)
 		return 0;
@@ -48,13 +58,13 @@ static int provide_kernel(struct parts *parts, const char *series, const char *l
 	char script[PATH_MAX];
 	int status;
 
-	if (realpath(link, parts->kernel))
+	if (find_kernel(parts, link))
 		return 0;
 	if (path_join(script, parts->ptvisor.library, "fetch-kernel"))
 		return STATUS_ERROR;
 	status = script_run("fetching the lab's kernel",
 			    (const char *[]){ script, series, link, NULL }, NULL);
-	if (status || realpath(link, parts->kernel))
+	if (status || find_kernel(parts, link))
 		return status;
 	message("cannot find the lab's kernel at %s: %m", link);
 	return STATUS_ERROR;

@@ -3,22 +3,26 @@
 #ifndef TOOLS_LAB_PROGRAMS_H
 #define TOOLS_LAB_PROGRAMS_H
 
-#include "lab/payload.h"
+#include "lab/strings.h"
+#include "lab/tree.h"
 
 #define BUSYBOX "/bin/busybox"
 
-/* All return -1 after a message. */
+/* Those that return an int give -1 after a message. */
 
-/* Adds ptvisor's programs, which are in this folder. */
-int programs_add_tools(struct payload *payload, const char *folder);
+/* Adds busybox with its applets, and ptvisor's programs, which are in this folder. */
+int programs_provide(struct tree *tree, const char *folder);
 
 /*
- * Adds the program that a command's name stands for. A bare name is left to the lab if it is one
+ * Shows the program that a command's name stands for. A bare name is left to the lab if it is one
  * of ptvisor's programs or a busybox applet, and is otherwise looked up on PATH.
  */
-int programs_add_command(struct payload *payload, const char *name);
+int programs_show_command(struct tree *tree, const char *name);
 
-/* Adds the shared libraries and the interpreters of all the executable files in the payload. */
-int programs_add_needs(struct payload *payload);
+/* Shows the shared libraries or the interpreter of an open file, if it is a program of the host's. */
+void programs_show_needs(struct tree *tree, struct node *file);
+
+/* Adds the paths of a program's shared libraries, and of its loader, to a list. */
+int programs_list_libraries(const char *program, struct strings *paths);
 
 #endif

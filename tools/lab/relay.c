@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lab/relay.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -10,12 +12,14 @@
 #include "common/message.h"
 #include "common/progress.h"
 #include "lab/channel.h"
-#include "lab/inbox.h"
 #include "lab/klog.h"
 #include "lab/link.h"
 #include "lab/signals.h"
+#include "lab/write_back.h"
 
-#define POLL_MS 5
+/* Nothing signals a request, and the lab spins until it has the answer. One seldom comes alone. */
+#define POLL_MIN_NS 20000
+#define POLL_MAX_NS 2000000
 #define GRACE_MS 10000 /* after the deadline, for the command to end and its files to return */
 #define SAME_SIGNAL_MS 100 /* timeout(1), for one, signals both its child and the group */
 #define RUNNING (-1)
@@ -23,15 +27,15 @@
 struct relay {
 	const struct relay_options *options;
 	const struct bochs *bochs;
-	struct link link;
-	struct frame input;
+	struct link link, files;
+	struct frame input, answer;
+	long poll_ns;
 	struct channel channel;
-	struct inbox inbox;
 	struct klog log;
 	struct signals signals;
 	int status; /* RUNNING until the end */
 	int blocked_output; /* the stream that the next frame waits for, or -1 */
-	bool started, input_ended, overdue, lost_output, returns_files, terminal_changed;
+	bool started, input_ended, overdue, lost_output, exited, terminal_changed;
 	uint64_t start_ms, signal_ms;
 	struct termios terminal; /* as it was */
 };
@@ -119,16 +123,6 @@ static int write_output(struct relay *relay, int fd)
 	return link_send_signal(&relay->link, SIGPIPE) ?: 1;
 }
 
-/* Files come only after the command's last output. */
-static void take_file(struct relay *relay, const struct frame *frame)
-{
-	if (!relay->returns_files)
-		progress_begin_timed("bringing files back from the lab");
-	relay->returns_files = true;
-	if (inbox_take(&relay->inbox, frame))
-		relay->lost_output = true;
-}
-
 /* Returns as write_output() does. */
 static int handle_frame(struct relay *relay, const struct frame *frame)
 {
@@ -145,15 +139,10 @@ static int handle_frame(struct relay *relay, const struct frame *frame)
 		return write_output(relay, STDERR_FILENO);
 	case FRAME_CHANNEL:
 		return channel_write(&relay->channel, &relay->link);
-	case FRAME_FOLDER:
-	case FRAME_SYMLINK:
-	case FRAME_FILE:
-	case FRAME_CONTENTS:
-		take_file(relay, frame);
-		return 1;
 	case FRAME_EXIT:
 		if (!relay->started)
 			klog_show_history(&relay->log);
+		relay->exited = true;
 		relay->status = (uint8_t)frame->value;
 		return 1;
 	default:
@@ -172,6 +161,20 @@ static int handle_frames(struct relay *relay)
 	       (result = handle_frame(relay, &relay->link.in)) > 0)
 		if (link_take(&relay->link))
 			return -1;
+	return result;
+}
+
+static int serve_files(struct relay *relay)
+{
+	struct link *link = &relay->files;
+	int result = link_poll(link);
+
+	relay->poll_ns = MIN(relay->poll_ns + relay->poll_ns / 8, POLL_MAX_NS);
+	while (!result && link_has_room(link) && (result = link_peek(link)) > 0) {
+		file_server_answer(relay->options->files, &link->in, &relay->answer);
+		result = link_send(link, &relay->answer) ?: link_take(link);
+		relay->poll_ns = POLL_MIN_NS;
+	}
 	return result;
 }
 
@@ -217,7 +220,7 @@ static int await_events(struct relay *relay)
 		[CHANNEL] = { .fd = room ? channel_fd(&relay->channel) : -1, .events = POLLIN },
 	};
 
-	if (poll(events, COUNT, POLL_MS) <= 0)
+	if (ppoll(events, COUNT, &(struct timespec){ .tv_nsec = relay->poll_ns }, NULL) <= 0)
 		return 0;
 	if (events[SIGNALS].revents && take_signal(relay))
 		return -1;
@@ -231,7 +234,7 @@ static int serve(struct relay *relay)
 	while (relay->status == RUNNING) {
 		bool alive = read_logs(relay) && !relay->log.dead;
 
-		if (handle_frames(relay))
+		if (serve_files(relay) || handle_frames(relay))
 			return STATUS_ERROR;
 		if (relay->status != RUNNING)
 			break;
@@ -254,7 +257,17 @@ static int serve(struct relay *relay)
 	}
 	if (relay->overdue)
 		return STATUS_GUEST_HUNG;
-	return relay->lost_output ? STATUS_ERROR : relay->status;
+	return relay->lost_output || relay->options->files->failed ? STATUS_ERROR : relay->status;
+}
+
+static int bring_files_back(const struct relay *relay)
+{
+	int result;
+
+	progress_begin_timed("bringing files back from the lab");
+	result = write_back(relay->options->files->tree, relay->exited);
+	progress_end();
+	return result;
 }
 
 int relay_run(const struct bochs *bochs, const struct relay_options *options)
@@ -262,10 +275,11 @@ int relay_run(const struct bochs *bochs, const struct relay_options *options)
 	struct relay relay = {
 		.options = options,
 		.bochs = bochs,
-		.link = { .disk = disk_from_image(bochs->disk), .end = LINK_HOST },
+		.link = { .disk = disk_from_image(bochs->disks[LINK_STREAMS]), .end = LINK_HOST },
+		.files = { .disk = disk_from_image(bochs->disks[LINK_FILES]), .end = LINK_HOST },
+		.poll_ns = POLL_MAX_NS,
 		.channel = { .state = options->channel ? CHANNEL_UNANNOUNCED : CHANNEL_CLOSED,
 			     .socket = options->channel },
-		.inbox = { .roots = options->roots },
 		.log = { .out = stderr },
 		.status = RUNNING,
 		.start_ms = now_ms(),
@@ -279,7 +293,8 @@ int relay_run(const struct bochs *bochs, const struct relay_options *options)
 	if (relay.terminal_changed)
 		tcsetattr(STDIN_FILENO, TCSANOW, &relay.terminal);
 	channel_close(&relay.channel);
-	inbox_close(&relay.inbox);
+	if (bring_files_back(&relay))
+		status = STATUS_ERROR;
 	signals_release(&relay.signals);
 	return status;
 }

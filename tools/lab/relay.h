@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The host's side of a running lab: streams, signals, the deadline and the files that return. */
+/* The host's side of a running lab: streams, signals, the deadline and the files. */
 #ifndef TOOLS_LAB_RELAY_H
 #define TOOLS_LAB_RELAY_H
 
@@ -7,12 +7,12 @@
 #include <stdint.h>
 
 #include "lab/bochs.h"
-#include "lab/strings.h"
+#include "lab/file_server.h"
 
 struct relay_options {
 	uint64_t deadline_ms;
 	bool terminal; /* the command has one, so this process's must pass keys on as they come */
-	const struct strings *roots; /* where the lab may write */
+	struct file_server *files;
 	int channel; /* as in struct lab_options */
 };
 

@@ -27,18 +27,20 @@ struct script {
 };
 
 /* Returns an errno. The group is its own, so that one signal reaches all of a build. */
-static int spawn(struct script *script, const char *const argv[], int errors, const sigset_t *mask)
+static int spawn(struct script *script, const char *const argv[], int errors)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
+	sigset_t none;
 	int error;
 
+	sigemptyset(&none);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&actions, script->output, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, mask);
+	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 	error = posix_spawn(&script->pid, argv[0], &actions, &attributes, (char *const *)argv,
 			    environ);
@@ -47,14 +49,14 @@ static int spawn(struct script *script, const char *const argv[], int errors, co
 	return error;
 }
 
-static int start(struct script *script, const char *const argv[], const sigset_t *mask)
+static int start(struct script *script, const char *const argv[])
 {
 	int ends[2];
 
 	if (script->output < 0 || pipe2(ends, O_CLOEXEC))
 		return fail("cannot run %s: %m", argv[0]);
 	script->errors = ends[0];
-	errno = spawn(script, argv, ends[1], mask);
+	errno = spawn(script, argv, ends[1]);
 	close(ends[1]);
 	return errno ? fail("cannot run %s: %m", argv[0]) : 0;
 }
@@ -116,7 +118,7 @@ int script_run(const char *what, const char *const argv[], char answer[PATH_MAX]
 	int status = STATUS_ERROR;
 	struct signals signals;
 
-	if (!signals_catch(&signals) && !start(&script, argv, &signals.before)) {
+	if (!signals_catch(&signals) && !start(&script, argv)) {
 		progress_begin_timed(what);
 		attend(&script, &signals);
 		progress_end();

@@ -8,7 +8,7 @@
 
 int signals_catch(struct signals *signals)
 {
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGTTIN, 0 };
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGTTIN, SIGXFSZ, 0 };
 	sigset_t caught;
 
 	sigemptyset(&caught);
@@ -29,7 +29,8 @@ int signals_take(const struct signals *signals)
 	struct signalfd_siginfo signal;
 
 	while (read(signals->fd, &signal, sizeof(signal)) == sizeof(signal))
-		if (signal.ssi_signo != SIGPIPE && signal.ssi_signo != SIGTTIN)
+		if (signal.ssi_signo == SIGHUP || signal.ssi_signo == SIGINT ||
+		    signal.ssi_signo == SIGTERM)
 			return (int)signal.ssi_signo;
 	return 0;
 }

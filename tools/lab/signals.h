@@ -12,7 +12,7 @@ struct signals {
 
 /*
  * Holds SIGHUP, SIGINT and SIGTERM back, and makes write() and read() fail where they would raise
- * SIGPIPE and SIGTTIN. Returns -1 after a message; signals_release() must follow even then.
+ * SIGPIPE, SIGXFSZ and SIGTTIN. Returns -1 after a message; signals_release() must still follow.
  */
 int signals_catch(struct signals *signals);
 

@@ -21,3 +21,12 @@ int strings_add(struct strings *list, const char *format, ...)
 	}
 	return error ? fail("out of memory") : 0;
 }
+
+char **strings_to_vector(const struct strings *list)
+{
+	char **vector = calloc(argz_count(list->bytes, list->size) + 1, sizeof(*vector));
+
+	if (vector)
+		argz_extract(list->bytes, list->size, vector);
+	return vector;
+}

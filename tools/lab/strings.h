@@ -14,6 +14,9 @@ struct strings {
 	for (char *string = argz_next((list)->bytes, (list)->size, NULL); string; \
 	     string = argz_next((list)->bytes, (list)->size, string))
 
+/* The strings as an array that ends with NULL, for free(). NULL if there is no memory. */
+char **strings_to_vector(const struct strings *list);
+
 /* Returns -1 after a message. */
 int strings_add(struct strings *list, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -2,6 +2,7 @@
 #include "record/client.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -38,11 +39,22 @@ pid_t client_start(const struct client *client)
 	return pid < 0 ? fail("cannot run %s: %m", client->argv[0]) : pid;
 }
 
-void block_stop_signals(sigset_t *stop_signals, sigset_t *before)
+void client_stop(pid_t client)
 {
-	sigemptyset(stop_signals);
-	sigaddset(stop_signals, SIGINT);
-	sigaddset(stop_signals, SIGTERM);
-	sigaddset(stop_signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, stop_signals, before);
+	char pattern[64];
+	glob_t lists = {};
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", client);
+	glob(pattern, 0, NULL, &lists);
+	for (size_t i = 0; i < lists.gl_pathc; i++) {
+		FILE *children = fopen(lists.gl_pathv[i], "re");
+		pid_t child;
+
+		while (children && fscanf(children, "%d", &child) == 1)
+			client_stop(child);
+		if (children)
+			fclose(children);
+	}
+	globfree(&lists);
+	kill(client, SIGTERM);
 }

@@ -20,7 +20,7 @@ struct client {
  */
 pid_t client_start(const struct client *client);
 
-/* Blocks SIGINT, SIGTERM and SIGHUP, so that none cuts a recording short. before may be NULL. */
-void block_stop_signals(sigset_t *stop_signals, sigset_t *before);
+/* Sends SIGTERM to it and to its descendants, since a script does not pass that on. */
+void client_stop(pid_t client);
 
 #endif

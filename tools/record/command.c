@@ -2,6 +2,7 @@
 /* Runs a KVM client on ptvisor, here or in the lab, and records its guests. */
 #include "record/command.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,16 +11,12 @@
 #include "common/message.h"
 #include "common/options.h"
 #include "common/reader_status.h"
-#include "lab/lab.h"
+#include "common/stop_signals.h"
 #include "record/client.h"
+#include "record/named_files.h"
 #include "record/qemu.h"
-#include "record/staging.h"
 #include "record/venue.h"
-#include "recording/destination.h"
-#include "recording/manifest.h"
 #include "recording/trace_flags.h"
-
-#define MAX_WITH 256
 
 enum option_id {
 	OPTION_HELP = 'h',
@@ -33,10 +30,8 @@ struct job {
 	int argc;
 	struct trace_flags trace;
 	bool native, quiet, help, recorded;
-
-	/* Then the symbols, QEMU's folders and NULL. */
-	const char *with[MAX_WITH + QEMU_FOLDERS + 2];
-	unsigned int with_count;
+	const char *obstacle; /* to running here */
+	struct named_files files; /* those after --with are among the present ones */
 };
 
 static const struct option long_options[] = {
@@ -58,7 +53,7 @@ static const char usage_end[] =
 	"\n"
 	"Where it runs:\n"
 	"      --native            fail, instead of using the lab, if the module is not loaded\n"
-	"      --with PATH         what the lab needs beyond COMMAND and the current folder\n"
+	"      --with PATH         a file or folder for the lab that COMMAND does not name\n"
 	"  -q, --quiet             do not say where it runs, nor where the recording is\n"
 	"\n"
 	"Exit status: the command's; 2 for a wrong call, or if ptvisor failed.\n"
@@ -71,10 +66,7 @@ static int apply_option(struct job *job, int id, const char *value)
 {
 	switch (id) {
 	case OPTION_WITH:
-		if (job->with_count == MAX_WITH)
-			return fail("more than %d paths after --with; name their folder", MAX_WITH);
-		job->with[job->with_count++] = value;
-		return 0;
+		return strings_add(&job->files.present, "%s", value);
 	case OPTION_NATIVE:
 		job->native = true;
 		return 0;
@@ -115,25 +107,17 @@ static int wait_for_client(pid_t client, const sigset_t *signals)
 	siginfo_t info;
 	int status = 0;
 
-	while (!waitpid(client, &status, WNOHANG))
-		if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
-		    (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
+	while (!waitpid(client, &status, WNOHANG)) {
+		if (sigwaitinfo(signals, &info) <= 0 || info.si_signo == SIGCHLD)
+			continue;
+		if (info.si_signo == SIGNAL_RECORDER_FAILED) {
+			message("%s", stop_reason(info.si_signo));
+			client_stop(client);
+		} else if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP) {
 			kill(client, info.si_signo);
+		}
+	}
 	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
-}
-
-/* A script that starts QEMU without its flags shows only in this way. */
-static void notice_empty_recording(const char *path)
-{
-	json_auto_t *manifest = NULL;
-	struct folder folder;
-
-	if (folder_open(&folder, path))
-		return;
-	manifest = manifest_load(&folder);
-	if (manifest && !json_array_size(json_object_get(manifest, "logs")))
-		message("no guest ran on ptvisor; QEMU needs " QEMU_FLAGS);
-	folder_close(&folder);
 }
 
 static int record_here(struct job *job)
@@ -145,6 +129,7 @@ static int record_here(struct job *job)
 		.output = STDOUT_FILENO,
 		.mask = &before,
 	};
+	enum recorder_result result;
 	struct recorder *recorder;
 	int status;
 	pid_t pid;
@@ -155,83 +140,82 @@ static int record_here(struct job *job)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
 	job->trace.recorder.catch_crash = true;
+	job->trace.recorder.stop_signal = SIGNAL_RECORDER_FAILED;
 	recorder = recorder_start(&job->trace.recorder);
 	if (!recorder)
 		return STATUS_ERROR;
 	pid = client_start(&client);
 	status = pid < 0 ? STATUS_ERROR : wait_for_client(pid, &signals);
-	if (recorder_finish(recorder, pid < 0 ? OUTCOME_ERROR : OUTCOME_COMMAND_ENDED))
-		return STATUS_ERROR;
-	job->recorded = true;
-	notice_empty_recording(job->trace.recorder.folder);
-	return status;
+	result = recorder_finish(recorder, pid < 0 ? OUTCOME_ERROR : OUTCOME_COMMAND_ENDED);
+	job->recorded = result == RECORDER_WHOLE;
+	return result == RECORDER_FAILED ? STATUS_ERROR : status;
 }
 
-static void complete_paths(struct job *job)
-{
-	bool qemu = is_qemu(job->argv[0]);
-
-	for (unsigned int i = 0; i < job->with_count; i++)
-		qemu |= is_qemu(job->with[i]);
-	if (qemu)
-		job->with_count += qemu_list_folders(&job->with[job->with_count]);
-	job->with[job->with_count] = job->trace.recorder.symbols;
-}
-
-static int run_in_lab(struct job *job, const char *folder)
+static int run_in_lab(struct job *job, const char *const *with, const char *const *outputs)
 {
 	static char *const start[] = { "ptvisor", "record", "--native", "--quiet" };
-	const char *outputs[] = { folder, NULL };
 	const struct lab_options lab = {
+		.memory = LAB_MEMORY_MAX,
 		.deadline_ms = LAB_UNTIMED_MS,
 		.program = job->argv[0],
-		.with = job->with,
+		.with = with,
 		.outputs = outputs,
 	};
 	char *argv[ARRAY_SIZE(start) + TRACE_MAX_WORDS + job->argc + 2];
 	char **next = mempcpy(argv, start, sizeof(start));
-	struct trace_flags inner = job->trace;
 
-	complete_paths(job);
-	inner.recorder.folder = folder;
-	next += trace_flags_spell(&inner, next);
+	next += trace_flags_spell(&job->trace, next);
 	*next++ = "--";
 	memcpy(next, job->argv, (job->argc + 1) * sizeof(*argv));
-	return lab_run(&lab, argv);
+	return record_in_lab(lab, argv, &job->trace.recorder, job->quiet ? NULL : job->obstacle,
+			     &job->recorded);
 }
 
-static int record_in_lab(struct job *job)
+static int relaunch(struct job *job)
 {
-	struct staging staging;
+	char **with = NULL, **outputs = NULL;
+	int status = STATUS_ERROR;
+
+	if (!named_files_find(&job->files, job->argv)) {
+		with = strings_to_vector(&job->files.present);
+		outputs = strings_to_vector(&job->files.absent);
+		if (with && outputs)
+			status = run_in_lab(job, (const char *const *)with,
+					    (const char *const *)outputs);
+		else
+			message("out of memory");
+	}
+	free(with);
+	free(outputs);
+	return status;
+}
+
+static int record(struct job *job)
+{
+	enum venue venue;
 	int status;
 
-	if (staging_create(&staging))
+	if ((is_qemu(job->argv[0]) && qemu_check_flags(job->argv)) ||
+	    trace_flags_resolve(&job->trace))
 		return STATUS_ERROR;
-	status = run_in_lab(job, staging.path);
-	return staging_deliver(&staging, job->trace.recorder.folder, &job->recorded) ?
-		       STATUS_ERROR :
-		       status;
+
+	venue = venue_choose(PTV_VM_DEVICE, job->native, &job->obstacle);
+	if (venue == VENUE_NONE)
+		return STATUS_ERROR;
+	status = venue == VENUE_HERE ? record_here(job) : relaunch(job);
+	if (job->recorded && !job->quiet)
+		point_to_recording(&job->trace.recorder);
+	return status;
 }
 
 int cmd_record(int argc, char **argv)
 {
 	struct job job = {};
-	enum venue venue;
-	int status;
+	int status = STATUS_ERROR;
 
-	if (parse(&job, argc, argv))
-		return STATUS_ERROR;
-	if (job.help)
-		return STATUS_OK;
-	if ((is_qemu(job.argv[0]) && qemu_check_flags(job.argv)) ||
-	    trace_flags_resolve(&job.trace) || destination_check(job.trace.recorder.folder))
-		return STATUS_ERROR;
-
-	venue = venue_choose(PTV_VM_DEVICE, job.native, job.quiet);
-	if (venue == VENUE_NONE)
-		return STATUS_ERROR;
-	status = venue == VENUE_HERE ? record_here(&job) : record_in_lab(&job);
-	if (job.recorded && !job.quiet)
-		point_to_recording(&job.trace.recorder);
+	if (!parse(&job, argc, argv))
+		status = job.help ? STATUS_OK : record(&job);
+	free(job.files.present.bytes);
+	free(job.files.absent.bytes);
 	return status;
 }

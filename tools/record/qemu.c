@@ -2,7 +2,6 @@
 #include "record/qemu.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "common/message.h"
 
@@ -67,20 +66,4 @@ int qemu_check_flags(char *const argv[])
 	if (settings.smm)
 		return fail("ptvisor has no SMM; replace smm=on with " QEMU_MACHINE);
 	return 0;
-}
-
-unsigned int qemu_list_folders(const char *list[QEMU_FOLDERS])
-{
-	static const char *const folders[QEMU_FOLDERS] = {
-		"/usr/share/qemu",
-		"/usr/share/seabios",
-		"/usr/lib/ipxe/qemu",
-		"/usr/lib/x86_64-linux-gnu/qemu",
-	};
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < QEMU_FOLDERS; i++)
-		if (!access(folders[i], F_OK))
-			list[count++] = folders[i];
-	return count;
 }

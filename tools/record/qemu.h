@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What QEMU needs in order to run on ptvisor, and in the lab. */
+/* What QEMU needs in order to run on ptvisor. */
 #ifndef TOOLS_RECORD_QEMU_H
 #define TOOLS_RECORD_QEMU_H
 
@@ -9,14 +9,9 @@
 #define QEMU_MACHINE "smm=off"
 #define QEMU_FLAGS "-accel " QEMU_ACCELERATOR " -M " QEMU_MACHINE
 
-#define QEMU_FOLDERS 4
-
 bool is_qemu(const char *path);
 
 /* -1, after a message that says what to add, for a QEMU that would not run its guest on ptvisor. */
 int qemu_check_flags(char *const argv[]);
-
-/* Puts those of QEMU's folders of firmware and plug-ins that exist in a list. Returns how many. */
-unsigned int qemu_list_folders(const char *list[QEMU_FOLDERS]);
 
 #endif

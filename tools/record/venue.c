@@ -7,27 +7,50 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "lab/lab.h"
+#include "common/stop_signals.h"
+#include "recording/destination.h"
 
 #define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+.,/:@-"
 
-enum venue venue_choose(const char *device, bool native, bool quiet)
+enum venue venue_choose(const char *device, bool native, const char **obstacle)
 {
 	int fd = open(device, O_RDWR | O_CLOEXEC);
-	const char *reason;
 
 	if (fd >= 0) {
 		close(fd);
 		return VENUE_HERE;
 	}
-	reason = errno == ENOENT ? "the module is not loaded" : strerror(errno);
+	*obstacle = errno == ENOENT ? "the module is not loaded" : strerror(errno);
 	if (native || lab_inside()) {
-		message("cannot open %s: %s; 'ptvisor doctor' has the remedy", device, reason);
+		message("cannot open %s: %s; 'ptvisor doctor' has the remedy", device, *obstacle);
 		return VENUE_NONE;
 	}
-	if (!quiet)
-		message("running in the lab, an emulated Intel machine (%s: %s)", device, reason);
 	return VENUE_LAB;
+}
+
+int record_in_lab(struct lab_options lab, char *const argv[],
+		  const struct recorder_options *options, const char *obstacle, bool *recorded)
+{
+	struct destination destination;
+	sigset_t signals, before;
+	int status = STATUS_ERROR;
+
+	/* The lab takes a signal that comes before it starts, and the draft is then removed. */
+	block_stop_signals(&signals, &before);
+	signal(SIGXFSZ, SIG_IGN);
+	lab.recording = &destination;
+	if (!destination_open(&destination, options->folder) &&
+	    !recorder_add_symbols(&destination.folder, options)) {
+		if (obstacle)
+			message("running in the lab, an emulated Intel machine (" PTV_VM_DEVICE
+				": %s)",
+				obstacle);
+		status = lab_run(&lab, argv);
+	}
+	*recorded = destination.published;
+	destination_close(&destination);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return status;
 }
 
 /* The commands are for pasting, so a name that a shell would not take as it is stays out. */

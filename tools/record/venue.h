@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "lab/lab.h"
 #include "recording/recorder.h"
 
 /* The deadline of a lab whose command has none. */
@@ -16,8 +17,15 @@ enum venue {
 	VENUE_LAB,
 };
 
-/* Here if the device can be used. Otherwise says why not, unless it is quiet and goes to the lab. */
-enum venue venue_choose(const char *device, bool native, bool quiet);
+/* Here if the device can be used. Otherwise *obstacle says why not. */
+enum venue venue_choose(const char *device, bool native, const char **obstacle);
+
+/*
+ * As lab_run(), for a ptvisor that records with these options. The recording comes to its folder
+ * while it is made. *recorded says whether there is one. The obstacle is told, unless it is NULL.
+ */
+int record_in_lab(struct lab_options lab, char *const argv[],
+		  const struct recorder_options *options, const char *obstacle, bool *recorded);
 
 /* Says where the recording is, and how to read it. */
 void point_to_recording(const struct recorder_options *recording);

@@ -4,9 +4,9 @@
 #include <cpuid.h>
 #include <inttypes.h>
 
+#include "common/in_lab.h"
 #include "common/json_text.h"
 #include "common/macros.h"
-#include "lab/lab.h"
 #include "recording/flow_setup.h"
 #include "recording/manifest.h"
 

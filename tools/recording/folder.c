@@ -6,11 +6,14 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/disk.h"
 #include "common/message.h"
+#include "common/owner.h"
 
 int folder_open(struct folder *folder, const char *path)
 {
@@ -38,6 +41,14 @@ void folder_list_free(struct folder_list *list)
 	for (int i = 0; i < list->count; i++)
 		free(list->entries[i]);
 	free(list->entries);
+}
+
+bool folder_is_locked(const struct folder *folder)
+{
+	if (flock(folder->fd, LOCK_SH | LOCK_NB))
+		return errno == EWOULDBLOCK;
+	flock(folder->fd, LOCK_UN);
+	return false;
 }
 
 bool folder_has(const struct folder *folder, const char *name)
@@ -119,11 +130,21 @@ void mapping_free(struct mapping *mapping)
 		munmap((void *)mapping->bytes, mapping->size);
 }
 
+int folder_create(const struct folder *folder, const char *name)
+{
+	int fd = openat(folder->fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		disk_say_if_full(folder->fd, "");
+	else
+		give_to_caller(fd, "");
+	return fd;
+}
+
 int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name)
 {
 	char *copy = strdup(name);
-	int fd =
-		copy ? openat(folder->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+	int fd = copy ? folder_create(folder, name) : -1;
 
 	if (fd < 0) {
 		message("cannot create %s/%s: %m", folder->path, name);
@@ -136,6 +157,7 @@ int folder_file_create(struct folder_file *file, const struct folder *folder, co
 
 int folder_file_failed(const struct folder_file *file)
 {
+	disk_say_if_full(file->folder->fd, "");
 	return fail("cannot write %s/%s: %m", file->folder->path, file->name);
 }
 

@@ -39,6 +39,9 @@ void folder_close(struct folder *folder);
 int folder_list(const struct folder *folder, struct folder_list *list);
 void folder_list_free(struct folder_list *list);
 
+/* Whether a recorder has it. The lock ends with the recorder, also with one that is killed. */
+bool folder_is_locked(const struct folder *folder);
+
 /* Whether there is an entry of any kind with this name. */
 bool folder_has(const struct folder *folder, const char *name);
 
@@ -51,7 +54,10 @@ int folder_map(const struct folder *folder, const char *name, struct mapping *ma
 int mapping_of_path(struct mapping *mapping, const char *path);
 void mapping_free(struct mapping *mapping);
 
-/* Makes a file that only its owner can read. The name must be free. */
+/* Makes a file that only its owner can read. The name must be free. -1 comes with only errno. */
+int folder_create(const struct folder *folder, const char *name);
+
+/* The same, as a file to append to. */
 int folder_file_create(struct folder_file *file, const struct folder *folder, const char *name);
 int folder_file_append(struct folder_file *file, const void *bytes, size_t size);
 

@@ -42,3 +42,9 @@ bool layout_is_data(const char *name)
 	       layout_matches(FILE_TRACE, name, &number) ||
 	       layout_matches(FILE_CODE, name, &number);
 }
+
+bool layout_is_ours(const char *name)
+{
+	return layout_is_data(name) || !strcmp(name, MANIFEST_FILE) ||
+	       !strcmp(name, MANIFEST_DRAFT_FILE);
+}

@@ -36,4 +36,7 @@ bool layout_matches(enum numbered_file kind, const char *name, unsigned int *num
 /* Whether it names a log, a trace, code, the memory or the symbols. */
 bool layout_is_data(const char *name);
 
+/* The same, or the manifest. */
+bool layout_is_ours(const char *name);
+
 #endif

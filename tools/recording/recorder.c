@@ -13,6 +13,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "common/in_lab.h"
 #include "common/message.h"
 #include "recording/control.h"
 #include "recording/crash_catch.h"
@@ -31,11 +32,13 @@
 #define DRAIN_PERIOD_MS 100
 
 struct recorder {
-	struct folder folder;
+	struct destination destination;
+	char path[32]; /* see recorder_path() */
+	int stop_signal;
 	json_t *manifest;
 	int finishing; /* an eventfd */
 	pthread_t thread;
-	pthread_mutex_t lock; /* lends the control device and the flow to recorder_flush() */
+	pthread_mutex_t lock; /* lends the drains and the destination to the caller's thread */
 	bool failed; /* a drain did, and so the files may be closed */
 
 	/* The thread's, until it is joined. */
@@ -57,7 +60,8 @@ static int set_up_flow(struct recorder *recorder, struct ptv_flow_config *config
 	config->buffer_bytes = bytes;
 	if (control_set_up_flow(recorder->control, config))
 		return -1;
-	return flow_drain_init(&recorder->flow, recorder->control, &recorder->folder, bytes);
+	return flow_drain_init(&recorder->flow, recorder->control, &recorder->destination.folder,
+			       bytes);
 }
 
 static bool wants_flow(int control, const struct recorder_options *options)
@@ -76,6 +80,7 @@ static int start_session(struct recorder *recorder, struct recorder_options *opt
 		.scope = PTV_SCOPE_FAMILY,
 		.intercepts = options->intercepts,
 		.subbuf_bytes = MIN(subbuf, PTV_SUBBUF_MAX_BYTES),
+		.flags = options->log_drops ? 0 : PTV_SESSION_LOSSLESS,
 	};
 
 	if (bytes < min_bytes || bytes > PTV_LOG_MAX_BYTES)
@@ -93,33 +98,42 @@ static int start_session(struct recorder *recorder, struct recorder_options *opt
 		return -1;
 	if (CONTROL_CALL(recorder->control, PTV_SESSION_START, &config))
 		return -1;
-	return log_drain_init(&recorder->logs, recorder->control, &recorder->folder, LOG_FILE_STEM);
+	return log_drain_init(&recorder->logs, recorder->control, &recorder->destination.folder,
+			      LOG_FILE_STEM);
+}
+
+int recorder_add_symbols(const struct folder *folder, const struct recorder_options *options)
+{
+	int symbols, result;
+
+	if (!options->symbols || lab_records_for_host())
+		return 0;
+	symbols = path_read(options->symbols);
+	if (symbols < 0)
+		return -1;
+	result = symbols_copy(folder, symbols, options->symbols);
+	close(symbols);
+	return result;
 }
 
 static int start_folder(struct recorder *recorder, const struct recorder_options *options)
 {
-	int symbols = -1;
-	int result;
+	const struct folder *folder = &recorder->destination.folder;
 
-	/* First, for it may be a file of the recording that is about to be replaced. */
-	if (options->symbols) {
-		symbols = open(options->symbols, O_RDONLY | O_CLOEXEC);
-		if (symbols < 0)
-			return fail("cannot read %s: %m", options->symbols);
-	}
+	snprintf(recorder->path, sizeof(recorder->path), "/proc/self/fd/%d", folder->fd);
 	recorder->manifest = describe_start(options);
 	if (options->symbols_offset)
 		recorder_note(recorder, "symbols_offset",
 			      json_sprintf("0x%" PRIx64, options->symbols_offset));
-	result = destination_prepare(&recorder->folder, options->folder);
-	if (!result)
-		result = manifest_store(&recorder->folder, recorder->manifest);
-	if (symbols < 0)
-		return result;
-	if (!result)
-		result = symbols_copy(&recorder->folder, symbols, options->symbols);
-	close(symbols);
-	return result;
+	return manifest_store(folder, recorder->manifest) ?: recorder_add_symbols(folder, options);
+}
+
+/* What was written before a failure is a recording too. */
+static int drain_log(struct recorder *recorder)
+{
+	int result = log_drain_run(&recorder->logs);
+
+	return destination_publish_if_run(&recorder->destination) ?: result;
 }
 
 /* Flow is first because a vCPU waits for it. */
@@ -130,7 +144,7 @@ static int drain(struct recorder *recorder)
 	pthread_mutex_lock(&recorder->lock);
 	if (recorder->flow.packets)
 		result = flow_drain_run(&recorder->flow);
-	result = result ?: log_drain_run(&recorder->logs);
+	result = result ?: drain_log(recorder);
 	recorder->failed |= result;
 	pthread_mutex_unlock(&recorder->lock);
 	return result;
@@ -151,7 +165,8 @@ static int drain_until_finishing(struct recorder *recorder)
 		if (drain(recorder))
 			return -1;
 		if (!recorder->crash)
-			recorder->crash = crash_catch(recorder->control, &recorder->folder);
+			recorder->crash =
+				crash_catch(recorder->control, &recorder->destination.folder);
 	}
 }
 
@@ -160,6 +175,8 @@ static void *record(void *argument)
 	struct recorder *recorder = argument;
 	int failed = drain_until_finishing(recorder);
 
+	if (failed && recorder->stop_signal)
+		kill(getpid(), recorder->stop_signal);
 	failed |= CONTROL_CALL(recorder->control, PTV_SESSION_STOP, NULL);
 	if (!failed)
 		failed = drain(recorder);
@@ -171,8 +188,6 @@ static void *record(void *argument)
 
 	failed |= log_drain_close(&recorder->logs);
 	failed |= flow_drain_close(&recorder->flow);
-	if (failed)
-		message("the recording in %s is cut short here", recorder->folder.path);
 	recorder->cut_short = failed;
 	return NULL;
 }
@@ -201,7 +216,7 @@ static void recorder_free(struct recorder *recorder)
 		close(recorder->finishing);
 	log_drain_free(&recorder->logs);
 	flow_drain_free(&recorder->flow);
-	folder_close(&recorder->folder);
+	destination_close(&recorder->destination);
 	json_decref(recorder->crash);
 	json_decref(recorder->manifest);
 	free(recorder);
@@ -217,11 +232,13 @@ struct recorder *recorder_start(const struct recorder_options *options)
 		return NULL;
 	}
 	*recorder = (struct recorder){
-		.folder.fd = -1, .finishing = -1, .control = -1, .lock = PTHREAD_MUTEX_INITIALIZER
+		.stop_signal = options->stop_signal,
+		.finishing = -1,
+		.control = -1,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-
-	/* The session is first, so that a refusal costs no earlier recording. */
-	if (start_session(recorder, &in_force) || start_folder(recorder, &in_force) ||
+	if (destination_open(&recorder->destination, options->folder) ||
+	    start_session(recorder, &in_force) || start_folder(recorder, &in_force) ||
 	    start_thread(recorder)) {
 		recorder_free(recorder);
 		return NULL;
@@ -235,8 +252,14 @@ int recorder_flush(struct recorder *recorder)
 
 	pthread_mutex_lock(&recorder->lock);
 	result = recorder->failed ? -1 : flow_drain_flush(&recorder->flow);
+	result = result ?: drain_log(recorder);
 	pthread_mutex_unlock(&recorder->lock);
 	return result;
+}
+
+const char *recorder_path(const struct recorder *recorder)
+{
+	return recorder->path;
 }
 
 void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
@@ -255,7 +278,14 @@ void recorder_note(struct recorder *recorder, const char *key, json_t *value)
 
 int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count)
 {
-	return saved_memory_write(&recorder->folder, getpid(), ranges, count);
+	int result = -1;
+
+	/* The log is first, so that the recording has its name before this long write. */
+	pthread_mutex_lock(&recorder->lock);
+	if (!recorder->failed && !drain_log(recorder))
+		result = saved_memory_write(&recorder->destination.folder, getpid(), ranges, count);
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
 }
 
 static int complete_manifest(struct recorder *recorder, enum guest_outcome outcome)
@@ -269,14 +299,13 @@ static int complete_manifest(struct recorder *recorder, enum guest_outcome outco
 	if (json_object_update_new(recorder->manifest, end) ||
 	    (recorder->crash && json_object_update(recorder->manifest, recorder->crash)))
 		return fail("out of memory");
-	return manifest_store(&recorder->folder, recorder->manifest);
+	return manifest_store(&recorder->destination.folder, recorder->manifest);
 }
 
 static void report_losses(const struct recorder *recorder)
 {
 	if (recorder->status.lost_records)
-		message("the event log lost %llu records; try a larger --log-buffer",
-			recorder->status.lost_records);
+		message("the event log lost %llu records", recorder->status.lost_records);
 	for (unsigned int number = 0; number < recorder->flow.count; number++) {
 		const struct ptv_flow_status *status = &recorder->flow.streams[number].status;
 
@@ -290,13 +319,21 @@ static void report_losses(const struct recorder *recorder)
 	}
 }
 
-int recorder_finish(struct recorder *recorder, enum guest_outcome outcome)
+enum recorder_result recorder_finish(struct recorder *recorder, enum guest_outcome outcome)
 {
-	int result;
+	enum recorder_result result = RECORDER_WHOLE;
+	const char *path = recorder->destination.folder.path;
 
 	eventfd_write(recorder->finishing, 1);
 	pthread_join(recorder->thread, NULL);
-	result = complete_manifest(recorder, outcome) || recorder->cut_short ? -1 : 0;
+	if (!recorder->destination.published) {
+		result = recorder->cut_short ? RECORDER_FAILED : RECORDER_NO_GUEST;
+		message("%snothing was recorded",
+			recorder->cut_short ? "" : "no guest ran on ptvisor, so ");
+	} else if (complete_manifest(recorder, outcome) || recorder->cut_short) {
+		message("the recording in %s is cut short", path);
+		result = RECORDER_FAILED;
+	}
 	report_losses(recorder);
 	recorder_free(recorder);
 	return result;

@@ -10,16 +10,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct folder;
 struct ram_range;
 struct recorder;
 
 struct recorder_options {
-	const char *folder; /* new, empty, or an earlier recording, which is replaced */
+	const char *folder; /* new, empty, or an earlier recording, which becomes FOLDER.old */
 	const char *guest; /* whose events these are: the image's name */
 	const char *symbols; /* an ELF file or a map to copy in, or NULL */
 	uint64_t symbols_offset; /* from its addresses to where the code runs */
 	uint32_t intercepts; /* PTV_INTERCEPT_* */
 	uint32_t log_bytes; /* per host CPU; 0 for the default */
+	bool log_drops; /* a full log drops records, where it would make the guest wait */
+	int stop_signal; /* for the process, if the recorder cannot go on; or 0 */
 	bool catch_crash; /* for another process's guests: save the first triple fault's state */
 	bool flow;
 	bool flow_with_hardware; /* flow even without the above, if the hardware unit is usable */
@@ -37,9 +40,15 @@ enum guest_outcome {
 
 /*
  * Records the VMs that this process creates from now on. options->folder must outlive the
- * recorder; destination_check() tells beforehand whether it will do. NULL after a message.
+ * recorder. NULL after a message.
  */
 struct recorder *recorder_start(const struct recorder_options *options);
+
+/* The part of that which the lab's host does for a recorder in the lab. -1 after a message. */
+int recorder_add_symbols(const struct folder *folder, const struct recorder_options *options);
+
+/* Leads, in this process, to where the files are now. They move once, when the guest has run. */
+const char *recorder_path(const struct recorder *recorder);
 
 /* Writes out all flow so far. Not for a flight recorder. -1 after a message. */
 int recorder_flush(struct recorder *recorder);
@@ -54,7 +63,13 @@ void recorder_note(struct recorder *recorder, const char *key, json_t *value);
 /* Saves the guest's RAM, once its vCPUs have stopped. -1 after a message. */
 int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count);
 
-/* Drains to the end, completes the manifest, reports losses and frees. -1 after a message. */
-int recorder_finish(struct recorder *recorder, enum guest_outcome outcome);
+enum recorder_result {
+	RECORDER_FAILED = -1,
+	RECORDER_WHOLE,
+	RECORDER_NO_GUEST, /* and so there is no recording */
+};
+
+/* Drains to the end, completes the manifest and frees. It says what is amiss. */
+enum recorder_result recorder_finish(struct recorder *recorder, enum guest_outcome outcome);
 
 #endif

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/trace_flags.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/in_lab.h"
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
@@ -15,10 +17,12 @@
 
 const char trace_flags_help[] =
 	"The recording:\n"
-	"  -o, --output REC        its folder (default " TRACE_DEFAULT_FOLDER ")\n"
+	"  -o, --output REC        its folder (default " TRACE_DEFAULT_FOLDER
+	"); the one before becomes REC.old\n"
 	"      --symbols FILE      where the names are: an ELF file, a System.map or a kallsyms\n"
 	"      --symbols-offset N  how far from there a relocated kernel runs: 0xHEX or -0xHEX\n"
 	"      --log-buffer SIZE   per host CPU: 2K to 1G (default 4M)\n"
+	"      --log-drop          drop records when that is full; by default the guest waits\n"
 	"      --no-faults         do not intercept the guest's exceptions\n"
 	"      --intercept LIST    also log control or debug registers: cr, dr, cr,dr or all\n"
 	"\n"
@@ -220,6 +224,9 @@ static int take_flag(struct recorder_options *recorder, enum trace_flag flag, co
 		return symbols_parse_offset(value, &recorder->symbols_offset);
 	case TRACE_FLAG_LOG_BUFFER:
 		return parse_log_buffer(value, &recorder->log_bytes);
+	case TRACE_FLAG_LOG_DROP:
+		recorder->log_drops = true;
+		return 0;
 	case TRACE_FLAG_INTERCEPT:
 		return parse_intercepts(value, &recorder->intercepts);
 	case TRACE_FLAG_NO_FAULTS:
@@ -271,6 +278,7 @@ static int resolve_places(struct trace_flags *flags, const struct symbols *symbo
 	for (unsigned int i = 0; i < flags->count; i++) {
 		enum trace_flag flag = flags->given[i].flag;
 		const char *value = flags->given[i].value;
+		char *addresses = flags->given[i].addresses;
 		uint64_t start;
 
 		if (flag == TRACE_FLAG_FLOW_START) {
@@ -278,17 +286,20 @@ static int resolve_places(struct trace_flags *flags, const struct symbols *symbo
 				return -1;
 			config->flags |= PTV_FLOW_START_AT;
 			config->start_address = start;
+			sprintf(addresses, "0x%" PRIx64, start);
 		} else if (flag == TRACE_FLAG_FLOW_RANGE || flag == TRACE_FLAG_FLOW_STOP) {
 			bool stop = flag == TRACE_FLAG_FLOW_STOP;
+			struct ptv_flow_range *range;
 
 			if (ranges == PTV_FLOW_RANGES)
 				return fail("--flow-range and --flow-stop share %d ranges",
 					    PTV_FLOW_RANGES);
-			config->filter.ranges[ranges].kind =
-				stop ? PTV_RANGE_STOP : PTV_RANGE_FILTER;
+			range = &config->filter.ranges[ranges++];
+			range->kind = stop ? PTV_RANGE_STOP : PTV_RANGE_FILTER;
 			if (place_parse_range(stop ? "--flow-stop" : "--flow-range", value, symbols,
-					      &config->filter.ranges[ranges++]))
+					      range))
 				return -1;
+			sprintf(addresses, "0x%llx-0x%llx", range->first, range->last);
 		}
 	}
 	if (ranges && (config->flags & PTV_FLOW_CODE_BY_EPT))
@@ -301,7 +312,9 @@ int trace_flags_resolve(struct trace_flags *flags)
 	struct symbols symbols = {};
 	int result;
 
-	if (flags->recorder.symbols && symbols_open(&symbols, flags->recorder.symbols))
+	/* The lab's host has checked the symbols, and has turned each name into its address. */
+	if (flags->recorder.symbols && !lab_records_for_host() &&
+	    symbols_open(&symbols, flags->recorder.symbols))
 		return -1;
 	symbols_move(&symbols, flags->recorder.symbols_offset);
 	result = resolve_places(flags, &symbols);
@@ -332,6 +345,8 @@ unsigned int trace_flags_spell(const struct trace_flags *flags, char *words[TRAC
 	if (flags->recorder.symbols)
 		count += spell(words + count, TRACE_FLAG_SYMBOLS, flags->recorder.symbols);
 	for (unsigned int i = 0; i < flags->count; i++)
-		count += spell(words + count, flags->given[i].flag, flags->given[i].value);
+		count += spell(words + count, flags->given[i].flag,
+			       *flags->given[i].addresses ? flags->given[i].addresses :
+							    flags->given[i].value);
 	return count;
 }

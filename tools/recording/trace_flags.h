@@ -14,6 +14,7 @@ enum trace_flag {
 	TRACE_FLAG_SYMBOLS = TRACE_FLAG_FIRST,
 	TRACE_FLAG_SYMBOLS_OFFSET,
 	TRACE_FLAG_LOG_BUFFER,
+	TRACE_FLAG_LOG_DROP,
 	TRACE_FLAG_INTERCEPT,
 	TRACE_FLAG_NO_FAULTS,
 	TRACE_FLAG_NO_FLOW,
@@ -41,6 +42,7 @@ enum trace_flag {
 	{ "symbols", required_argument, NULL, TRACE_FLAG_SYMBOLS }, \
 	{ "symbols-offset", required_argument, NULL, TRACE_FLAG_SYMBOLS_OFFSET }, \
 	{ "log-buffer", required_argument, NULL, TRACE_FLAG_LOG_BUFFER }, \
+	{ "log-drop", no_argument, NULL, TRACE_FLAG_LOG_DROP }, \
 	{ "intercept", required_argument, NULL, TRACE_FLAG_INTERCEPT }, \
 	{ "no-faults", no_argument, NULL, TRACE_FLAG_NO_FAULTS }, \
 	{ "no-flow", no_argument, NULL, TRACE_FLAG_NO_FLOW }, \
@@ -74,6 +76,7 @@ struct trace_flags {
 	struct {
 		enum trace_flag flag;
 		const char *value;
+		char addresses[40]; /* of a place or a range, once it is resolved */
 	} given[TRACE_MAX_FLAGS];
 	unsigned int count;
 };

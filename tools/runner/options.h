@@ -11,6 +11,7 @@
 
 struct run_options {
 	const char *image;
+	int image_fd; /* its bytes, unpacked; set once it is loaded */
 	const char *initrd;
 	const char *append;
 	struct {

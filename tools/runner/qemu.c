@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/stop_signals.h"
 #include "lab/path.h"
 #include "record/client.h"
 #include "record/qemu.h"
@@ -80,7 +81,8 @@ int qemu_check(const struct run_options *options, const struct image *image, enu
 			image->path);
 	if (options->gdb)
 		return fail(
-			"%s runs in QEMU, which --gdb cannot stop; use 'ptvisor record' with QEMU's -s",
+			"%s runs in QEMU, which --gdb cannot stop; in gdb, use 'target remote | ptvisor record -- " QEMU_PROGRAM
+			" " QEMU_FLAGS " -S -gdb stdio ...'",
 			image->path);
 	if (medium == MEDIUM_QCOW && qcow_names_other_files(image))
 		return fail(
@@ -115,7 +117,7 @@ static int open_channels(struct qemu *qemu, const sigset_t *stop_signals)
 	channels[CHANNEL_QEMU_MONITOR] = ends[1];
 	channels[CHANNEL_SIGNALS] = signalfd(-1, stop_signals, SFD_CLOEXEC);
 	channels[CHANNEL_TIMER] = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	channels[CHANNEL_IMAGE] = open(qemu->options->image, O_RDONLY);
+	channels[CHANNEL_IMAGE] = dup(qemu->options->image_fd);
 
 	for (enum channel channel = 0; channel < CHANNELS; channel++)
 		if (channels[channel] < 0)
@@ -210,7 +212,7 @@ static void take_signal(struct qemu *qemu, const struct signalfd_siginfo *info)
 {
 	if (qemu->stopping)
 		kill(qemu->pid, SIGKILL);
-	stop(qemu, OUTCOME_HUNG, "stopped by SIG%s", sigabbrev_np((int)info->ssi_signo));
+	stop(qemu, OUTCOME_HUNG, "%s", stop_reason((int)info->ssi_signo));
 }
 
 static void take(struct qemu *qemu, enum channel channel)

@@ -8,6 +8,7 @@
 #include "runner/options.h"
 
 /* qemu: it needs that too. Returns the exit status, and whether there is a new recording. */
-int relaunch_in_lab(const struct run_options *options, bool qemu, bool *recorded);
+int relaunch_in_lab(const struct run_options *options, bool qemu, const char *obstacle,
+		    bool *recorded);
 
 #endif

@@ -9,12 +9,11 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/stop_signals.h"
 #include "gdb/live.h"
 #include "gdb/port.h"
 #include "lab/lab.h"
-#include "record/client.h"
 #include "record/venue.h"
-#include "recording/destination.h"
 #include "runner/machine.h"
 #include "runner/options.h"
 #include "runner/qemu.h"
@@ -44,6 +43,7 @@ static int load_files(struct guest *guest, struct boot_request *request)
 
 	if (image_open(&request->kernel, options->image))
 		return -1;
+	guest->options.image_fd = fcntl(request->kernel.fd, F_DUPFD_CLOEXEC, 0);
 	guest->medium = is_kernel(&request->kernel) ? MEDIUM_NONE : medium_of(&request->kernel);
 	if (guest->medium)
 		return qemu_check(options, &request->kernel, guest->medium);
@@ -173,6 +173,7 @@ static enum guest_outcome run_vm(const struct guest *guest, struct recorder *rec
 
 static enum exit_status run_here(struct guest *guest)
 {
+	enum recorder_result result = RECORDER_NO_GUEST;
 	struct recorder *recorder = NULL;
 	enum guest_outcome outcome;
 	sigset_t stop_signals;
@@ -183,6 +184,7 @@ static enum exit_status run_here(struct guest *guest)
 
 	if (!guest->options.kvm) {
 		guest->options.trace.recorder.catch_crash = guest->medium;
+		guest->options.trace.recorder.stop_signal = SIGNAL_RECORDER_FAILED;
 		recorder = recorder_start(&guest->options.trace.recorder);
 		if (!recorder)
 			return STATUS_ERROR;
@@ -192,24 +194,25 @@ static enum exit_status run_here(struct guest *guest)
 	if (recorder && !guest->medium && outcome != OUTCOME_POWERED_OFF &&
 	    outcome != OUTCOME_FAILED && save_memory(&guest->memory, recorder))
 		outcome = OUTCOME_ERROR;
-	if (recorder && recorder_finish(recorder, outcome))
-		return STATUS_ERROR;
-	guest->recorded = recorder;
-	return outcome_statuses[outcome];
+	if (recorder)
+		result = recorder_finish(recorder, outcome);
+	guest->recorded = result == RECORDER_WHOLE;
+	return result == RECORDER_FAILED ? STATUS_ERROR : outcome_statuses[outcome];
 }
 
 static int run_loaded(struct guest *guest)
 {
 	const struct run_options *options = &guest->options;
 	enum venue venue = VENUE_LAB;
+	const char *obstacle = NULL;
 
 	if (!options->kvm || options->native || lab_inside())
-		venue = venue_choose(device_path(options), options->native, options->quiet);
+		venue = venue_choose(device_path(options), options->native, &obstacle);
 	else if (!options->quiet)
 		message("running on kvm_intel in the lab, an emulated Intel machine");
 
 	if (venue == VENUE_LAB)
-		return relaunch_in_lab(options, guest->medium, &guest->recorded);
+		return relaunch_in_lab(options, guest->medium, obstacle, &guest->recorded);
 	return venue == VENUE_HERE ? run_here(guest) : STATUS_ERROR;
 }
 
@@ -227,7 +230,7 @@ int cmd_run(int argc, char **argv)
 		options->gdb_socket = gdb_port_open(&options->gdb_port);
 	if (options->gdb_socket < 0 || memory_create(&guest.memory, options->memory))
 		return STATUS_ERROR;
-	if (!load(&guest) && (options->kvm || !destination_check(options->trace.recorder.folder)))
+	if (!load(&guest))
 		status = run_loaded(&guest);
 	memory_destroy(&guest.memory);
 	if (guest.recorded && !options->quiet && status >= STATUS_ERROR)

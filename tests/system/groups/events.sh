@@ -9,6 +9,9 @@ events() {
 	run no-faults-traced events-64 --no-faults --flow
 	run flood floods-64
 	run flood-small-buffer floods-64 --log-buffer 2K
+	run flood-dropping floods-64 --log-buffer 2K --log-drop
+	run shower loads-32 --append shower --cpus 16 --log-buffer 2K
+	run inputs loads-32 --append inputs --log-buffer 2K
 
 	keep host_interrupts insmod ../../module/6.1/host_interrupts.ko &
 	sleep 1
@@ -18,7 +21,7 @@ events() {
 	cut_short
 }
 
-# A recorder that is killed once it has written something, one whose disk fills, and one
+# A recorder that is killed once it has written something, two whose disk fills, and one
 # under a limit on the size of files.
 cut_short() {
 	ptvisor run -o killed.rec --mem 16M "$guests/naps-64.elf" </dev/null >/dev/null 2>&1 &
@@ -30,9 +33,15 @@ cut_short() {
 	keep killed ptvisor log killed.rec
 
 	mkdir small
-	mount -t tmpfs -o size=96k none small
-	keep filling ptvisor run -o small/full.rec --mem 16M --timeout 5s "$guests/floods-64.elf"
+	mount -t tmpfs -o size=256k tiny small
+	keep filling ptvisor run -o small/full.rec --mem 16M --append endless \
+		"$guests/loads-32.elf"
 	keep full ptvisor log small/full.rec
+	rm -r small/full.rec
+	keep filling-client ptvisor record -o small/full.rec -- \
+		sh -c "ptvisor run --kvm --mem 16M --append endless $guests/loads-32.elf; exit 0"
+	sleep 1
+	keep left-running pidof ptvisor
 	umount small
 
 	(ulimit -f 8 && keep limited ptvisor run -o limited.rec --mem 16M "$guests/floods-64.elf")

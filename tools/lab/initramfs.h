@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writes the archive that the lab's kernel starts from: its init, and the modules. */
+#ifndef TOOLS_LAB_INITRAMFS_H
+#define TOOLS_LAB_INITRAMFS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "lab/parts.h"
+
+/* The file's errors are for its owner to check. -1 after a message. */
+int initramfs_write(FILE *file, const struct parts *parts, bool kvm);
+
+#endif
