@@ -29,6 +29,7 @@ static const struct {
 	{ "_ZN2vm3mapEmi.cold", "vm::map(unsigned long, int) [clone .cold]" },
 	{ "_ZN6kernel3mem4init17h0123456789abcdefE", "kernel::mem::init" },
 	{ "_RNvNtCs1234_6kernel3irq6enable", "kernel::irq::enable" },
+	{ "_RNvCs1234_04main", "::main" },
 	{ "_Zebra", "_Zebra" },
 };
 

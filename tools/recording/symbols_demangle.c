@@ -26,7 +26,8 @@ static void take_part(const char *part, size_t size, void *context)
 
 	if (size > sizeof(job->text) - job->size)
 		longjmp(job->too_long, 1);
-	memcpy(job->text + job->size, part, size);
+	if (size)
+		memcpy(job->text + job->size, part, size);
 	job->size += size;
 }
 
