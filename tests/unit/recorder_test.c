@@ -383,7 +383,7 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 	write_text("rec/vcpu05.pt", "mine");
 	write_text("rec/events.kvmtrace.0.gz", "mine");
 	write_text("elsewhere", "mine");
-	assert_int_equal(symlink("../elsewhere", "rec/events.kvmtrace.1"), 0);
+	assert_int_equal(symlink("../elsewhere", "rec/events.kvmtrace.2"), 0);
 
 	device.absent = true;
 	assert_int_equal(record(&plain), -1);
@@ -392,7 +392,7 @@ static void test_only_a_recordings_own_files_are_replaced(void **state)
 	device.absent = false;
 	again.symbols = "rec/symbols.map";
 	assert_int_equal(record(&again), 0);
-	assert_false(mode_of("rec/vcpu5.pt") || mode_of("rec/events.kvmtrace.1"));
+	assert_false(mode_of("rec/vcpu5.pt") || mode_of("rec/events.kvmtrace.2"));
 	assert_true(mode_of("rec/vcpu05.pt") && mode_of("rec/events.kvmtrace.0.gz") &&
 		    mode_of("elsewhere"));
 	symbols = read_bytes("rec/symbols.map", NULL);

@@ -107,7 +107,8 @@ ssize_t serve_open(struct file_request *request)
 	if (contents_open(request->node))
 		return -1;
 	programs_show_needs(request->server->tree, request->node);
-	request->out->open.open_flags = FOPEN_KEEP_CACHE;
+	/* A recording's writes pass the cache by, so what that has may be old. */
+	request->out->open.open_flags = request->node->streamed ? 0 : FOPEN_KEEP_CACHE;
 	return sizeof(request->out->open);
 }
 

@@ -19,10 +19,12 @@
 static DECLARE_BITMAP(pages, PAGES);
 static unsigned long *objects;
 static atomic_t object_count;
+static const struct module *fuse; /* has the lab's files, unless it is built in */
 
 static bool in_other_module(unsigned long address)
 {
-	return address >= MODULES_VADDR && !within_module(address, THIS_MODULE);
+	return address >= MODULES_VADDR && !within_module(address, THIS_MODULE) &&
+	       !(fuse && within_module(address, fuse));
 }
 
 static bool called_by_other_module(void)
@@ -113,6 +115,11 @@ module_param_cb(held, &count_operations, NULL, 0400);
  */
 static int leak_counter_init(void)
 {
+	const struct module *other;
+
+	list_for_each_entry(other, &THIS_MODULE->list, list)
+		if ((unsigned long)other >= MODULES_VADDR && !strcmp(other->name, "fuse"))
+			fuse = other;
 	if (totalram_pages() > PAGES)
 		return -E2BIG;
 	objects = vzalloc(LAB_MEMORY / OBJECT_ALIGNMENT / BITS_PER_BYTE);
