@@ -279,6 +279,88 @@ static void early_fault(void)
 	divide();
 }
 
+static DISTINCT void report_fault(struct trap_frame *frame)
+{
+	poke(fixed ? VICTIM - PAGE_BYTES : NON_CANONICAL);
+	guest_pass();
+}
+
+static DISTINCT void first_mistake(void)
+{
+	*mmio32(UNMAPPED_ADDRESS) = 0;
+}
+
+static void handler_faults(void)
+{
+	load_bare_idt();
+	on_trap(VECTOR_PF, report_fault);
+	first_mistake();
+}
+
+static void handler_recurses(void)
+{
+	change_page(VICTIM, PTE_PRESENT, 0);
+	load_bare_idt();
+	on_trap(VECTOR_PF, report_fault);
+	on_trap(VECTOR_GP, report_fault);
+	asm volatile("mov %0, %%rsp; call *%1"
+		     :
+		     : "i"(VICTIM + LARGE_PAGE_BYTES + PAGE_BYTES), "r"(first_mistake));
+}
+
+static DISTINCT void wild_write(void)
+{
+	*(volatile char *)NON_CANONICAL = 0;
+}
+
+/* The stack grows down into the IDT. */
+static void handler_wipes_idt(void)
+{
+	volatile uint64_t *copy = (uint64_t *)VICTIM;
+
+	load_bare_idt();
+	on_trap(VECTOR_GP, report_fault);
+	for (unsigned int i = 0; i < PAGE_BYTES / sizeof(*copy); i++)
+		copy[i] = ((uint64_t *)idt_pointer().base)[i];
+	load_idt((struct table_pointer){ PAGE_BYTES - 1, VICTIM });
+	asm volatile("mov %0, %%rsp; call *%1" : : "i"(VICTIM + PAGE_BYTES), "r"(wild_write));
+}
+
+static DISTINCT void fault_deeper(void)
+{
+	volatile char room[PAGE_BYTES / 8];
+
+	asm volatile("" : : "r"(room));
+	CHECK_EQUAL(ATTEMPT("movb $0, (%0)", "r"((uintptr_t)UNMAPPED_ADDRESS)), VECTOR_PF);
+}
+
+/* Its unused variable covers the frame of the fault that was handled. */
+static DISTINCT void cover_frame(void)
+{
+	volatile char room[PAGE_BYTES / 2];
+
+	asm volatile("" : : "r"(room));
+	poke(fixed ? VICTIM : NON_CANONICAL);
+}
+
+static void old_frame(void)
+{
+	load_bare_idt();
+	on_trap(VECTOR_PF, NULL);
+	fault_deeper();
+	cover_frame();
+}
+
+static void breakpoint_gate(void)
+{
+	uint16_t *gate = (uint16_t *)(idt_pointer().base + VECTOR_BP * GATE_BYTES);
+
+	load_bare_idt();
+	on_trap(VECTOR_BP, exit_by_gate);
+	gate[1] = fixed ? KERNEL_CS : BAD_SELECTOR;
+	asm volatile("int3" : : : "memory");
+}
+
 static void reset(void)
 {
 	outb(fixed ? SCRATCH_PORT : RESET_PORT, 6);
@@ -287,16 +369,40 @@ static void reset(void)
 void guest_main(void)
 {
 	static const struct bug_case cases[] = {
-		CASE(reserved_bit), CASE(absent_page),	  CASE(read_only_page),
-		CASE(kernel_page),  CASE(no_execute),	  CASE(smep),
-		CASE(smap),	    CASE(non_canonical),  CASE(wild_call),
-		CASE(unmapped_gdt), CASE(short_gdt),	  CASE(busy_tss),
-		CASE(tss_stack),    CASE(missing_gate),	  CASE(iret_frame),
-		CASE(privileged),   CASE(stack_overflow), CASE(cr4_bit),
-		CASE(msr_value),    CASE(unknown_msr),	  CASE(sse_off),
-		CASE(misaligned),   CASE(sse_on_apic),	  CASE(early_fault),
-		CASE(reset),	    CASE(late_wild_call), CASE(short_tss),
-		CASE(no_idt),	    CASE(kernel_gate),
+		CASE(reserved_bit),
+		CASE(absent_page),
+		CASE(read_only_page),
+		CASE(kernel_page),
+		CASE(no_execute),
+		CASE(smep),
+		CASE(smap),
+		CASE(non_canonical),
+		CASE(wild_call),
+		CASE(unmapped_gdt),
+		CASE(short_gdt),
+		CASE(busy_tss),
+		CASE(tss_stack),
+		CASE(missing_gate),
+		CASE(iret_frame),
+		CASE(privileged),
+		CASE(stack_overflow),
+		CASE(cr4_bit),
+		CASE(msr_value),
+		CASE(unknown_msr),
+		CASE(sse_off),
+		CASE(misaligned),
+		CASE(sse_on_apic),
+		CASE(early_fault),
+		CASE(reset),
+		CASE(late_wild_call),
+		CASE(short_tss),
+		CASE(no_idt),
+		CASE(kernel_gate),
+		CASE(handler_faults),
+		CASE(handler_recurses),
+		CASE(old_frame),
+		CASE(handler_wipes_idt),
+		CASE(breakpoint_gate),
 	};
 
 	run_case(cases, ARRAY_SIZE(cases));

@@ -87,6 +87,15 @@ static void symbols_can_be_replaced(void **state)
 		       right));
 }
 
+static void symbols_of_another_build_are_refused(void **state)
+{
+	const char *command = "ptvisor why --symbols ../../guests/segment_bugs-32.elf %s.rec 2>&1";
+	const char *text = text_of_command(text_format(command, (char *)*state)).bytes;
+
+	assert_contains(text, "does not fit");
+	assert_null(strstr(text, "(start.S:"));
+}
+
 /* Here the state comes from the module and the client's process, not from the runner. */
 static void another_client_gets_the_same_report(void **state)
 {
@@ -123,16 +132,81 @@ static void a_later_vm_has_its_own_flow(void **state)
 	assert_contains(flatten(sections_of(*state)), "; from the flow\n");
 }
 
+static void an_entry_point_has_no_jump(void **state)
+{
+	assert_contains(flatten(sections_of(*state)),
+			"Came from: nowhere: that is the entry point");
+}
+
+/* The messages, the JSON and the status for a copy of a recording in which a command has run. */
+static char *why_after(const char *run, const char *damage)
+{
+	return text_of_command(text_format("rm -rf copy.rec && cp -r %s.rec copy.rec && "
+					   "(cd copy.rec && %s) && "
+					   "{ ptvisor why --json copy.rec 2>&1; echo status $?; }",
+					   run, damage))
+		.bytes;
+}
+
+static void missing_memory_is_a_hole(void **state)
+{
+	const char *text = why_after(*state, "rm memory");
+
+	assert_contains(text, "lacks its file memory");
+	assert_contains(text, "status 1\n");
+}
+
+/* The files keep their sizes. */
+static void a_damaged_flow_is_a_hole(void **state)
+{
+	static const char *const files[] = { "vcpu0.pt", "vcpu0.code" };
+
+	for (size_t i = 0; i < 2; i++) {
+		const char *text = why_after(
+			*state, text_format("tr '\\000-\\377' '\\005' <%s >new && mv new %s",
+					    files[i], files[i]));
+
+		assert_contains(text, "gaps in the flow of vCPU 0");
+		assert_contains(text, "status 1\n");
+	}
+}
+
+/* As under QEMU, where a hang leaves no memory. */
+static void the_image_has_the_code_of_a_loop(void **state)
+{
+	(void)state;
+	assert_contains(why_after("lock_in_handler", "rm memory"), "\"spinning\"");
+	assert_contains(why_after("lock_in_handler,--flow", "rm memory"), "\"spinning\"");
+	assert_contains(why_after("filling", "rm memory"), "\"running\"");
+	assert_contains(why_after("scheduler", "rm memory"), "\"running\"");
+}
+
+static void unknown_code_spins_only_if_it_rereads(void **state)
+{
+	(void)state;
+	assert_contains(why_after("polling", "rm memory symbols.elf"), "\"spinning\"");
+	assert_contains(why_after("filling", "rm memory symbols.elf"), "\"running\"");
+	assert_contains(why_after("scheduler", "rm memory symbols.elf"), "\"running\"");
+}
+
 int main(void)
 {
 	static struct CMUnitTest tests[MAX_CASES] = {
 		NAMED_TEST(run_prints_the_same_report, "loud"),
 		NAMED_TEST(another_client_gets_the_same_report, "client"),
 		NAMED_TEST(symbols_can_be_replaced, "limit,--symbols-offset=0x100000"),
+		NAMED_TEST(symbols_of_another_build_are_refused, "wild_call,--flow"),
 		NAMED_TEST(gdb_sees_a_clients_crash, "client"),
 		NAMED_TEST(ctrl_c_gets_a_report, "ctrl-c"),
 		NAMED_TEST(a_flight_recorder_shows_the_jump, "flight"),
 		NAMED_TEST(a_later_vm_has_its_own_flow, "second-vm"),
+		NAMED_TEST(an_entry_point_has_no_jump, "entry"),
+		NAMED_TEST(an_entry_point_has_no_jump, "entry-flow"),
+		NAMED_TEST(missing_memory_is_a_hole, "loud"),
+		NAMED_TEST(missing_memory_is_a_hole, "client"),
+		NAMED_TEST(a_damaged_flow_is_a_hole, "limit,--flow"),
+		cmocka_unit_test(the_image_has_the_code_of_a_loop),
+		cmocka_unit_test(unknown_code_spins_only_if_it_rereads),
 	};
 	static struct row rows[MAX_CASES];
 	struct text cases = text_of_file("why.cases");

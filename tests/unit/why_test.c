@@ -12,6 +12,7 @@
 #include "vmm/walk.h"
 #include "why/command.h"
 #include "why/inquiry.h"
+#include "why/loop.h"
 
 #define CODE 0x8000
 #define STACK 0x9000
@@ -100,6 +101,37 @@ static void a_reason_must_predict_the_fault(void **state)
 		if (sample->phrase ? !strstr(reason.text.text, sample->phrase) : !!reason.diagnosis)
 			fail_msg("sample %zu gives \"%s\"", i, reason.text.text);
 	}
+}
+
+/* 32-bit, with no zero byte; and what a round changes. */
+static const char *const loops[][2] = {
+	{ "\xeb\xfe", "" }, /* jmp . */
+	{ "\xec\x24\x01\x74\xfb", "" }, /* in; and; jz */
+	{ "\xb0\x01\x86\x03\x84\xc0\x75\xf8", "" }, /* mov; xchg; test; jnz */
+	{ "\x31\xc0\xf0\x0f\xb1\x0b\x75\xf8", "" }, /* xor; lock cmpxchg; jnz */
+	{ "\xf0\x0f\xba\x2b\x01\x72\xf9", "" }, /* lock bts; jc */
+	{ "\x55\x89\xe5\x83\xec\x08\xec\xc9\xeb\xf6", "" }, /* in, within a frame */
+	{ "\xf3\xaa", "ECX" }, /* rep stosb */
+	{ "\xe2\xfe", "ECX" }, /* loop . */
+	{ "\xaa\xeb\xfd", "EDI" }, /* stosb; jmp */
+	{ "\x8b\x1b\x85\xdb\x75\xfa", "EBX" }, /* along a list */
+	{ "\xff\x4d\xfc\x75\xfb", "memory" }, /* dec [ebp-4]; jnz */
+	{ "\x53\xeb\xfd", "ESP" }, /* push; jmp */
+};
+
+static void a_loop_waits_only_if_it_changes_nothing(void **state)
+{
+	struct cpu cpu = flat_cpu();
+	struct loop loop;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(loops); i++) {
+		strncpy((char *)&ram[CODE], loops[i][0], ZYDIS_MAX_INSTRUCTION_LENGTH);
+		assert_true(loop_find(&loop, &cpu, CODE, NULL));
+		assert_string_equal(loop_change(&loop, &cpu).text, loops[i][1]);
+	}
+	strncpy((char *)&ram[CODE], "\x90\xc3", ZYDIS_MAX_INSTRUCTION_LENGTH);
+	assert_false(loop_find(&loop, &cpu, CODE, NULL));
 }
 
 static uint64_t seeded_entry(uint64_t address)
@@ -212,7 +244,7 @@ static void the_log_alone_gives_the_chain(void **state)
 		"First fault  #PF(0x2) for 0xbbb at 0x222\n"
 		"Then         delivering #PF raises #NP(0x73), hence #DF\n"
 		"             delivering #DF raises #NP(0x43), hence shutdown\n"
-		"Missing      the recording has no registers and memory of that moment, so this is from the log alone\n");
+		"Missing      the recording lacks the guest's memory of that moment, so this is from the log alone\n");
 	assert_int_equal(run_captured(cmd_why, "why nowhere"), READ_FAILED);
 	assert_int_equal(run_captured(cmd_why, "why --symbols-offset 12 rec"), READ_FAILED);
 	assert_contains(captured.err, "takes 0xHEX");
@@ -240,13 +272,28 @@ static void the_last_exit_is_read_by_its_vendor(void **state)
 	expect_last_exit(amd, SVM_EXIT_READ_CR2, "\"running\"");
 }
 
+static void a_place_includes_the_base_of_cs(void **state)
+{
+	(void)state;
+	made_begin("rec", "");
+	/* clang-format off */
+	made_words(TIMED(PTV_EVENT_VMENTRY, 0, 0, 1000), UNTIMED(PTV_EVENT_CS_BASE, 0, 1), 0x1000,
+		   TIMED(PTV_EVENT_VMEXIT, 0, 3, 2000), EXIT_REASON_HLT, 4, 0);
+	/* clang-format on */
+	made_end();
+	assert_int_equal(run_captured(cmd_why, "why rec"), READ_WHOLE);
+	assert_contains(captured.out, "Halted at    first+0x4\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(a_reason_must_predict_the_fault, ram_clear),
+		cmocka_unit_test_setup(a_loop_waits_only_if_it_changes_nothing, ram_clear),
 		cmocka_unit_test_setup(page_faults_agree_with_the_module, ram_clear),
 		cmocka_unit_test(any_state_gives_the_seen_fault_or_nothing),
 		scratch_test(the_log_alone_gives_the_chain),
+		scratch_test(a_place_includes_the_base_of_cs),
 		scratch_test(the_last_exit_is_read_by_its_vendor),
 	};
 

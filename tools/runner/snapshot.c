@@ -87,6 +87,7 @@ json_t *machine_snapshot(const struct machine *machine)
 {
 	const struct board *board = &machine->board;
 	uint64_t time = machine->power_on + board->now;
+	uint64_t pit_period = board->pit.channels[0].period * NS_PER_SECOND / PIT_HZ;
 	json_t *vcpus = json_array();
 
 	for (unsigned int i = 0; i < machine->vm->cpu_count; i++) {
@@ -95,9 +96,9 @@ json_t *machine_snapshot(const struct machine *machine)
 			return NULL;
 		}
 	}
-	return json_pack("{ss si sI so so so si sb}", "ending", ending_of(machine), "ended_by",
+	return json_pack("{ss si sI so so so si sb sI}", "ending", ending_of(machine), "ended_by",
 			 machine->last_vcpu, "time", (json_int_t)time, "vcpus", vcpus, "cpuid",
 			 describe_cpuid(), "pic", describe_pic(&board->pic), "ioapic_unmasked",
 			 ioapic_unmasked_pins(&board->ioapic), "pit_running",
-			 board->pit.deadline != BOARD_NEVER);
+			 board->pit.deadline != BOARD_NEVER, "pit_period", (json_int_t)pit_period);
 }

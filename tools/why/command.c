@@ -5,6 +5,7 @@
 
 #include "common/message.h"
 #include "common/options.h"
+#include "recording/symbols_check.h"
 #include "why/inquest.h"
 
 static const char help[] =
@@ -63,6 +64,14 @@ static bool was_stopped(const struct evidence *evidence)
 	return true;
 }
 
+static bool ended_well(const struct evidence *evidence)
+{
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		if (evidence->witnesses[vcpu] && evidence->witnesses[vcpu]->history.shut_down)
+			return false;
+	return evidence->ending == ENDING_UNKNOWN && !was_stopped(evidence);
+}
+
 static void investigate(json_t *report, const struct evidence *evidence)
 {
 	const struct witness *last = evidence->ended_by < EVIDENCE_MAX_VCPUS ?
@@ -107,6 +116,9 @@ static enum reader_status explain(const char *path, const struct symbols *symbol
 			message("out of memory");
 	}
 	if (report) {
+		/* The end of a run that went well is not held up for its flow. */
+		if (form != FORM_FINDINGS || !ended_well(&evidence))
+			evidence_trace(&evidence);
 		investigate(report, &evidence);
 		print(report, evidence.outcome, form, out);
 	}
@@ -137,6 +149,7 @@ static int take_option(struct why_options *options, int option)
 static enum reader_status why(const char *path, const struct why_options *options)
 {
 	struct symbols symbols;
+	struct folder folder;
 
 	if (!options->symbols && options->offset) {
 		message("--symbols-offset needs --symbols");
@@ -147,6 +160,13 @@ static enum reader_status why(const char *path, const struct why_options *option
 	if (symbols_open(&symbols, options->symbols))
 		return READ_FAILED;
 	symbols_move(&symbols, options->offset);
+	if (folder_open(&folder, path)) {
+		symbols_free(&symbols);
+		return READ_FAILED;
+	}
+	if (symbols_check_recording(&symbols, options->symbols, &folder))
+		symbols_free(&symbols);
+	folder_close(&folder);
 	return explain(path, &symbols, options->form, stdout);
 }
 

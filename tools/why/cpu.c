@@ -191,3 +191,29 @@ bool instruction_is_sse(const ZydisDecodedInstruction *info)
 	return info->meta.exception_class >= ZYDIS_EXCEPTION_CLASS_SSE1 &&
 	       info->meta.exception_class <= ZYDIS_EXCEPTION_CLASS_SSE7;
 }
+
+bool instruction_target(const struct cpu *cpu, const struct instruction *instruction,
+			uint64_t *target)
+{
+	const ZydisDecodedOperand *operand = instruction->operands;
+
+	if (operand->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || !operand->imm.is_relative ||
+	    !operand_value(cpu, instruction, operand, target))
+		return false;
+	*target = cpu_linear(cpu, ZYDIS_REGISTER_CS, *target);
+	return true;
+}
+
+bool instruction_goes_on(const struct instruction *instruction)
+{
+	switch (instruction->info.meta.category) {
+	case ZYDIS_CATEGORY_UNCOND_BR:
+	case ZYDIS_CATEGORY_RET:
+	case ZYDIS_CATEGORY_INTERRUPT:
+	case ZYDIS_CATEGORY_SYSCALL:
+	case ZYDIS_CATEGORY_SYSRET:
+		return false;
+	default:
+		return true;
+	}
+}

@@ -87,6 +87,13 @@ bool cpu_decode(const struct cpu *cpu, uint64_t address, struct instruction *ins
 
 bool instruction_is_sse(const ZydisDecodedInstruction *info);
 
+/* The linear address to which a direct branch or call leads. False for any other instruction. */
+bool instruction_target(const struct cpu *cpu, const struct instruction *instruction,
+			uint64_t *target);
+
+/* Whether the instruction behind it can be the next, or the next after a call. */
+bool instruction_goes_on(const struct instruction *instruction);
+
 /* Its Intel syntax, or its bytes if it is not valid. */
 struct label instruction_text(const struct instruction *instruction);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "why/inquest.h"
+#include "why/nesting.h"
 
 static void report_reason(const struct inquest *inquest, const char *heading,
 			  const struct reason *reason)
@@ -22,9 +23,8 @@ static void report_registers(const struct inquest *inquest)
 	const struct kvm_regs *regs = &inquest->cpu->regs;
 	const struct kvm_sregs *sregs = &inquest->cpu->sregs;
 
-	section_line(
-		inquest->section, SEEN, "Because",
-		"unknown: none of the checks that ptvisor can repeat fails on the final state");
+	section_line(inquest->section, SEEN, "Because",
+		     "unknown: none of the checks that ptvisor can repeat predicts this fault");
 	section_line(
 		inquest->section, SEEN, "State",
 		"ring %u, %u-bit, RAX=%#llx RBX=%#llx RCX=%#llx RDX=%#llx RSI=%#llx RDI=%#llx RBP=%#llx "
@@ -40,7 +40,8 @@ static bool is_fetch_fault(const struct inquest *inquest, const struct reason *r
 
 	cpu_decode(inquest->cpu, inquest->address, &instruction);
 	return reason->fault.vector == VECTOR_PF &&
-	       (reason->fault.error & PF_FETCH || !instruction.fetched);
+	       (reason->fault.error & PF_FETCH ||
+		(!instruction.fetched && reason->fault.address == inquest->address));
 }
 
 static void report_cause(const struct inquest *inquest, const struct reason *reason)
@@ -65,9 +66,8 @@ static struct label located(const struct fault *fault)
 		       fault_label(fault);
 }
 
-/* A line for each failed delivery from this link on. A reason that only repeats is left out. */
-static void report_escalation(const struct inquest *inquest, const struct chain *chain,
-			      unsigned int first)
+/* A reason that only repeats is left out. */
+void report_escalation(const struct inquest *inquest, const struct chain *chain, unsigned int first)
 {
 	const char *heading = "Then";
 	struct label said = {};
@@ -104,22 +104,64 @@ static void list_chain(const struct inquest *inquest, const struct chain *chain)
 	json_object_set_new(inquest->section.object, "chain", list);
 }
 
+/* Tells of the exceptions whose handlers were still running. Returns the heading for the fatal one. */
+static const char *report_nesting(const struct inquest *inquest)
+{
+	const struct history *history = inquest->history;
+	const struct fault *fault;
+	struct nesting nesting;
+
+	/* With no stack to look at, a fault that came before may or may not have been handled. */
+	if (!inquest->cpu || !cpu_protected(inquest->cpu))
+		return history->fault_count &&
+				       history->faults->at.rip == history_exit(history, 0)->at.rip ?
+			       "Fatal fault" :
+			       "First fault";
+	nesting = nesting_find(&inquest->evidence->source, inquest->witness);
+	if (!nesting.first)
+		return "First fault";
+	fault = chain_fault(&nesting.first->chain);
+	section_line(inquest->section, SEEN, "First fault", "%s at %s",
+		     nesting.repeats ? fault_label(fault).text : located(fault).text,
+		     inquest_code(inquest, inquest_linear(inquest, nesting.first->at)).text);
+	section_line(inquest->section, DEDUCED, "Nested",
+		     "the handler of %s had not returned when %s",
+		     fault_name(chain_last(&nesting.first->chain)).text,
+		     nesting.depth == 1 ?
+			     "the fatal fault came" :
+			     label("%u more faults came, each within the one before", nesting.depth)
+				     .text);
+	return "Fatal fault";
+}
+
+/* Whether the chain begins with an event that is no mistake, such as an INT3 that has its gate. */
+static bool begins_well(const struct inquest *inquest, const struct chain *chain)
+{
+	const struct fault *first = chain->links;
+
+	if (first->origin >= FAULT_INTERRUPT)
+		return true;
+	return (first->vector == VECTOR_BP || first->vector == VECTOR_OF) && inquest->cpu &&
+	       has_gate(inquest->cpu, first->vector);
+}
+
 static void report_chain(const struct inquest *inquest)
 {
 	const struct chain *chain = &inquest->history->chain;
 	const struct fault *first = chain->links;
-	bool delivery = chain->count > 1 && first->origin >= FAULT_INTERRUPT;
-	/* The link whose delivery is the first that "First fault" does not tell. */
+	const char *heading = report_nesting(inquest);
+	bool delivery = chain->count > 1 && begins_well(inquest, chain);
+	/* The link whose delivery is the first that the heading's line does not tell. */
 	unsigned int rest = delivery ? 1 + (chain->links[2].origin == FAULT_DOUBLE) : 0;
 	struct label code = inquest_code(inquest, inquest->address);
 	struct reason reason;
 
 	list_chain(inquest, chain);
 	if (delivery)
-		section_line(inquest->section, SEEN, "First fault", "%s while delivering %s at %s",
+		section_line(inquest->section, SEEN, heading, "%s while delivering %s at %s",
 			     located(first + 1).text, fault_name(first).text, code.text);
 	else
-		section_line(inquest->section, SEEN, "First fault", "%s at %s",
+		section_line(inquest->section, SEEN, heading, "%s at %s",
 			     inquest->cpu ? fault_label(first).text : located(first).text,
 			     code.text);
 	if (inquest->cpu) {
@@ -265,8 +307,9 @@ void report_stuck(json_t *report, const struct evidence *evidence, const struct 
 		struct reason reason =
 			explain_instruction(inquest.cpu, witness->history.chain.links);
 
-		section_line(inquest.section, reason.diagnosis ? DEDUCED : SEEN, "First fault",
-			     "%s%s%s", fault_label(witness->history.chain.links).text,
+		section_line(inquest.section, reason.diagnosis ? DEDUCED : SEEN,
+			     report_nesting(&inquest), "%s%s%s",
+			     fault_label(witness->history.chain.links).text,
 			     reason.diagnosis ? ": " : "", reason.text.text);
 	}
 	inquest_close(&inquest);

@@ -163,3 +163,28 @@ void check_delivery(struct inquiry *inquiry, const struct fault *event)
 	check_frame(inquiry, &gate, code.type & TYPE_CONFORMING ? cpu_ring(cpu) : code.dpl);
 	check_target(inquiry, &code, gate.offset, "the handler's address");
 }
+
+static bool find_gate(const struct cpu *cpu, struct gate *gate)
+{
+	struct inquiry inquiry = { .cpu = cpu };
+
+	return read_gate(&inquiry, gate) && check_gate(&inquiry, gate, false);
+}
+
+bool has_gate(const struct cpu *cpu, uint8_t vector)
+{
+	return find_gate(cpu, &(struct gate){ .vector = vector });
+}
+
+bool handler_address(const struct cpu *cpu, uint8_t vector, uint64_t *address)
+{
+	struct gate gate = { .vector = vector };
+	uint64_t descriptor;
+
+	if (!find_gate(cpu, &gate) || !descriptor_peek(cpu, gate.selector, &descriptor))
+		return false;
+	*address = cpu_long_mode(cpu) ?
+			   gate.offset :
+			   (uint32_t)(descriptor_unpack(descriptor).base + gate.offset);
+	return true;
+}

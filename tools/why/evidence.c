@@ -3,6 +3,7 @@
 
 #include <asm/svm.h>
 #include <asm/vmx.h>
+#include <inttypes.h>
 #include <ptvisor/events.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 
 #include "common/message.h"
 #include "recording/final_state.h"
+#include "why/image.h"
 
 enum cpuid_register {
 	EAX,
@@ -59,11 +61,13 @@ static struct witness *witness_of(struct evidence *evidence, uint64_t vcpu)
 	return evidence->witnesses[vcpu];
 }
 
-/* Of an imported trace. These two are the only reasons of AMD's that a report goes by. */
+/* Of an imported trace. These are the only reasons of AMD's that a report goes by. */
 static uint32_t as_intel_reason(uint32_t reason)
 {
 	if (reason == SVM_EXIT_HLT)
 		return EXIT_REASON_HLT;
+	if (reason == SVM_EXIT_INTR)
+		return EXIT_REASON_EXTERNAL_INTERRUPT;
 	return reason == SVM_EXIT_SHUTDOWN ? EXIT_REASON_TRIPLE_FAULT : UINT32_MAX;
 }
 
@@ -98,6 +102,9 @@ static int read_log(struct evidence *evidence)
 		settled |= witness->history.shut_down;
 		evidence->end_time = MAX(evidence->end_time, event->record.time);
 	}
+	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		if (evidence->witnesses[vcpu])
+			history_finish(&evidence->witnesses[vcpu]->history);
 	evidence->start_time = evidence->reader->first_time;
 	return 0;
 }
@@ -157,11 +164,26 @@ static int read_manifest(struct evidence *evidence)
 		.pic_vectors = { get_element(pic, "vectors", 0), get_element(pic, "vectors", 1) },
 		.ioapic_unmasked = get_integer(machine, "ioapic_unmasked"),
 		.pit_running = json_is_true(json_object_get(machine, "pit_running")),
+		.pit_period = get_integer(machine, "pit_period"),
 	};
 	json_array_foreach(json_object_get(evidence->manifest, "final_state"), index, state)
 		if (read_state(evidence, state, machine))
 			return -1;
 	return 0;
+}
+
+/* The log alone still tells much. */
+static void open_memory(struct evidence *evidence, const struct folder *folder)
+{
+	bool was_saved = json_object_get(evidence->manifest, "final_machine") ||
+			 json_object_get(evidence->manifest, "final_moment");
+
+	if (saved_memory_open(&evidence->memory, folder)) {
+		evidence->status = READ_WITH_HOLES;
+	} else if (was_saved && !evidence->memory.present) {
+		message("%s is cut short: it lacks its file " MEMORY_FILE, folder->path);
+		evidence->status = READ_WITH_HOLES;
+	}
 }
 
 int evidence_load(struct evidence *evidence, const char *path, const struct symbols *symbols)
@@ -176,18 +198,91 @@ int evidence_load(struct evidence *evidence, const char *path, const struct symb
 	if (!evidence->reader)
 		return -1;
 	folder = &evidence->reader->recording.folder;
-
-	/* The log alone still tells much. */
-	if (saved_memory_open(&evidence->memory, folder))
-		evidence->status = READ_WITH_HOLES;
 	evidence->manifest = evidence->reader->recording.manifest;
+	evidence->image = image_cpu_new(&evidence->source.places.symbols);
+	open_memory(evidence, folder);
 	return read_log(evidence) || read_manifest(evidence) ? -1 : 0;
+}
+
+uint64_t witness_address(const struct witness *witness)
+{
+	struct code_pointer last = history_exit(&witness->history, 0)->at;
+
+	if (witness->has_state)
+		return cpu_code_address(&witness->cpu);
+	return witness->trail.usable ? witness->trail.end : last.base + last.rip;
+}
+
+/* A filtered flow does not show what ran last. */
+static bool flow_is_whole(const struct recording *recording)
+{
+	const struct ptv_flow_filter *filter = &recording->flow.filter;
+
+	return !recording->cut_short && !filter->flags && !filter->ranges[0].kind;
+}
+
+/* The log knows a vCPU by its process and id, and the flow by a number that counts the VMs too. */
+static struct witness *owner_of(const struct evidence *evidence, unsigned int stream)
+{
+	struct witness *witness = evidence->witnesses[stream % VM_NUMBER_STEP];
+
+	return witness && witness->pid == recording_pid(&evidence->reader->recording, stream) ?
+		       witness :
+		       NULL;
+}
+
+static int64_t read_trail(const struct evidence *evidence, struct witness *witness,
+			  unsigned int stream)
+{
+	uint64_t end = witness_address(witness);
+
+	/* Without registers, only the flow knows how far the vCPU got after its last exit. */
+	return trail_read(&witness->trail, &witness->path, &evidence->reader->recording, stream,
+			  &evidence->source.places.symbols,
+			  witness->has_state ? &witness->cpu : NULL,
+			  witness->has_state || !witness->history.in_guest ? &end : NULL);
+}
+
+static void read_flow(struct evidence *evidence, unsigned int stream)
+{
+	const struct recording *recording = &evidence->reader->recording;
+	struct witness *witness = owner_of(evidence, stream);
+	bool follows = witness && !witness->trail.usable && !witness->history.ran_again &&
+		       flow_is_whole(recording);
+	int64_t gaps = follows ? read_trail(evidence, witness, stream) :
+				 trail_count_gaps(recording, stream);
+
+	if (gaps > 0)
+		message("gaps in the flow of vCPU %u: %" PRId64, stream, gaps);
+	if (gaps)
+		evidence->status = READ_WITH_HOLES;
+	if (witness)
+		witness->gaps = gaps;
+}
+
+void evidence_trace(struct evidence *evidence)
+{
+	const struct file_numbers *streams = &evidence->reader->recording.traces;
+
+	for (unsigned int i = 0; i < streams->count; i++)
+		read_flow(evidence, streams->numbers[i]);
+	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
+		struct witness *witness = evidence->witnesses[vcpu];
+
+		/* A flow that holds only the last moments may have no open call. */
+		if (witness && !witness->path.count && witness->has_state)
+			path_unwind(&witness->path, &evidence->source, &witness->cpu);
+	}
 }
 
 enum reader_status evidence_free(struct evidence *evidence)
 {
-	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
+		if (evidence->witnesses[vcpu])
+			path_free(&evidence->witnesses[vcpu]->path);
 		free(evidence->witnesses[vcpu]);
+	}
+	image_cpu_free(evidence->image);
 	source_free(&evidence->source);
 	saved_memory_close(&evidence->memory);
 	if (!evidence->reader)

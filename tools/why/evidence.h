@@ -10,6 +10,7 @@
 #include "why/cpu.h"
 #include "why/history.h"
 #include "why/source.h"
+#include "why/trail.h"
 
 #define EVIDENCE_MAX_VCPUS 256
 #define APIC_REGISTERS 64
@@ -38,6 +39,11 @@ struct witness {
 	struct cpu cpu;
 	enum activity activity;
 	uint32_t apic[APIC_REGISTERS]; /* if the activity is known */
+
+	/* From evidence_trace(). */
+	struct trail trail;
+	int64_t gaps; /* in its flow */
+	struct path path; /* from the flow if that shows a call, else from the stack */
 };
 
 struct controllers {
@@ -46,6 +52,7 @@ struct controllers {
 	uint8_t pic_vectors[2];
 	uint32_t ioapic_unmasked;
 	bool pit_running;
+	uint64_t pit_period; /* in ns; 0 if it is unknown */
 };
 
 struct evidence {
@@ -59,12 +66,19 @@ struct evidence {
 	struct controllers controllers;
 	struct saved_memory memory;
 	struct source source;
+	struct cpu *image; /* for decoding the code of the ELF file, or NULL */
 	struct witness *witnesses[EVIDENCE_MAX_VCPUS]; /* NULL for a vCPU that left no trace */
 	enum reader_status status;
 };
 
 /* Takes over the symbols; NULL stands for the recording's own. -1 after a message. */
 int evidence_load(struct evidence *evidence, const char *path, const struct symbols *symbols);
+
+/* Decodes the flow, which may take long, and finds the open calls of each vCPU. */
+void evidence_trace(struct evidence *evidence);
+
+/* The linear address of the instruction at which a vCPU stopped, or was last seen. */
+uint64_t witness_address(const struct witness *witness);
 
 /* Says what was missing or wrong. It follows a failed load too. */
 enum reader_status evidence_free(struct evidence *evidence);

@@ -4,117 +4,82 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "names/devices.h"
 #include "why/inquest.h"
+#include "why/loop.h"
+#include "why/nesting.h"
 
-/* Exits this close to each other count as one place, and so many of them there as a loop. */
-#define LOOP_REACH_BYTES 256
-#define LOOP_MIN_PERCENT 90
-#define LOOP_MIN_SAMPLES 3
 #define FAULT_LOOP_MIN_TIMES 16
 
-struct hot_spot {
-	const struct exit_sample *exit;
-	unsigned int hits;
-	unsigned int samples;
-};
-
-static bool is_near(uint64_t a, uint64_t b)
+/* A handler may emulate the instruction, or serve it for one task after another. */
+static bool gets_past(const struct inquest *inquest, struct code_pointer at)
 {
-	return a - b + LOOP_REACH_BYTES <= 2ULL * LOOP_REACH_BYTES;
-}
-
-/* The host's interrupts sample even a loop that causes no exit. Start-up is left out. */
-static struct hot_spot find_hot_spot(const struct inquest *inquest)
-{
-	const struct evidence *evidence = inquest->evidence;
 	const struct history *history = inquest->history;
-	uint64_t since = evidence->start_time + (evidence->end_time - evidence->start_time) / 2;
-	struct hot_spot best = {};
+	const struct trail *trail = &inquest->witness->trail;
+	uint64_t address = inquest_linear(inquest, at);
+	struct instruction instruction;
 
-	while (best.samples < MIN(history->exits, HISTORY_RECENT) &&
-	       history_exit(history, best.samples)->time >= since)
-		best.samples++;
-	for (unsigned int i = 0; i < best.samples; i++) {
-		const struct exit_sample *exit = history_exit(history, i);
-		unsigned int hits = 0;
-
-		for (unsigned int j = 0; j < best.samples; j++)
-			hits += is_near(exit->rip, history_exit(history, j)->rip);
-		if (!best.exit || hits > best.hits ||
-		    (hits == best.hits && exit->has_port && !best.exit->has_port)) {
-			best.exit = exit;
-			best.hits = hits;
-		}
-	}
-	return best;
+	if (history->streak.interrupts * 2 > history->streak.times)
+		return true;
+	if (!inquest->code || !cpu_decode(inquest->code, address, &instruction))
+		return trail_has(trail, address);
+	return trail_has(trail, address + instruction.info.length) ||
+	       (inquest->cpu && (frame_is_above(inquest->cpu, at.rip + instruction.info.length) ||
+				 frame_is_below(inquest->cpu, at.rip + instruction.info.length)));
 }
 
-static const char *interrupts_note(const struct inquest *inquest)
+/*
+ * In a loop of the guest's, an instruction that a handler emulates faults just as often. Only the flow,
+ * or the frame that the handler has just returned by, tells the two apart.
+ */
+static bool may_be_emulated(const struct inquest *inquest, uint8_t vector, struct code_pointer at)
 {
-	if (!inquest->cpu)
-		return "";
-	return inquest->cpu->regs.rflags & X86_EFLAGS_IF ? "; interrupts are on" :
-							   "; interrupts are off";
+	const struct cpu *cpu = inquest->cpu;
+	struct loop loop;
+
+	if ((vector != VECTOR_UD && vector != VECTOR_GP) || inquest->witness->trail.usable ||
+	    (cpu && cpu->regs.rip == at.rip && frame_is_below(cpu, at.rip)))
+		return false;
+	return inquest->code && loop_find(&loop, inquest->code, inquest_linear(inquest, at), NULL);
 }
 
-static void report_polling(const struct inquest *inquest, const struct exit_sample *exit)
+static bool is_fault_loop(const struct inquest *inquest)
 {
-	struct label name = port_label(exit->port, exit->port_written);
+	const struct history *history = inquest->history;
+	const struct taken_fault *taken = history->faults;
+	unsigned int oldest = MIN(history->exits, HISTORY_RECENT) - 1;
+	uint8_t vector;
 
-	if (exit->has_port)
-		section_line(inquest->section, SEEN, "Port",
-			     "it keeps %s port %#x%s%s; the last value was %#x",
-			     exit->port_written ? "writing" : "reading", exit->port,
-			     name.text[0] ? ", " : "", name.text, exit->port_value);
-}
-
-static void report_samples(const struct inquest *inquest, const struct hot_spot *spot, bool spins)
-{
-	struct label place = inquest_place(inquest, inquest_linear(inquest, spot->exit->rip));
-
-	section_line(inquest->section, SEEN, "Samples", "%u of its last %u exits are %s%s%s",
-		     spot->hits, spot->samples, spins ? "there" : "near ", spins ? "" : place.text,
-		     interrupts_note(inquest));
-}
-
-static void report_activity(const struct inquest *inquest)
-{
-	struct hot_spot spot = find_hot_spot(inquest);
-	bool spins = spot.samples >= LOOP_MIN_SAMPLES &&
-		     spot.hits * 100 >= spot.samples * LOOP_MIN_PERCENT;
-	uint64_t address = spins ? inquest_linear(inquest, spot.exit->rip) : inquest->address;
-
-	if (spins && is_near(address, inquest->address))
-		address = inquest->address;
-	section_line(inquest->section, spins ? DEDUCED : SEEN, spins ? "Spinning at" : "Running at",
-		     "%s", inquest_code(inquest, address).text);
-	if (spot.exit)
-		report_samples(inquest, &spot, spins);
-	if (spins)
-		report_polling(inquest, spot.exit);
-	section_conclude(inquest->section, spins ? "spinning" : "running", CULPRIT_UNKNOWN);
+	if (history->streak.times < FAULT_LOOP_MIN_TIMES)
+		return false;
+	vector = chain_fault(&taken->chain)->vector;
+	if (vector == VECTOR_DB || vector == VECTOR_BP || vector == VECTOR_OF)
+		return false; /* A trap is over when it is taken. */
+	return taken->time >= history_exit(history, oldest)->time &&
+	       !inquest_is_over(inquest, history->streak.since, taken->time) &&
+	       !gets_past(inquest, taken->at) && !may_be_emulated(inquest, vector, taken->at);
 }
 
 static bool report_fault_loop(const struct inquest *inquest)
 {
-	const struct history *history = inquest->history;
-	unsigned int oldest = MIN(history->exits, HISTORY_RECENT) - 1;
-	uint8_t vector = history->exception.fault.vector;
+	const struct taken_fault *taken = inquest->history->faults;
+	const struct fault *fault = chain_fault(&taken->chain);
+	struct label count;
 
-	if (vector == VECTOR_DB || vector == VECTOR_BP || vector == VECTOR_OF)
-		return false; /* A trap is over when it is taken. */
-	if (history->exception.times < FAULT_LOOP_MIN_TIMES ||
-	    history->exception.time < history_exit(history, oldest)->time ||
-	    history->exception.time <
-		    inquest->evidence->start_time / 2 + inquest->evidence->end_time / 2)
+	if (!is_fault_loop(inquest))
 		return false;
 	section_line(inquest->section, SEEN, "Faulting at", "%s",
-		     inquest_code(inquest, inquest_linear(inquest, history->exception.rip)).text);
-	section_line(inquest->section, GUESSED, "Because",
-		     "the same %s has come %" PRIu64
-		     " times in a row: probably its handler does not remove the cause",
-		     fault_label(&history->exception.fault).text, history->exception.times);
+		     inquest_code(inquest, inquest_linear(inquest, taken->at)).text);
+	count = label("the same %s has come %" PRIu64 " times in a row", fault_label(fault).text,
+		      inquest->history->streak.times);
+	if (fault == chain_last(&taken->chain))
+		section_line(inquest->section, GUESSED, "Because",
+			     "%s: probably its handler does not remove the cause", count.text);
+	else
+		section_line(
+			inquest->section, SEEN, "Because",
+			"%s: it cannot be delivered, so the handler of %s runs instead, and leads back there",
+			count.text, fault_name(chain_last(&taken->chain)).text);
+	report_escalation(inquest, &taken->chain, 0);
 	section_conclude(inquest->section, "fault-loop", CULPRIT_GUEST);
 	return true;
 }
@@ -126,9 +91,8 @@ static void report_halt(const struct inquest *inquest)
 	if (!inquest->cpu) {
 		section_conclude(inquest->section, "halted", CULPRIT_UNKNOWN);
 	} else if (!(inquest->cpu->regs.rflags & X86_EFLAGS_IF)) {
-		section_line(
-			inquest->section, DEDUCED, "Because",
-			"interrupts are off: a deliberate stop, which only an NMI or INIT ends");
+		section_line(inquest->section, DEDUCED, "Because",
+			     "interrupts are off, so only an NMI or INIT ends this halt");
 		inquest_last_exception(inquest);
 		section_conclude(inquest->section, "deliberate-stop", CULPRIT_GUEST);
 	} else if (!report_unacknowledged(inquest) &&

@@ -3,6 +3,8 @@
 
 #include <asm/vmx.h>
 #include <ptvisor/events.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "recording/guest_memory.h"
 
@@ -35,9 +37,30 @@ static struct exit_sample *this_exit(struct history *history)
 	return &history->recent_exits[(history->exits - 1) % HISTORY_RECENT];
 }
 
-static const struct fault *last_link(const struct chain *chain)
+const struct fault *chain_last(const struct chain *chain)
 {
 	return &chain->links[chain->count - 1];
+}
+
+const struct fault *chain_fault(const struct chain *chain)
+{
+	for (const struct fault *link = chain->links; link < chain->links + chain->count; link++)
+		if (link->origin < FAULT_INTERRUPT)
+			return link;
+	return NULL;
+}
+
+const struct taken_fault *history_fault_at(const struct history *history, uint64_t rip)
+{
+	for (unsigned int i = 0; i < history->fault_count; i++)
+		if (history->faults[i].at.rip == rip)
+			return &history->faults[i];
+	return NULL;
+}
+
+static struct interrupt_sample *this_interrupt(struct history *history)
+{
+	return &history->recent_interrupts[(history->interrupts - 1) % HISTORY_RECENT];
 }
 
 /* A chain that is too long keeps its start and its end. */
@@ -48,12 +71,64 @@ static void extend(struct chain *chain, struct fault fault)
 	chain->links[chain->count - 1] = fault;
 }
 
+static void count_streak(struct history *history, const struct fault *fault,
+			 const struct exit_sample *exit)
+{
+	const struct fault *last = chain_fault(&history->faults->chain);
+
+	if (!last || fault->vector != last->vector || fault->address != last->address ||
+	    exit->at.rip != history->faults->at.rip) {
+		history->streak.times = history->streak.interrupts = 0;
+		history->streak.since = exit->time;
+	}
+	history->streak.times++;
+}
+
+static void take_delivery(struct history *history, const struct chain *chain,
+			  const struct exit_sample *exit)
+{
+	const struct fault *fault = chain_fault(chain);
+	const struct taken_fault *before;
+	uint64_t total;
+	size_t moved;
+
+	if (!fault)
+		return;
+	count_streak(history, fault, exit);
+	before = history_fault_at(history, exit->at.rip);
+	total = before ? before->total + 1 : 1;
+	if (!before)
+		history->fault_count = MIN(history->fault_count + 1, HISTORY_FAULTS);
+	moved = before ? (size_t)(before - history->faults) : history->fault_count - 1;
+	memmove(history->faults + 1, history->faults, moved * sizeof(*history->faults));
+	history->faults[0] = (struct taken_fault){ *chain, exit->at, exit->time, total };
+}
+
+/* Only the whole of the next exit shows whether an injected event has reached its handler. */
+static void settle_injected(struct history *history)
+{
+	if (!history->cut_short && !history->shut_down)
+		take_delivery(history, &history->injected, history_exit(history, 1));
+}
+
+void history_finish(struct history *history)
+{
+	settle_injected(history);
+	if (history->in_guest)
+		take_delivery(history, &history->chain, this_exit(history));
+}
+
 static void take_exit(struct history *history, const struct log_record *record)
 {
+	settle_injected(history);
+	if (this_interrupt(history)->acknowledged && history->in_guest)
+		this_interrupt(history)->ran_after += record->time - history->entry_time;
 	history->exits++;
-	*this_exit(history) = (struct exit_sample){ .time = record->time,
-						    .rip = log_wide_word(record, 1),
-						    .reason = record->data[0] };
+	*this_exit(history) =
+		(struct exit_sample){ .time = record->time,
+				      .at = { log_wide_word(record, 1), history->next_base },
+				      .reason = record->data[0] };
+	history->next_base = 0;
 	history->injected = history->chain;
 	history->chain.count = 0;
 	history->in_guest = history->cut_short = history->faulted = false;
@@ -64,7 +139,7 @@ static void take_exit(struct history *history, const struct log_record *record)
 static void take_redelivery(struct history *history, uint8_t vector)
 {
 	history->cut_short = true;
-	if (history->injected.count && last_link(&history->injected)->vector == vector)
+	if (history->injected.count && chain_last(&history->injected)->vector == vector)
 		history->chain = history->injected;
 	else
 		history->chain =
@@ -75,24 +150,10 @@ static void take_fault(struct history *history, struct fault fault)
 {
 	struct chain *chain = &history->chain;
 
-	history->shut_down = chain->count && last_link(chain)->origin == FAULT_DOUBLE &&
+	history->shut_down = chain->count && chain_last(chain)->origin == FAULT_DOUBLE &&
 			     fault.vector >= VECTOR_TS && fault.vector <= VECTOR_PF;
 	history->faulted = true;
 	extend(chain, fault);
-}
-
-static void count_exception(struct history *history)
-{
-	const struct fault *fault = history->chain.links, *last = &history->exception.fault;
-	const struct exit_sample *exit = this_exit(history);
-
-	if (fault->vector != last->vector || fault->address != last->address ||
-	    exit->rip != history->exception.rip)
-		history->exception.times = 0;
-	history->exception.fault = *fault;
-	history->exception.rip = exit->rip;
-	history->exception.time = exit->time;
-	history->exception.times++;
 }
 
 static void take_injection(struct history *history, uint8_t vector, uint32_t error)
@@ -103,10 +164,9 @@ static void take_injection(struct history *history, uint8_t vector, uint32_t err
 		extend(chain, (struct fault){ .origin = FAULT_BY_PTVISOR,
 					      .vector = vector,
 					      .error = error });
-	else if (vector == VECTOR_DF && last_link(chain)->vector != VECTOR_DF)
+	else if (vector == VECTOR_DF && chain_last(chain)->vector != VECTOR_DF)
 		extend(chain, (struct fault){ .origin = FAULT_DOUBLE, .vector = vector });
-	if (chain->count == 1)
-		count_exception(history);
+	history->fault_since_interrupt = true;
 }
 
 static void take_interrupt(struct history *history, uint8_t vector, uint64_t time)
@@ -118,15 +178,17 @@ static void take_interrupt(struct history *history, uint8_t vector, uint64_t tim
 		(struct interrupt_sample){
 			.vector = vector,
 			.waited = this_exit(history)->reason == EXIT_REASON_INTERRUPT_WINDOW,
-			.rip = this_exit(history)->rip,
+			.follows_fault = history->fault_since_interrupt,
+			.at = this_exit(history)->at,
 			.time = time,
 		};
+	history->fault_since_interrupt = false;
+	history->streak.interrupts += this_exit(history)->at.rip != history->faults->at.rip;
 }
 
 static void take_eoi(struct history *history, uint64_t time)
 {
-	struct interrupt_sample *last =
-		&history->recent_interrupts[(history->interrupts - 1) % HISTORY_RECENT];
+	struct interrupt_sample *last = this_interrupt(history);
 
 	if (!last->acknowledged)
 		last->acknowledged = time;
@@ -159,20 +221,23 @@ static void take_violation(struct history *history, const struct log_record *rec
 	history->touched_by_fetch = record->data[0] & VIOLATION_BY_FETCH;
 	if (!history->touched_by_fetch)
 		return;
-	if (history->touched != history->landing_end)
-		history->landing = this_exit(history)->rip;
+	if (history->touched != history->landing_end) {
+		history->landing = this_exit(history)->at;
+		history->landed_at_start = history->exits == 1;
+	}
 	history->landing_end = (history->touched | (PAGE_BYTES - 1)) + 1;
 }
 
 static void take_entry(struct history *history, uint64_t time)
 {
 	history->in_guest = true;
+	history->entry_time = time;
 
 	/* An interrupt that ends a halt has the time of the HLT until here. */
 	if (history->chain.count == 1 && history->chain.links->origin == FAULT_INTERRUPT &&
 	    history->chain.links->vector != VECTOR_NMI) {
 		history->vectors[history->chain.links->vector].last_time = time;
-		history->recent_interrupts[(history->interrupts - 1) % HISTORY_RECENT].time = time;
+		this_interrupt(history)->time = time;
 	}
 }
 
@@ -187,6 +252,10 @@ void history_add(struct history *history, const struct log_record *record)
 	switch (record->event) {
 	case PTV_EVENT_VMENTRY:
 		take_entry(history, record->time);
+		break;
+	case PTV_EVENT_CS_BASE:
+		history->next_base = data[0];
+		history->has_bases = true;
 		break;
 	case PTV_EVENT_VMEXIT:
 		take_exit(history, record);

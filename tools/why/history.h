@@ -8,6 +8,7 @@
 
 #define CHAIN_MAX 8
 #define HISTORY_RECENT 64
+#define HISTORY_FAULTS 32
 
 /* An event, and each fault that cut short the delivery of the one before it. */
 struct chain {
@@ -15,9 +16,23 @@ struct chain {
 	unsigned int count;
 };
 
+/* Where an exit was. The base of CS is 0 in a log that does not give it. */
+struct code_pointer {
+	uint64_t rip;
+	uint32_t base;
+};
+
+/* An exception that reached a handler: that of the chain's last link. */
+struct taken_fault {
+	struct chain chain;
+	struct code_pointer at;
+	uint64_t time;
+	uint64_t total; /* how many came at this instruction */
+};
+
 struct exit_sample {
 	uint64_t time;
-	uint64_t rip;
+	struct code_pointer at;
 	uint32_t reason;
 	bool has_port;
 	bool port_written;
@@ -28,9 +43,11 @@ struct exit_sample {
 struct interrupt_sample {
 	uint8_t vector;
 	bool waited; /* it was due while interrupts were off */
-	uint64_t rip;
+	bool follows_fault; /* there was an exception since the interrupt before it */
+	struct code_pointer at;
 	uint64_t time;
 	uint64_t acknowledged; /* the time of the next EOI, or 0 */
+	uint64_t ran_after; /* the time in the guest from then to the next interrupt */
 };
 
 /* Zeroed, it has seen nothing. Both rings are indexed by their count, modulo their size. */
@@ -44,21 +61,25 @@ struct history {
 		uint64_t last_time;
 	} vectors[VECTOR_COUNT];
 
-	/* The last exception that was injected, and how often in a row it was the same. */
+	/* The last exception of each instruction, the latest first. */
+	struct taken_fault faults[HISTORY_FAULTS];
+	unsigned int fault_count;
+
+	/* How often in a row the latest was the same, and how many interrupts came elsewhere. */
 	struct {
-		struct fault fault;
-		uint64_t rip;
-		uint64_t time;
 		uint64_t times;
-	} exception;
+		uint64_t since;
+		uint64_t interrupts;
+	} streak;
 
 	/* The last EPT violation. */
 	uint64_t touched;
 	bool touched_by_fetch;
 
 	/* Where it entered the last run of consecutive pages that it was the first to fetch from. */
-	uint64_t landing;
+	struct code_pointer landing;
 	uint64_t landing_end;
+	bool landed_at_start; /* that was its first instruction */
 
 	struct chain chain; /* of the last exit */
 	bool cut_short; /* that exit came during a delivery */
@@ -66,11 +87,25 @@ struct history {
 	bool ran_again; /* after that, as when a client restarts its guest */
 	bool asked_for_power_off;
 	bool in_guest;
+	uint64_t entry_time;
+	uint32_t next_base; /* for the exit that follows */
+	bool has_bases; /* the log has given one */
+	bool fault_since_interrupt;
 	bool faulted; /* the last exit has logged its fault */
 	struct chain injected; /* what the last entry was to deliver */
 };
 
 void history_add(struct history *history, const struct log_record *record);
+
+/* After the last record. */
+void history_finish(struct history *history);
+
+/* The last exception that a handler got for the instruction, or NULL. */
+const struct taken_fault *history_fault_at(const struct history *history, uint64_t rip);
+
+/* A chain's first exception, or NULL; and its last link, which it must have. */
+const struct fault *chain_fault(const struct chain *chain);
+const struct fault *chain_last(const struct chain *chain);
 
 /* Number 0 is the last. It must be below both the count and HISTORY_RECENT. */
 const struct exit_sample *history_exit(const struct history *history, unsigned int age);

@@ -3,15 +3,15 @@
 #ifndef TOOLS_WHY_INQUEST_H
 #define TOOLS_WHY_INQUEST_H
 
-#include "why/path.h"
+#include "why/evidence.h"
 
 struct inquest {
 	const struct evidence *evidence;
 	const struct witness *witness;
 	const struct history *history;
 	const struct cpu *cpu; /* NULL without a final state */
+	const struct cpu *code; /* for decoding: the same, or else the image's, or NULL */
 	uint64_t address; /* of the instruction at which it stopped */
-	struct path path;
 	struct section section;
 };
 
@@ -20,10 +20,10 @@ struct inquest inquest_open(json_t *report, const struct evidence *evidence,
 			    const struct witness *witness, const char *title);
 
 /* Adds the path, and what the recording lacks. */
-void inquest_close(struct inquest *inquest);
+void inquest_close(const struct inquest *inquest);
 
-/* A linear address for a RIP of the log. */
-uint64_t inquest_linear(const struct inquest *inquest, uint64_t rip);
+/* Where the log gives no base of CS at all, the final one stands in. */
+uint64_t inquest_linear(const struct inquest *inquest, struct code_pointer at);
 
 struct label inquest_place(const struct inquest *inquest, uint64_t address);
 
@@ -33,7 +33,12 @@ struct label inquest_code(const struct inquest *inquest, uint64_t address);
 /* Adds the last exception that the guest was given, if there was one. */
 void inquest_last_exception(const struct inquest *inquest);
 
-/* crash.c */
+/* Whether what went on between two times has since been silent for longer than it lasted. */
+bool inquest_is_over(const struct inquest *inquest, uint64_t first, uint64_t last);
+
+/* crash.c. The first adds a line for each failed delivery from this link on. */
+void report_escalation(const struct inquest *inquest, const struct chain *chain,
+		       unsigned int first);
 void report_triple_fault(json_t *report, const struct evidence *evidence,
 			 const struct witness *witness);
 void report_reset(json_t *report, const struct evidence *evidence, const struct witness *witness);
@@ -41,6 +46,9 @@ void report_stuck(json_t *report, const struct evidence *evidence, const struct 
 
 /* hang.c */
 void report_hang(json_t *report, const struct evidence *evidence, const struct witness *witness);
+
+/* activity.c */
+void report_activity(const struct inquest *inquest);
 
 /* interrupts.c. Those that return bool add nothing unless they conclude. */
 bool report_storm(const struct inquest *inquest);

@@ -37,6 +37,10 @@ struct reason explain_instruction(const struct cpu *cpu, const struct fault *see
 struct reason explain_delivery(const struct cpu *cpu, const struct fault *event,
 			       const struct fault *seen);
 
+/* Whether a vector has a gate, which none has in real mode; and the linear address that it leads to. */
+bool has_gate(const struct cpu *cpu, uint8_t vector);
+bool handler_address(const struct cpu *cpu, uint8_t vector, uint64_t *address);
+
 /* The rest is for the checks. */
 
 /* Predicts an exception. Returns whether that became the reason. */

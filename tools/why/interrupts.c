@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "why/inquest.h"
+#include "why/loop.h"
+#include "why/nesting.h"
 
 /* By offset / 16. */
 enum apic_register {
@@ -25,10 +27,13 @@ enum apic_register {
 #define PIC_CASCADE (1U << 2)
 #define PIC_TIMER (1U << 0)
 #define IOAPIC_TIMER (1U << 2)
-#define OPCODE_CLI 0xfa
 
 #define STORM_MIN_INTERRUPTS 8
 #define STORM_MIN_PERCENT 90
+#define STI_REACH_BYTES 256
+
+/* Enough for a handler's way out, but for no work of the interrupted code. */
+#define RETURN_NS 5000
 
 /* An interrupt in service for less than this may only have been caught in its handler. */
 #define OVERDUE_NS 10000000
@@ -41,15 +46,104 @@ static uint64_t timer_period(const uint32_t *apic)
 	return (uint64_t)apic[APIC_TIMER_INITIAL] << (code + 1) % 8;
 }
 
-/* Until its EOI; or until the next, if that was waiting and found the same instruction not yet run. */
-static uint64_t time_in_handler(const struct inquest *inquest, const struct interrupt_sample *one,
-				const struct interrupt_sample *next)
+static bool is_apic_timer(const uint32_t *apic, uint8_t vector)
 {
-	uint64_t opcode = 0;
+	return (apic[APIC_LVT_TIMER] & (LVT_MASKED | LVT_PERIODIC | UINT8_MAX)) ==
+	       (LVT_PERIODIC | vector);
+}
 
-	if (inquest->cpu)
-		cpu_read(inquest->cpu, inquest_linear(inquest, next->rip), 1, &opcode);
-	if (next->waited && next->rip == one->rip && opcode != OPCODE_CLI)
+static bool leads_to(const struct cpu *code, uint64_t from, uint64_t address)
+{
+	struct instruction instruction;
+	uint64_t target;
+
+	return cpu_decode(code, from, &instruction) &&
+	       (from + instruction.info.length == address ||
+		(instruction_target(code, &instruction, &target) && target == address));
+}
+
+static bool opens_window(const struct cpu *code, uint64_t at, uint64_t address)
+{
+	struct instruction instruction;
+
+	if (!cpu_decode(code, at, &instruction))
+		return false;
+	switch (instruction.info.mnemonic) {
+	case ZYDIS_MNEMONIC_STI:
+		return leads_to(code, at + instruction.info.length, address);
+	case ZYDIS_MNEMONIC_POPF:
+	case ZYDIS_MNEMONIC_POPFD:
+	case ZYDIS_MNEMONIC_POPFQ:
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_SYSCALL:
+	case ZYDIS_MNEMONIC_SYSENTER:
+	case ZYDIS_MNEMONIC_CALL:
+		return at + instruction.info.length == address;
+	default:
+		return false;
+	}
+}
+
+/* Whether the interrupted code waits in a loop with interrupts on, and has not left it. */
+static bool is_still_waiting(const struct inquest *inquest, struct code_pointer at)
+{
+	const struct cpu *cpu = inquest->cpu;
+	struct loop loop;
+
+	if (!loop_find(&loop, inquest->code, inquest_linear(inquest, at), NULL) || loop.writes_if)
+		return false;
+	return !loop.has_exit || (cpu && !loop_change(&loop, cpu).text[0] &&
+				  (cpu->regs.rip == at.rip || frame_is_above(cpu, at.rip)));
+}
+
+/*
+ * Whether only a handler's return can turn interrupts on at an address. Where the code does so itself,
+ * as at the end of a lock, a busy kernel takes one interrupt after another at the same instruction.
+ */
+static bool only_handlers_open(const struct inquest *inquest, struct code_pointer at)
+{
+	uint64_t address = inquest_linear(inquest, at);
+	const struct symbol *function =
+		symbols_find(&inquest->evidence->source.places.symbols, address);
+	struct instruction instruction;
+
+	if (!inquest->code || !cpu_decode(inquest->code, address, &instruction))
+		return false;
+	if (is_still_waiting(inquest, at))
+		return true;
+	if (function && function->address == address)
+		return false;
+	for (int offset = -STI_REACH_BYTES; offset < STI_REACH_BYTES; offset++)
+		if (opens_window(inquest->code, address + offset, address))
+			return false;
+	return true;
+}
+
+/* That of the timer which gives this vector, or 0 if it is unknown. */
+static uint64_t period_of(const struct inquest *inquest, uint8_t vector)
+{
+	const struct controllers *chips = &inquest->evidence->controllers;
+
+	if (is_apic_timer(inquest->witness->apic, vector))
+		return timer_period(inquest->witness->apic);
+	return vector == chips->pic_vectors[0] && !(chips->pic_masked & PIC_TIMER) ?
+		       chips->pit_period :
+		       0;
+}
+
+/* Until its EOI; or until the next, if that was waiting and the interrupted code has not run. */
+static uint64_t time_in_handler(const struct inquest *inquest, unsigned int age, bool only_handlers)
+{
+	const struct interrupt_sample *one = history_interrupt(inquest->history, age);
+	const struct interrupt_sample *next = history_interrupt(inquest->history, age - 1);
+	uint64_t period = period_of(inquest, next->vector);
+
+	/* The window's own exit is missing if one for the host's interrupt comes first. */
+	bool waited = next->waited || (period && one->ran_after > period + period / 4);
+
+	if (waited && next->at.rip == one->at.rip && !next->follows_fault &&
+	    (only_handlers || (one->acknowledged && one->ran_after < RETURN_NS)))
 		return next->time - one->time;
 	return one->acknowledged ? one->acknowledged - one->time : 0;
 }
@@ -61,13 +155,16 @@ bool report_storm(const struct inquest *inquest)
 	const uint32_t *apic = inquest->witness->apic;
 	unsigned int count = MIN(history->interrupts, HISTORY_RECENT);
 	uint64_t span, handling = 0;
+	bool only_handlers;
 	double percent;
 
 	if (count < STORM_MIN_INTERRUPTS)
 		return false;
+	only_handlers = only_handlers_open(inquest, last->at);
 	for (unsigned int age = 1; age < count; age++)
-		handling += time_in_handler(inquest, history_interrupt(history, age),
-					    history_interrupt(history, age - 1));
+		handling += time_in_handler(
+			inquest, age,
+			only_handlers && history_interrupt(history, age)->at.rip == last->at.rip);
 	span = last->time - history_interrupt(history, count - 1)->time;
 	percent = span ? 100.0 * (double)handling / (double)span : 0;
 	if (percent < STORM_MIN_PERCENT || inquest->evidence->end_time - last->time > span / 2)
@@ -77,8 +174,7 @@ bool report_storm(const struct inquest *inquest)
 		inquest->section, DEDUCED, "Starved",
 		"alive, but %.0f%% of the time of its last %u interrupts went to their handlers, %s each",
 		percent, count, duration_label(handling / (count - 1)).text);
-	if ((apic[APIC_LVT_TIMER] & (LVT_MASKED | LVT_PERIODIC | UINT8_MAX)) ==
-	    (LVT_PERIODIC | last->vector))
+	if (is_apic_timer(apic, last->vector))
 		section_line(inquest->section, SEEN, "Source",
 			     "interrupt %#x, the APIC timer, with a period of %s", last->vector,
 			     duration_label(timer_period(apic)).text);
@@ -87,7 +183,7 @@ bool report_storm(const struct inquest *inquest)
 			     "the last was interrupt %#x, delivered %" PRIu64 " times",
 			     last->vector, history->vectors[last->vector].count);
 	section_line(inquest->section, SEEN, "Interrupted", "%s",
-		     inquest_place(inquest, inquest_linear(inquest, last->rip)).text);
+		     inquest_place(inquest, inquest_linear(inquest, last->at)).text);
 	section_conclude(inquest->section, "interrupt-storm", CULPRIT_GUEST);
 	return true;
 }
@@ -102,9 +198,10 @@ static bool report_overdue(const struct inquest *inquest, uint8_t vector, struct
 		return false;
 	section_line(
 		inquest->section, DEDUCED, "Because",
-		"%s was delivered %s %s ago, and never acknowledged: without an EOI, the %s holds it back, and all of lower priority",
-		name.text, count == 1 ? "once," : label("%" PRIu64 " times, last", count).text,
-		duration_label(age).text, chip);
+		"%s was delivered %s %s ago, %s never acknowledged: without an EOI, the %s holds it back, and all of lower priority",
+		name.text,
+		count == 1 ? "once," : label("%" PRIu64 " times, and the last,", count).text,
+		duration_label(age).text, count == 1 ? "and" : "was", chip);
 	section_conclude(inquest->section, "no-eoi", CULPRIT_GUEST);
 	return true;
 }

@@ -179,8 +179,10 @@ static void check_page(struct inquiry *inquiry, const struct access *access, uin
 	if (predict(inquiry, VECTOR_PF, refusal.error | error_bits(cpu, access->kind),
 		    overflow ? "stack-overflow" : refusal.diagnosis,
 		    "%s%s at %#" PRIx64 " fails: %s", overflow ? "the stack has overflowed: " : "",
-		    access->what, address, refusal.text.text))
+		    access->what, address, refusal.text.text)) {
+		inquiry->reason.fault.address = address;
 		add_detail(inquiry, "Walk", walk_label(cpu, &walk));
+	}
 }
 
 void check_pages(struct inquiry *inquiry, const struct access *access)

@@ -3,8 +3,8 @@
 #ifndef TOOLS_WHY_PATH_H
 #define TOOLS_WHY_PATH_H
 
-#include "why/evidence.h"
 #include "why/report.h"
+#include "why/source.h"
 
 #define PATH_MAX_FRAMES (1U << 20)
 
@@ -14,16 +14,8 @@ struct path {
 	size_t count;
 	size_t room;
 	bool lacks_start;
-
-	/* The last change of flow; only the flow gives it. */
-	bool has_jump;
-	uint64_t jump_from;
-	uint64_t jump_to;
 };
 
-/* From the flow if that reaches the address, else from the stack. It may be empty. */
-struct path path_find(const struct evidence *evidence, const struct witness *witness,
-		      uint64_t address);
 void path_free(struct path *path);
 
 /* Adds the line "Path", with recursion folded, unless the path is empty. */
@@ -35,6 +27,10 @@ bool path_append(struct path *path, uint64_t site);
 
 /* unwind.c */
 void path_unwind(struct path *path, const struct source *source, const struct cpu *cpu);
+
+/* Unwinds until it is at one of these instructions, and gives the stack pointer there. */
+bool unwind_to(const struct source *source, const struct cpu *cpu, const uint64_t *code,
+	       size_t count, uint64_t *stack);
 
 /* Finds the call instruction that ends at an address. */
 bool call_before(const struct cpu *cpu, uint64_t address, struct instruction *call);

@@ -76,40 +76,59 @@ static bool guess_site(const struct inquest *inquest, uint64_t landing, uint64_t
 	return false;
 }
 
+/* Whether the vCPU began its life there, and has not jumped since. */
+static bool is_entry_point(const struct inquest *inquest, uint64_t landing)
+{
+	const struct trail *trail = &inquest->witness->trail;
+
+	if (trail->usable)
+		return !trail->lacks_start && !trail->has_jump && trail->start == landing;
+	return inquest->history->landed_at_start &&
+	       inquest_linear(inquest, inquest->history->landing) == landing;
+}
+
 void report_arrival(const struct inquest *inquest, uint64_t landing)
 {
+	const struct trail *trail = &inquest->witness->trail;
 	const struct cpu *cpu = inquest->cpu;
+	const char *advice = json_is_true(json_object_get(inquest->evidence->manifest, "flow")) ?
+				     "the recorded flow does not show it" :
+				     "--flow would show it";
 	unsigned int word = cpu_code_bits(cpu) / 8;
 	uint64_t site, popped;
 
-	if (inquest->path.has_jump && inquest->path.jump_to == landing)
+	if (trail->has_jump && trail->jump_to == landing)
 		section_line(inquest->section, SEEN, "Came from", "%s",
-			     inquest_code(inquest, inquest->path.jump_from).text);
-	else if (inquest->path.has_jump)
+			     inquest_code(inquest, trail->jump_from).text);
+	else if (is_entry_point(inquest, landing))
+		section_line(inquest->section, SEEN, "Came from",
+			     "nowhere: that is the entry point, where the vCPU started");
+	else if (trail->has_jump || (trail->usable && !trail->lacks_start))
 		section_line(inquest->section, SEEN, "Came from",
 			     "the code before it, without a jump");
 	else if (guess_site(inquest, landing, &site))
-		section_line(inquest->section, GUESSED, "Came from",
-			     "probably %s; --flow would show it", inquest_code(inquest, site).text);
+		section_line(inquest->section, GUESSED, "Came from", "probably %s; %s",
+			     inquest_code(inquest, site).text, advice);
 	else if (landing && cpu_read(cpu, cpu_stack_address(cpu) - word, word, &popped) &&
 		 popped == landing)
 		section_line(
 			inquest->section, GUESSED, "Came from",
-			"probably a return, for the address is just below the stack pointer; --flow would show it");
+			"probably a return, for the address is just below the stack pointer; %s",
+			advice);
 	else
-		section_line(inquest->section, SEEN, "Came from",
-			     "unknown; --flow would show the jump");
+		section_line(inquest->section, SEEN, "Came from", "unknown; %s", advice);
 }
 
 bool report_stray(const struct inquest *inquest)
 {
+	const struct trail *trail = &inquest->witness->trail;
 	uint64_t address = inquest->address, landing;
 	const char *data = source_data_section(&inquest->evidence->source, address);
 
 	if (!inquest->cpu)
 		return false;
-	landing = inquest->path.has_jump ? inquest->path.jump_to :
-					   inquest_linear(inquest, inquest->history->landing);
+	landing = trail->has_jump ? trail->jump_to :
+				    inquest_linear(inquest, inquest->history->landing);
 	if (landing < address && address - landing <= MAX_ZEROS_BEHIND &&
 	    is_zeroed(inquest->cpu, landing, address - landing)) {
 		section_line(inquest->section, DEDUCED, "Because",
@@ -118,8 +137,8 @@ bool report_stray(const struct inquest *inquest)
 			     landing, address - landing);
 	} else if (is_zeroed(inquest->cpu, address, ZEROS_AHEAD)) {
 		section_line(inquest->section, DEDUCED, "Because", "it is running zeroed memory");
-		landing = inquest->path.has_jump ? landing : address;
-	} else if (data && inquest->path.has_jump && inquest->path.jump_to == address) {
+		landing = trail->has_jump ? landing : address;
+	} else if (data && trail->has_jump && trail->jump_to == address) {
 		section_line(inquest->section, DEDUCED, "Because",
 			     "it went into %.60s, which is not code", data);
 	} else {

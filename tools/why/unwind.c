@@ -9,6 +9,9 @@
 #define SCAN_WORDS 512
 #define SCAN_WORDS_INDIRECT 32
 
+/* How deep in its calls a handler is still found. */
+#define MAX_CALLS_TO 256
+
 #define CALL_MIN_BYTES 2
 #define CALL_MAX_BYTES 8
 #define DIRECT_CALL_BYTES 5
@@ -141,10 +144,32 @@ static bool step(struct cursor *cursor, const struct source *source, enum basis 
 	return true;
 }
 
+static struct cursor cursor_of(const struct cpu *cpu)
+{
+	return (struct cursor){ cpu, cpu_code_bits(cpu) / 8, cpu_code_address(cpu),
+				cpu_stack_address(cpu), cpu->regs.rbp };
+}
+
+bool unwind_to(const struct source *source, const struct cpu *cpu, const uint64_t *code,
+	       size_t count, uint64_t *stack)
+{
+	struct cursor cursor = cursor_of(cpu);
+	enum basis basis;
+
+	for (unsigned int calls = 0; calls < MAX_CALLS_TO; calls++) {
+		*stack = cursor.stack;
+		for (size_t i = 0; i < count; i++)
+			if (code[i] == cursor.code)
+				return true;
+		if (!step(&cursor, source, &basis))
+			break;
+	}
+	return false;
+}
+
 void path_unwind(struct path *path, const struct source *source, const struct cpu *cpu)
 {
-	struct cursor cursor = { cpu, cpu_code_bits(cpu) / 8, cpu_code_address(cpu),
-				 cpu_stack_address(cpu), cpu->regs.rbp };
+	struct cursor cursor = cursor_of(cpu);
 
 	path->basis = DEDUCED;
 	path->lacks_start = false;

@@ -13,11 +13,22 @@ interrupt() {
 	echo $? >ctrl-c.status
 }
 
+# A Multiboot header with load addresses, whose entry point is the data behind it.
+enter_in_data() {
+	megabyte='\0\0\020\0' zeros='\0\0\0\0\0\0\0\0'
+	# shellcheck disable=SC2059 # the variables hold escapes
+	printf "\002\260\255\033\0\0\001\0\376\117\121\344$megabyte$megabyte$zeros\040\0\020\0$zeros\377\377" \
+		>entry.bin
+	keep entry ptvisor run -o entry.rec --quiet --mem 16M entry.bin
+	keep entry-flow ptvisor run -o entry-flow.rec --quiet --mem 16M --flow entry.bin
+}
+
 why() {
 	run loud segment_bugs-32 --append limit
 	keep client ptvisor record -o client.rec --symbols "$image" -- \
 		sh -c "$client/segment_bugs-32.elf --append limit"
 	interrupt
+	enter_in_data
 	run flight bugs-64 --quiet --flow-keep-end --flow-buffer 4K --append late_wild_call
 	keep second-vm ptvisor record -o second-vm.rec --flow --symbols "$image" -- sh -c \
 		"$client/fails-32.elf; $client/bugs-64.elf --append wild_call"

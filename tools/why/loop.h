@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The innermost loop around an instruction, as the code shows it. */
+#ifndef TOOLS_WHY_LOOP_H
+#define TOOLS_WHY_LOOP_H
+
+#include "why/path.h"
+
+#define LOOP_MAX_INSTRUCTIONS 128
+
+struct loop {
+	uint64_t addresses[LOOP_MAX_INSTRUCTIONS]; /* of one round, in order, with its calls */
+	unsigned int count;
+	bool has_exit; /* a conditional branch */
+	bool halts;
+	bool writes_if; /* turns interrupts on or off */
+};
+
+/* The shortest way from an instruction back to it. The path, if any, says where returns lead. */
+bool loop_find(struct loop *loop, const struct cpu *cpu, uint64_t address, const struct path *path);
+
+bool loop_has(const struct loop *loop, uint64_t address);
+
+/*
+ * round.c: what each round leaves other than it found it, such as "RCX" or "memory". If that is
+ * empty, the loop only waits: it goes on until something else changes what it reads.
+ */
+struct label loop_change(const struct loop *loop, const struct cpu *cpu);
+
+#endif

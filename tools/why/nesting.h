@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Exceptions whose handlers had not returned when a vCPU stopped. The log has no returns. */
+#ifndef TOOLS_WHY_NESTING_H
+#define TOOLS_WHY_NESTING_H
+
+#include "why/evidence.h"
+
+struct nesting {
+	const struct taken_fault *first; /* the outermost, or NULL if there is none */
+	bool repeats; /* its instruction faulted again further in, which is what the log kept */
+	unsigned int depth; /* how many there are */
+};
+
+/* The witness must have its state. */
+struct nesting nesting_find(const struct source *source, const struct witness *witness);
+
+/*
+ * Whether an event's frame that returns to this RIP is close to the stack pointer: above it, as while
+ * its handler runs, or below it, as just afterwards.
+ */
+bool frame_is_above(const struct cpu *cpu, uint64_t rip);
+bool frame_is_below(const struct cpu *cpu, uint64_t rip);
+
+#endif

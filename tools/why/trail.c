@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/trail.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "flow/call_tree.h"
+#include "flow/window.h"
+
+struct follower {
+	struct trail *trail;
+	struct path *path;
+	struct call_tree *tree;
+	const struct symbols *symbols;
+	const struct cpu *cpu;
+	bool overflowed; /* the path cannot grow */
+	size_t foreign; /* so many of the outermost calls are on a stack that the vCPU has left */
+
+	/* The last step. */
+	bool has_last;
+	uint64_t last;
+	uint64_t following;
+	enum pt_insn_class class; /* ptic_far_call for an interrupt */
+	struct flow_instruction before_last; /* if that is a return */
+};
+
+static bool same_function(const struct follower *follower, uint64_t a, uint64_t b)
+{
+	return symbol_covers(symbols_find(follower->symbols, a), b);
+}
+
+/* PUSH or MOV to the top of the stack, which makes the RET behind it a jump, as in a retpoline. */
+static bool plants_return_address(const struct flow_instruction *instruction)
+{
+	static const uint8_t stack_top[] = { 0x04, 0x24 }; /* ModRM without its register, and SIB */
+	const uint8_t *bytes = instruction->bytes;
+
+	if (!instruction->size)
+		return false;
+	if (instruction->mode == ptem_64bit && (*bytes & 0xf0) == 0x40)
+		bytes++;
+	return (*bytes & 0xf8) == 0x50 || *bytes == 0x68 ||
+	       (*bytes == 0x89 && (bytes[1] & 0xc7) == stack_top[0] && bytes[2] == stack_top[1]);
+}
+
+/*
+ * Whether a return went on in another task. One that goes astray has not: its calls are what the
+ * reader needs. The site is that of the call which it seems to end, or NULL.
+ */
+static bool switches_stacks(const struct follower *follower, const uint64_t *site, uint64_t to)
+{
+	struct instruction call;
+
+	if (site &&
+	    (to - *site <= ZYDIS_MAX_INSTRUCTION_LENGTH || same_function(follower, *site, to)))
+		return false;
+	if (follower->class == ptic_far_return)
+		return to != follower->following && !same_function(follower, follower->last, to);
+	if (plants_return_address(&follower->before_last))
+		return false;
+	return symbols_find(follower->symbols, to) ||
+	       (follower->cpu && call_before(follower->cpu, to, &call));
+}
+
+static void take_gap(struct follower *follower)
+{
+	struct trail *trail = follower->trail;
+
+	follower->path->count = trail->stretches = follower->foreign = 0;
+	trail->lacks_start = follower->path->lacks_start = true;
+	trail->has_jump = follower->has_last = false;
+}
+
+static void take_calls(struct follower *follower, uint64_t address, bool interrupt, bool ran)
+{
+	struct path *path = follower->path;
+	bool returned = follower->has_last &&
+			(follower->class == ptic_return || follower->class == ptic_far_return);
+	/* The outermost call is where the flow starts, and has no site. */
+	size_t open = call_tree_open_calls(follower->tree) - 1, before = open - interrupt;
+
+	if (ran && returned &&
+	    switches_stacks(follower, before < path->count ? &path->sites[before] : NULL,
+			    address)) {
+		follower->foreign = before;
+		path->lacks_start = true;
+	}
+	follower->foreign = MIN(follower->foreign, before);
+	path->count = MIN(path->count, before);
+	while (path->count < open && !follower->overflowed)
+		follower->overflowed = !path_append(
+			path, interrupt && path->count == before ? address : follower->last);
+}
+
+/* The last step is the instruction at which the vCPU stopped, which has not run. */
+static int follow(struct follower *follower, const struct flow_step *step, bool ran)
+{
+	struct trail *trail = follower->trail;
+	bool interrupt = step->kind == STEP_INTERRUPT;
+	const struct flow_instruction *last;
+	uint64_t address;
+
+	if (call_tree_add(follower->tree, step))
+		return -1;
+	if (step->kind == STEP_GAP)
+		take_gap(follower);
+	if (!interrupt && step->kind != STEP_STRETCH)
+		return 0;
+	address = interrupt ? step->interrupt.from : step->stretch.first->address;
+	if (!follower->has_last) {
+		trail->start = address;
+	} else if (address != follower->following) {
+		trail->has_jump = true;
+		trail->jump_from = follower->last;
+		trail->jump_to = address;
+	}
+	take_calls(follower, address, interrupt, ran);
+
+	follower->has_last = true;
+	if (interrupt) {
+		follower->last = follower->following = address;
+		follower->class = ptic_far_call;
+		return 0;
+	}
+	last = flow_stretch_last(&step->stretch);
+	follower->last = last->address;
+	follower->following = last->address + last->size;
+	follower->class = last->class;
+	if (last->class == ptic_return)
+		follower->before_last =
+			step->stretch.count > 1 ? last[-1] : (struct flow_instruction){};
+	if (ran)
+		trail->recent[trail->stretches++ % TRAIL_RECENT] =
+			(struct trail_stretch){ address, last->address, step->stretch.count };
+	return 0;
+}
+
+static bool reaches(struct follower *follower, uint64_t end)
+{
+	const struct flow_instruction stopped = { .address = end, .size = 1, .class = ptic_other };
+	const struct flow_step final = { .kind = STEP_STRETCH, .stretch = { &stopped, 1 } };
+	bool branches = follower->class != ptic_other;
+
+	if (follower->last == end && !branches)
+		return true;
+	return (branches || follower->following == end) && !follow(follower, &final, false);
+}
+
+static void finish(struct follower *follower, const uint64_t *end)
+{
+	struct trail *trail = follower->trail;
+	struct path *path = follower->path;
+
+	if (!follower->has_last)
+		return;
+	trail->usable = !end || reaches(follower, *end);
+	trail->end = follower->last;
+	if (follower->overflowed)
+		path->count = 0;
+	if (!path->count)
+		return;
+	path->count -= follower->foreign;
+	memmove(path->sites, path->sites + follower->foreign, path->count * sizeof(*path->sites));
+}
+
+/* The follower may be NULL. */
+static int64_t decode(const struct recording *recording, unsigned int stream,
+		      struct follower *follower)
+{
+	struct flow_window window = {};
+	struct flow_source source;
+	struct flow_step step;
+	int result = flow_source_open(&source, recording, stream);
+
+	if (!result) {
+		if (follower && source.start_offset)
+			take_gap(follower);
+		result = flow_window_open(&window, &source, 0, PROGRESS_PRINTS_AFTER);
+		while (result >= 0 && (result = flow_window_next(&window, &step)) > 0)
+			if (follower)
+				result = follow(follower, &step, true);
+		flow_window_close(&window);
+	}
+	flow_source_close(&source);
+	return result ? -1 : window.gaps;
+}
+
+int64_t trail_read(struct trail *trail, struct path *path, const struct recording *recording,
+		   unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
+		   const uint64_t *end)
+{
+	struct follower follower = { trail, path, call_tree_new(symbols), symbols, .cpu = cpu };
+	int64_t gaps;
+
+	*trail = (struct trail){};
+	*path = (struct path){ .basis = SEEN };
+	if (!follower.tree)
+		return -1;
+	gaps = decode(recording, stream, &follower);
+	if (gaps >= 0)
+		finish(&follower, end);
+	call_tree_free(follower.tree);
+	if (!trail->usable) {
+		path_free(path);
+		*trail = (struct trail){};
+	}
+	return gaps;
+}
+
+int64_t trail_count_gaps(const struct recording *recording, unsigned int stream)
+{
+	return decode(recording, stream, NULL);
+}
+
+bool trail_has(const struct trail *trail, uint64_t address)
+{
+	for (size_t i = 0; i < MIN(trail->stretches, TRAIL_RECENT); i++)
+		if (address >= trail->recent[i].first && address <= trail->recent[i].last)
+			return true;
+	return false;
+}

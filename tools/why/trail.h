@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the flow says of a vCPU's last moments. */
+#ifndef TOOLS_WHY_TRAIL_H
+#define TOOLS_WHY_TRAIL_H
+
+#include "recording/recording.h"
+#include "why/path.h"
+
+#define TRAIL_RECENT 1024
+
+/* Instructions that ran one behind the other. */
+struct trail_stretch {
+	uint64_t first;
+	uint64_t last;
+	unsigned int count;
+};
+
+struct trail {
+	bool usable; /* it ends where the vCPU stopped. Without that, all the rest is zero */
+	bool lacks_start;
+	uint64_t start; /* the first instruction, unless that is lacking */
+	uint64_t end;
+
+	/* The last change of flow. */
+	bool has_jump;
+	uint64_t jump_from;
+	uint64_t jump_to;
+
+	/* Since the last gap. The ring is indexed by the count, modulo its size. */
+	uint64_t stretches;
+	struct trail_stretch recent[TRAIL_RECENT];
+};
+
+/*
+ * Follows a stream up to the instruction at *end, or with NULL as far as it goes, and lists the
+ * calls that are open there. The cpu may be NULL. Both return the number of gaps, or -1 after a message.
+ */
+int64_t trail_read(struct trail *trail, struct path *path, const struct recording *recording,
+		   unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
+		   const uint64_t *end);
+int64_t trail_count_gaps(const struct recording *recording, unsigned int stream);
+
+/* Whether an instruction there was among the recent ones that completed. */
+bool trail_has(const struct trail *trail, uint64_t address);
+
+#endif
