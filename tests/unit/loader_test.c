@@ -353,8 +353,7 @@ static void other_files_are_named_for_what_they_are(void **state)
 	put(0x1fe, 0xaa55);
 	assert_int_equal(medium_of(&request.kernel), MEDIUM_DISK);
 	request.kernel.unpacked = true;
-	assert_int_equal(medium_of(&request.kernel), MEDIUM_NONE);
-	expect_refusal("a compressed disk");
+	assert_int_equal(medium_of(&request.kernel), MEDIUM_DISK);
 	request.kernel.unpacked = false;
 	put(0, 0x685a42);
 	expect_refusal("bzip2");

@@ -92,9 +92,6 @@ enum medium medium_of(const struct image *image)
 {
 	enum medium medium = signature_of(image)->medium;
 
-	/* QEMU opens a medium by its path. */
-	if (image->unpacked)
-		return MEDIUM_NONE;
 	return medium == MEDIUM_DISK && image->size == FLOPPY_BYTES ? MEDIUM_FLOPPY : medium;
 }
 
@@ -107,7 +104,5 @@ const char *identify_image(const struct image *image)
 	elf_end(elf);
 	if (is_elf)
 		return identify_elf(image, &header);
-	if (image->unpacked && signature_of(image)->medium)
-		return "is a compressed disk or ISO; unpack it first";
 	return signature_of(image)->what ?: identify_bad_multiboot(image);
 }
