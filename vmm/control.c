@@ -151,6 +151,7 @@ static int started_ioctl(struct session *session, unsigned int command, union co
 		arg->status.lost_records = log_lost(session->log);
 		arg->status.cpus = nr_cpu_ids;
 		arg->status.streams = session->stream_count;
+		arg->status.vms = kref_read(&session->refs) - 1; /* the other is this file's */
 		return 0;
 	case PTV_FLOW_STATUS:
 	case PTV_FLOW_CONTROL:

@@ -54,7 +54,8 @@ struct ptv_session_status {
 	__u64 lost_records;
 	__u32 cpus; /* logs are numbered from 0 to cpus - 1 */
 	__u32 streams; /* flow streams so far, numbered from 0 in the order of vCPU creation */
-	__u64 reserved[4];
+	__u64 vms; /* of a family session, that exist now */
+	__u64 reserved[3];
 };
 
 /* Where a read puts its bytes: they are appended at offset, which then moves past them. */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Untraced guests find the machine as the manuals describe it, and each ending has its status. */
 #include <string.h>
-
-#include "check.h"
 #include <unistd.h>
 
+#include "check.h"
+#include "guests/runtime/layout.h"
 #include "results.h"
 #include "text.h"
 
@@ -144,6 +144,14 @@ static void command_without_a_guest_gets_no_recording_and_no_advice(void **state
 	assert_int_equal(access("record-nothing.rec", F_OK), -1);
 }
 
+static void guest_that_outlives_the_command_is_recorded_to_its_end(void **state)
+{
+	struct events values = events_with_id(result_events(*state), PTV_EVENT_IO_VALUE);
+
+	assert_guest_passed(*state);
+	assert_int_equal(values.at[values.count - 1].words[0], EXIT_PORT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -186,6 +194,7 @@ int main(void)
 		NAMED_TEST(vms_of_one_command_are_apart, "record-two"),
 		NAMED_TEST(command_without_a_guest_gets_no_recording_and_no_advice,
 			   "record-nothing"),
+		NAMED_TEST(guest_that_outlives_the_command_is_recorded_to_its_end, "record-daemon"),
 		NAMED_TEST(guest_passes, "record-user"),
 	};
 

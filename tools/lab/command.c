@@ -68,6 +68,7 @@ static int parse_and_run(int argc, char **argv, const char **with, const char **
 			break;
 		case OPTION_EMPTY_CWD:
 			options.bare_cwd = true;
+			*outputs++ = ".";
 			break;
 		case OPTION_HELP:
 			return print_help(help);

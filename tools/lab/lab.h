@@ -27,7 +27,7 @@ struct lab_options {
 	bool pt_msrs; /* the RTIT MSRs store values instead of faulting */
 	uint64_t memory; /* bytes */
 	uint64_t deadline_ms; /* wall time from the start of the boot to the end */
-	bool bare_cwd; /* the current folder starts empty, but for what the lists name in it */
+	bool bare_cwd; /* the current folder neither goes in nor comes back, unless a list names it */
 	const char *program; /* one that the command starts, named as argv[0] is */
 	int channel; /* a bound TCP socket, whose one connection goes in; see channel.h */
 	const char *const *inputs; /* files and folders that go in, at the same paths */
@@ -41,7 +41,7 @@ struct lab_options {
 /*
  * Runs argv in the lab, in the current folder, on this process's standard streams. argv[0] is a
  * path, or the name of one of ptvisor's programs, of a busybox applet or of a program on PATH.
- * What it writes under the current folder or at an output path comes back; see write_back.h.
+ * write_back.h says how its files come back.
  *
  * An installed ptvisor first fetches and builds what the user's cache lacks.
  *

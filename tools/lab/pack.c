@@ -96,7 +96,7 @@ static int add_cwd(struct tree *tree, bool shown)
 
 	if (!getcwd(cwd, sizeof(cwd)))
 		return fail("cannot find the current folder: %m");
-	return tree_grant(tree, cwd, TREE_COMES_BACK | (shown ? TREE_SHOWN : 0)) ?:
+	return tree_grant(tree, cwd, shown ? TREE_SHOWN | TREE_COMES_BACK : TREE_ROUTE) ?:
 		       add_list(tree, JOB_CWD, &list, strings_add(&list, "%s", cwd));
 }
 

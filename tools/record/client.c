@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -39,22 +40,33 @@ pid_t client_start(const struct client *client)
 	return pid < 0 ? fail("cannot run %s: %m", client->argv[0]) : pid;
 }
 
-void client_stop(pid_t client)
+static void signal_descendants(pid_t parent, int signal)
 {
-	char pattern[64];
+	char pattern[64], *word = NULL;
 	glob_t lists = {};
+	size_t size = 0;
 
-	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", client);
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", parent);
 	glob(pattern, 0, NULL, &lists);
 	for (size_t i = 0; i < lists.gl_pathc; i++) {
 		FILE *children = fopen(lists.gl_pathv[i], "re");
-		pid_t child;
 
-		while (children && fscanf(children, "%d", &child) == 1)
-			client_stop(child);
+		while (children && getdelim(&word, &size, ' ', children) > 0) {
+			pid_t child = (pid_t)strtol(word, NULL, 10);
+
+			if (child > 0) {
+				signal_descendants(child, signal);
+				kill(child, signal);
+			}
+		}
 		if (children)
 			fclose(children);
 	}
+	free(word);
 	globfree(&lists);
-	kill(client, SIGTERM);
+}
+
+void clients_signal(int signal)
+{
+	signal_descendants(getpid(), signal);
 }

@@ -20,7 +20,7 @@ struct client {
  */
 pid_t client_start(const struct client *client);
 
-/* Sends SIGTERM to it and to its descendants, since a script does not pass that on. */
-void client_stop(pid_t client);
+/* Signals every descendant of this process, since a script passes no signal on. */
+void clients_signal(int signal);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@
 #include "record/qemu.h"
 #include "record/venue.h"
 #include "recording/trace_flags.h"
+
+#define GUESTS_POLL_MS 100L
 
 enum option_id {
 	OPTION_HELP = 'h',
@@ -101,23 +104,66 @@ static int parse(struct job *job, int argc, char **argv)
 	return 0;
 }
 
+/* Also reaps the orphans that this process has adopted. Returns whether the client has ended. */
+static bool reap(pid_t client, int *status)
+{
+	int how;
+
+	for (pid_t pid; (pid = waitpid(-1, &how, WNOHANG)) > 0;)
+		if (pid == client) {
+			*status = WIFEXITED(how) ? WEXITSTATUS(how) :
+						   STATUS_SIGNALLED + WTERMSIG(how);
+			return true;
+		}
+	return false;
+}
+
+static void stop_unrecorded(void)
+{
+	message("%s", stop_reason(SIGNAL_RECORDER_FAILED));
+	clients_signal(SIGTERM);
+}
+
 /* Returns the exit status. A terminal's signals reach the client directly; others are passed on. */
-static int wait_for_client(pid_t client, const sigset_t *signals)
+static int wait_for_client(pid_t client, const sigset_t *signals, bool *interrupted)
 {
 	siginfo_t info;
 	int status = 0;
 
-	while (!waitpid(client, &status, WNOHANG)) {
+	while (!reap(client, &status)) {
 		if (sigwaitinfo(signals, &info) <= 0 || info.si_signo == SIGCHLD)
 			continue;
-		if (info.si_signo == SIGNAL_RECORDER_FAILED) {
-			message("%s", stop_reason(info.si_signo));
-			client_stop(client);
-		} else if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP) {
+		*interrupted = true;
+		if (info.si_signo == SIGNAL_RECORDER_FAILED)
+			stop_unrecorded();
+		else if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP)
 			kill(client, info.si_signo);
-		}
 	}
-	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNALLED + WTERMSIG(status);
+	return status;
+}
+
+/* A guest may outlive the command, as with QEMU's -daemonize. A signal stops it; another leaves it. */
+static void wait_for_guests(struct recorder *recorder, const sigset_t *signals, bool interrupted)
+{
+	const struct timespec period = { .tv_nsec = GUESTS_POLL_MS * NS_PER_MS };
+	int ignored;
+
+	for (unsigned int round = 0; recorder_has_guests(recorder); round++) {
+		int signal;
+
+		if (round == 1 && interrupted)
+			clients_signal(SIGTERM);
+		else if (round == 1)
+			message("the command has ended, and its guest is recorded until that ends too");
+		signal = sigtimedwait(signals, NULL, &period);
+		reap(0, &ignored);
+		if (signal < 0 || signal == SIGCHLD)
+			continue;
+		if (interrupted)
+			return;
+		interrupted = true;
+		clients_signal(SIGTERM);
+	}
 }
 
 static int record_here(struct job *job)
@@ -130,6 +176,7 @@ static int record_here(struct job *job)
 		.mask = &before,
 	};
 	enum recorder_result result;
+	bool interrupted = false;
 	struct recorder *recorder;
 	int status;
 	pid_t pid;
@@ -144,8 +191,10 @@ static int record_here(struct job *job)
 	recorder = recorder_start(&job->trace.recorder);
 	if (!recorder)
 		return STATUS_ERROR;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	pid = client_start(&client);
-	status = pid < 0 ? STATUS_ERROR : wait_for_client(pid, &signals);
+	status = pid < 0 ? STATUS_ERROR : wait_for_client(pid, &signals, &interrupted);
+	wait_for_guests(recorder, &signals, interrupted);
 	result = recorder_finish(recorder, pid < 0 ? OUTCOME_ERROR : OUTCOME_COMMAND_ENDED);
 	job->recorded = result == RECORDER_WHOLE;
 	return result == RECORDER_FAILED ? STATUS_ERROR : status;

@@ -183,8 +183,10 @@ static void *record(void *argument)
 	failed |= CONTROL_CALL(recorder->control, PTV_SESSION_STATUS, &recorder->status);
 
 	/* After a failure, this is what lets a vCPU that waits for a drain go on. */
+	pthread_mutex_lock(&recorder->lock);
 	close(recorder->control);
 	recorder->control = -1;
+	pthread_mutex_unlock(&recorder->lock);
 
 	failed |= log_drain_close(&recorder->logs);
 	failed |= flow_drain_close(&recorder->flow);
@@ -255,6 +257,17 @@ int recorder_flush(struct recorder *recorder)
 	result = result ?: drain_log(recorder);
 	pthread_mutex_unlock(&recorder->lock);
 	return result;
+}
+
+bool recorder_has_guests(struct recorder *recorder)
+{
+	struct ptv_session_status status = {};
+
+	pthread_mutex_lock(&recorder->lock);
+	if (recorder->control >= 0)
+		CONTROL_CALL(recorder->control, PTV_SESSION_STATUS, &status);
+	pthread_mutex_unlock(&recorder->lock);
+	return status.vms;
 }
 
 const char *recorder_path(const struct recorder *recorder)

@@ -50,6 +50,9 @@ int recorder_add_symbols(const struct folder *folder, const struct recorder_opti
 /* Leads, in this process, to where the files are now. They move once, when the guest has run. */
 const char *recorder_path(const struct recorder *recorder);
 
+/* Whether one of its VMs still exists, and it can go on recording that. */
+bool recorder_has_guests(struct recorder *recorder);
+
 /* Writes out all flow so far. Not for a flight recorder. -1 after a message. */
 int recorder_flush(struct recorder *recorder);
 

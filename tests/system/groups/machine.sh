@@ -30,6 +30,8 @@ record() {
 	keep record ptvisor record -o record.rec -- sh -c "$client/fails-32.elf; exit 7"
 	keep record-two ptvisor record -o record-two.rec --flow --flow-buffer 64K -- \
 		sh -c "$client/branches-32.elf & $client/handover-32.elf; wait"
+	keep record-daemon ptvisor record -o record-daemon.rec -- \
+		sh -c "$client/naps-64.elf & sleep 1"
 	run beside handover-32 --flow &
 	keep record-nothing ptvisor record -o record-nothing.rec -- ls /dev/kvm /dev/pts/ptmx
 	wait
