@@ -163,6 +163,14 @@ static void finish(struct follower *follower, const uint64_t *end)
 	memmove(path->sites, path->sites + follower->foreign, path->count * sizeof(*path->sites));
 }
 
+/* With --flow-start. */
+static bool starts_late(const struct recording *recording)
+{
+	const json_t *config = json_object_get(recording->manifest, "flow_config");
+
+	return json_is_string(json_object_get(config, "start"));
+}
+
 /* The follower may be NULL. */
 static int64_t decode(const struct recording *recording, unsigned int stream,
 		      struct follower *follower)
@@ -173,7 +181,7 @@ static int64_t decode(const struct recording *recording, unsigned int stream,
 	int result = flow_source_open(&source, recording, stream);
 
 	if (!result) {
-		if (follower && source.start_offset)
+		if (follower && (source.start_offset || starts_late(recording)))
 			take_gap(follower);
 		result = flow_window_open(&window, &source, 0, PROGRESS_PRINTS_AFTER);
 		while (result >= 0 && (result = flow_window_next(&window, &step)) > 0)
