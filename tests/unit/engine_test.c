@@ -316,6 +316,15 @@ static void each_option_has_its_bit(void **state)
 	assert_int_equal(config_ctl(&config), 0x20010508cf8a);
 }
 
+/* The CPU leaves the PCID out by itself, but would compare the no-flush bit. */
+static void a_cr3_value_loses_its_no_flush_bit(void **state)
+{
+	(void)state;
+	config.filter = (struct ptv_flow_filter){ PTV_FILTER_CR3, .cr3 = 1ULL << 63 | 0x9800 };
+	start();
+	assert_int_equal(hard.regs.cr3_match, 0x9800);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -326,6 +335,7 @@ int main(void)
 		cmocka_unit_test(skid_past_the_overflow_page_is_a_gap),
 		cmocka_unit_test(a_flight_recorder_keeps_the_end),
 		cmocka_unit_test_setup(the_hosts_own_tracing_is_left_alone, set_up),
+		cmocka_unit_test_setup(a_cr3_value_loses_its_no_flush_bit, set_up),
 		cmocka_unit_test(options_are_refused_by_name),
 		cmocka_unit_test_setup(each_option_has_its_bit, set_up),
 	};

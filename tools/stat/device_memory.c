@@ -48,7 +48,7 @@ void device_memory_note(struct device_memory *memory, uint64_t address)
 	if (isset(page->touched, offset))
 		return;
 	setbit(page->touched, offset);
-	if (++page->addresses > MAX_REGISTERS_IN_PAGE)
+	if (++page->addresses == MEMORY_ADDRESSES)
 		add_range(memory,
 			  (struct address_range){ address - offset, address | (PAGE_BYTES - 1) });
 }

@@ -11,7 +11,7 @@
 
 #include "common/x86.h"
 
-#define MAX_REGISTERS_IN_PAGE 256
+#define MEMORY_ADDRESSES 256 /* so many in one page are no registers */
 #define DEVICE_MEMORIES 256
 #define WATCHED_PAGES 251 /* a prime, so that aligned buffers do not share their places */
 

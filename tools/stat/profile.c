@@ -33,8 +33,12 @@ struct profile *profile_new(struct log_reader *reader, const struct scope *scope
 	profile->tracker.reader = reader;
 	profile->scope = scope;
 	profile->first_time = UINT64_MAX;
-	for (enum table_id id = 0; id < TABLES; id++)
-		profile_table_init(&profile->tables[id], limits[id].rows, limits[id].cells);
+	for (enum table_id id = 0; id < TABLES; id++) {
+		if (profile_table_init(&profile->tables[id], limits[id].rows, limits[id].cells)) {
+			profile_free(profile);
+			return NULL;
+		}
+	}
 	return profile;
 }
 

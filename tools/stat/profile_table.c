@@ -6,23 +6,55 @@
 #include "stat/profile_table.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "common/set.h"
 
-static int compare_keys(const void *left, const void *right)
+#define SLOTS_PER_ROW 4
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+
+int profile_table_init(struct profile_table *table, size_t limit, size_t cells)
 {
-	const struct profile_key *a = left, *b = right;
-	int order = compare_numbers(a->place, b->place) ?: compare_numbers(a->reason, b->reason);
-
-	return order ?: cause_compare(&a->cause, &b->cause);
-}
-
-void profile_table_init(struct profile_table *table, size_t limit, size_t cells)
-{
-	*table = (struct profile_table){ .rows = SET_OF(struct profile_row, compare_keys),
+	/* A guest chooses the keys, and must not know which collide. It cannot know this address. */
+	*table = (struct profile_table){ .rows = calloc(limit, sizeof(*table->rows)),
+					 .slots = calloc(limit * SLOTS_PER_ROW,
+							 sizeof(*table->slots)),
+					 .seed = (uintptr_t)table,
 					 .limit = limit,
 					 .budget.spare = cells };
+	return table->rows && table->slots ? 0 : fail("out of memory");
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * GOLDEN_RATIO;
+	return hash ^ hash >> 32;
+}
+
+static bool is_same_key(const struct profile_key *a, const struct profile_key *b)
+{
+	return a->place == b->place && a->reason == b->reason &&
+	       !cause_compare(&a->cause, &b->cause);
+}
+
+/* The slot of the key's row, or the empty one where that belongs. */
+static uint32_t *slot_of(const struct profile_table *table, const struct profile_key *key)
+{
+	uint64_t hash = mix(mix(mix(table->seed, key->place), key->cause.number), key->reason);
+	size_t slots = table->limit * SLOTS_PER_ROW, at = hash % slots;
+
+	while (table->slots[at] && !is_same_key(&table->rows[table->slots[at] - 1].key, key))
+		at = (at + 1) % slots;
+	return &table->slots[at];
+}
+
+static void index_rows(struct profile_table *table)
+{
+	memset(table->slots, 0, table->limit * SLOTS_PER_ROW * sizeof(*table->slots));
+	for (size_t i = 0; i < table->count; i++)
+		*slot_of(table, &table->rows[i].key) = i + 1;
 }
 
 static size_t size_of(const struct profile_row *row)
@@ -41,15 +73,16 @@ static void clear_row(struct profile_table *table, struct profile_row *row)
 
 static void clear_rows(struct profile_table *table)
 {
-	for (size_t i = 0; i < table->rows.count; i++)
-		clear_row(table, table->rows.items[i]);
+	for (size_t i = 0; i < table->count; i++)
+		clear_row(table, &table->rows[i]);
 	tally_clear(&table->overflow, &table->budget);
 }
 
 void profile_table_free(struct profile_table *table)
 {
 	clear_rows(table);
-	set_free(&table->rows);
+	free(table->rows);
+	free(table->slots);
 }
 
 static struct weight weight_of(const struct profile_row *row)
@@ -65,39 +98,32 @@ static struct weight weight_of(const struct profile_row *row)
 
 static int most_exits_first(const void *left, const void *right)
 {
-	return compare_numbers(weight_of(right).count, weight_of(left).count);
+	const struct profile_row *a = left, *b = right;
+
+	return compare_numbers(b->weight.count, a->weight.count);
 }
 
 static int most_time_first(const void *left, const void *right)
 {
-	return compare_numbers(weight_of(right).time, weight_of(left).time);
+	const struct profile_row *a = left, *b = right;
+
+	return compare_numbers(b->weight.time, a->weight.time);
 }
 
-/* Sorts the list, and moves its first rows into the table until that has the size. */
-static int keep_first(struct profile_table *table, struct set *rows, set_order *order, size_t size)
+/* Sorts the rows from the table's count up to end, and takes them in until it has the size. */
+static void keep_first(struct profile_table *table, size_t end, set_order *order, size_t size)
 {
-	size_t taken = 0;
-
-	set_sort(rows, order);
-	for (; taken < rows->count && table->size < size; taken++) {
-		struct profile_row *row = rows->items[taken];
-
-		if (!set_add(&table->rows, row))
-			return -1;
-		table->size += size_of(row);
-	}
-	rows->items += taken;
-	rows->count -= taken;
-	return 0;
+	qsort(table->rows + table->count, end - table->count, sizeof(*table->rows), order);
+	while (table->count < end && table->size < size)
+		table->size += size_of(&table->rows[table->count++]);
 }
 
 static int drop_row(struct profile_table *table, struct profile_row *row)
 {
-	struct weight weight = weight_of(row);
 	int result = 0;
 
-	table->dropped.count = MAX(table->dropped.count, weight.count);
-	table->dropped.time = MAX(table->dropped.time, weight.time);
+	table->dropped.count = MAX(table->dropped.count, row->weight.count);
+	table->dropped.time = MAX(table->dropped.time, row->weight.time);
 	for (size_t i = 0; i < row->part_count; i++)
 		result |= tally_move(&table->overflow, &row->parts[i].tally, &table->budget);
 	free(row->parts);
@@ -107,17 +133,18 @@ static int drop_row(struct profile_table *table, struct profile_row *row)
 /* A quarter of the room goes to the rows with the most exits, and one to those with the most time. */
 static int drop_lighter_half(struct profile_table *table)
 {
-	struct set all = table->rows, rest = all;
-	int result;
+	size_t end = table->count;
+	int result = 0;
 
-	table->rows = SET_OF(struct profile_row, compare_keys);
-	table->size = 0;
+	for (size_t i = 0; i < end; i++)
+		table->rows[i].weight = weight_of(&table->rows[i]);
+	table->count = table->size = 0;
 	table->state = TABLE_SIFTED;
-	result = keep_first(table, &rest, most_exits_first, table->limit / 4) ?:
-			 keep_first(table, &rest, most_time_first, table->limit / 2);
-	for (size_t i = 0; i < rest.count; i++)
-		result |= drop_row(table, rest.items[i]);
-	set_free(&all);
+	keep_first(table, end, most_exits_first, table->limit / 4);
+	keep_first(table, end, most_time_first, table->limit / 2);
+	for (size_t i = table->count; i < end; i++)
+		result |= drop_row(table, &table->rows[i]);
+	index_rows(table);
 	return result;
 }
 
@@ -162,8 +189,8 @@ static struct tally *add_part(struct profile_table *table, struct profile_row *r
 struct tally *profile_table_tally(struct profile_table *table, const struct profile_key *key,
 				  const struct cause *cause)
 {
-	struct profile_row *row = set_find(&table->rows, key);
-	struct tally *tally = row ? find_part(row, cause) : NULL;
+	uint32_t *slot = slot_of(table, key);
+	struct tally *tally = *slot ? find_part(&table->rows[*slot - 1], cause) : NULL;
 
 	if (tally)
 		return tally;
@@ -172,19 +199,17 @@ struct tally *profile_table_tally(struct profile_table *table, const struct prof
 	} else if (table->size >= table->limit) {
 		if (drop_lighter_half(table))
 			return NULL;
-		row = set_find(&table->rows, key);
+		slot = slot_of(table, key);
 	}
-	if (row)
-		return add_part(table, row, cause);
-	if (table->state == TABLE_CLOSED)
+	if (!*slot && table->state == TABLE_CLOSED)
 		return &table->overflow;
-
-	row = set_add(&table->rows,
-		      &(struct profile_row){ .key = *key, .head_start = table->dropped });
-	if (!row)
-		return NULL;
-	table->size++;
-	return add_part(table, row, cause);
+	if (!*slot) {
+		table->rows[table->count] =
+			(struct profile_row){ .key = *key, .head_start = table->dropped };
+		*slot = ++table->count;
+		table->size++;
+	}
+	return add_part(table, &table->rows[*slot - 1], cause);
 }
 
 int profile_table_restart(struct profile_table *table)
@@ -195,8 +220,8 @@ int profile_table_restart(struct profile_table *table)
 		return -1;
 	clear_rows(table);
 	if (!sifted) {
-		set_free(&table->rows);
-		profile_table_init(table, table->limit, table->budget.spare);
+		table->count = table->size = 0;
+		index_rows(table);
 	}
 	table->budget.misplaced = 0;
 	table->state = TABLE_RECOUNTING;

@@ -7,7 +7,6 @@
 #ifndef TOOLS_STAT_PROFILE_TABLE_H
 #define TOOLS_STAT_PROFILE_TABLE_H
 
-#include "common/set.h"
 #include "log/cause.h"
 #include "stat/tally.h"
 
@@ -38,10 +37,14 @@ struct profile_row {
 	uint8_t part_count;
 	bool many; /* it had too many causes, and now has one part for all */
 	struct weight head_start; /* the most that it can have lost before it came */
+	struct weight weight; /* while rows are dropped */
 };
 
 struct profile_table {
-	struct set rows;
+	struct profile_row *rows;
+	size_t count;
+	uint32_t *slots; /* a hash table of the rows' numbers, from 1 */
+	uint64_t seed;
 	size_t limit, size; /* in rows, with one more for each part but a row's first */
 	struct tally overflow; /* of the keys that have no row */
 	struct cell_budget budget;
@@ -54,7 +57,8 @@ struct profile_table {
 	} state;
 };
 
-void profile_table_init(struct profile_table *table, size_t limit, size_t cells);
+/* It can be freed even if this fails, with -1 after a message. */
+int profile_table_init(struct profile_table *table, size_t limit, size_t cells);
 void profile_table_free(struct profile_table *table);
 
 /* Where to count an exit with this key, and this cause within it. NULL after a message. */

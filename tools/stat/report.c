@@ -183,8 +183,8 @@ static int build_section(const struct builder *builder, enum section_id id)
 
 	builder->report->rough |= table->budget.misplaced;
 	builder->report->overflowed |= table->overflow.count;
-	for (size_t i = 0; i < table->rows.count; i++) {
-		const struct profile_row *row = table->rows.items[i];
+	for (size_t i = 0; i < table->count; i++) {
+		const struct profile_row *row = &table->rows[i];
 
 		if (id == SECTION_LINES ? take_line(builder, row) : take_row(builder, id, row))
 			return -1;
@@ -224,7 +224,7 @@ static void count_vcpus(struct report *report, const struct profile *profile)
 int report_build(struct report *report, const struct profile *profile, const struct places *places)
 {
 	const struct builder builder = { report, profile, places };
-	const struct set *classes = &profile->tables[TABLE_CLASSES].rows;
+	const struct profile_table *classes = &profile->tables[TABLE_CLASSES];
 	const struct log_reader *reader = profile->reader;
 
 	*report = (struct report){
@@ -238,7 +238,7 @@ int report_build(struct report *report, const struct profile *profile, const str
 	};
 	count_vcpus(report, profile);
 	for (size_t i = 0; i < classes->count; i++) {
-		const struct profile_row *row = classes->items[i];
+		const struct profile_row *row = &classes->rows[i];
 
 		report->classes[row->key.place] = figures_of(&row->parts->tally);
 	}
