@@ -9,6 +9,7 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/unpack.h"
 #include "gdb/points.h"
 #include "gdb/port.h"
 #include "gdb/registers.h"
@@ -324,6 +325,7 @@ static int open_recording(struct live *live)
 struct machine_debugger *gdb_live_new(const struct run_options *options,
 				      const struct guest_memory *memory, struct recorder *recorder)
 {
+	const char *path = options->trace.recorder.symbols ?: options->image;
 	struct live *live = calloc(1, sizeof(*live));
 	int symbols;
 
@@ -343,7 +345,7 @@ struct machine_debugger *gdb_live_new(const struct run_options *options,
 	live->target.no_history = "the guest's flow is not being recorded; run it with --flow";
 	server_init(&live->server, &live->target, -1, -1, -1);
 
-	symbols = open(options->trace.recorder.symbols ?: options->image, O_RDONLY | O_CLOEXEC);
+	symbols = unpack(open(path, O_RDONLY | O_CLOEXEC), path, UNPACK_MAX_BYTES, NULL);
 	live->target.wide = registers_are_wide(symbols, true);
 	if (symbols >= 0)
 		close(symbols);

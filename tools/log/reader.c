@@ -1,30 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "log/reader.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <ptvisor/events.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "recording/destination.h"
 
 static int compare_vcpus(const void *left, const void *right)
 {
 	const struct log_vcpu *a = left, *b = right;
 
 	return compare_numbers(a->pid, b->pid) ?: compare_numbers(a->number, b->number);
-}
-
-/* A recorder locks its folder, so one that was killed is noticed too. */
-static bool is_being_written(const struct folder *folder)
-{
-	if (flock(folder->fd, LOCK_SH | LOCK_NB))
-		return errno == EWOULDBLOCK;
-	flock(folder->fd, LOCK_UN);
-	return false;
 }
 
 static int add_new_logs(struct log_reader *reader)
@@ -51,7 +41,7 @@ static int catch_up(struct log_reader *reader)
 {
 	struct recording *recording = &reader->recording;
 
-	if (!reader->growing || !is_being_written(&recording->folder)) {
+	if (!reader->growing || !folder_is_locked(&recording->folder)) {
 		struct recording ended;
 
 		reader->growing = false;
@@ -77,6 +67,8 @@ struct log_reader *log_reader_open(const char *path, bool follow)
 	}
 	reader->vcpus = SET_OF(struct log_vcpu, compare_vcpus);
 	reader->growing = follow;
+	if (follow)
+		destination_await(path);
 	if (folder_open(&reader->recording.folder, path) || catch_up(reader) ||
 	    origin_load(&reader->origin, &reader->recording.folder)) {
 		log_reader_close(reader);

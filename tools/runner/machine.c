@@ -10,6 +10,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "common/stop_signals.h"
 #include "runner/terminal.h"
 
 /* How long an unfinished line of output waits for more. */
@@ -182,8 +183,7 @@ static void take_signal(struct machine *machine, int signals)
 	struct signalfd_siginfo info;
 
 	if (read(signals, &info, sizeof(info)) == sizeof(info))
-		machine_stop(machine, OUTCOME_HUNG, "stopped by SIG%s",
-			     sigabbrev_np((int)info.ssi_signo));
+		machine_stop(machine, OUTCOME_HUNG, "%s", stop_reason((int)info.ssi_signo));
 }
 
 static void take_timer(struct machine *machine)
