@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# docs/building.md describes the targets.
+# docs/internals/building.md describes the targets.
 BUILD := build
 VERSION := $(shell sed -n 's/.* PTV_VERSION "\(.*\)"/\1/p' include/ptvisor/version.h)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# docs/benchmarks.md has the method.
+# docs/internals/benchmarks.md has the method.
 
 $(BUILD)/obj/tests/bench/%.o: TOOL_CFLAGS += -Itests
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The slow tests of flow, on Debian's kernel. docs/testing.md describes them.
+# The slow tests of flow, on Debian's kernel. docs/internals/testing.md describes them.
 
 FLOW_DIR := $(BUILD)/flow
 

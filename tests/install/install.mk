@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The checks of what is installed. docs/testing.md describes them.
+# The checks of what is installed. docs/internals/testing.md describes them.
 
 LIST_FLAGS := $(BUILD)/install/list_flags.so
 SUITE := bookworm

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# Real guests, most of them under QEMU. Each case takes minutes; docs/testing.md lists them.
+# Real guests, most under QEMU. Each case takes minutes; docs/internals/testing.md lists them.
 
 QEMU_DIR := $(BUILD)/qemu
 QEMU_CASES := firmware media gdb virtio smp memtest

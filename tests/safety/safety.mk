@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The host's survival, and the comparison with kvm_intel. docs/testing.md describes both.
+# The host's survival, and the comparison with kvm_intel. docs/internals/testing.md describes both.
 
 SAFETY_DIR := $(BUILD)/safety
 SAFETY_PROGRAMS := $(SAFETY_DIR)/survival $(SAFETY_DIR)/parity

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The tests that need the lab. tests/system/GROUP_test.c is a cmocka program, and the other sources
-# here are their shared helpers. docs/testing.md describes the groups.
+# here are their shared helpers. docs/internals/testing.md describes the groups.
 
 SYSTEM_DIR := $(BUILD)/system
 SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
