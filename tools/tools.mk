@@ -11,7 +11,7 @@ TOOL_LIBS += -lz -llzma -lzstd -liberty
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 TOOL_MAINS := $(wildcard tools/main/*.c)
-TOOL_SOURCES := $(filter-out $(TOOL_MAINS),$(wildcard tools/*/*.c))
+TOOL_SOURCES := $(filter-out $(TOOL_MAINS),$(wildcard tools/*/*.c tools/*/*/*.c))
 PROGRAMS := $(TOOL_MAINS:tools/main/%.c=$(BUILD)/bin/%)
 
 .PHONY: tools
@@ -30,8 +30,8 @@ $(BUILD)/obj/tools/%.o: tools/%.S
 	@mkdir -p $(@D)
 	$(CC) -c -o $@ $<
 
-$(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/tools/selftest/guest.o
-$(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o) $(BUILD)/obj/tools/selftest/guest.o
+$(BUILD)/obj/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/tools/cmd/selftest/guest.o
+$(BUILD)/san/tools.a: $(TOOL_SOURCES:%.c=$(BUILD)/san/%.o) $(BUILD)/obj/tools/cmd/selftest/guest.o
 $(BUILD)/%.a:
 	rm -f $@
 	$(AR) rcsP $@ $^
@@ -40,4 +40,4 @@ $(BUILD)/bin/%: $(BUILD)/obj/tools/main/%.o $(BUILD)/obj/tools.a
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
--include $(wildcard $(foreach depth,*/* */*/*,$(BUILD)/obj/$(depth).d $(BUILD)/san/$(depth).d))
+-include $(wildcard $(foreach depth,*/* */*/* */*/*/*,$(BUILD)/obj/$(depth).d $(BUILD)/san/$(depth).d))

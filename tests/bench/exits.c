@@ -12,7 +12,7 @@
 #include <x86intrin.h>
 
 #include "ptvisor/control.h"
-#include "recording/recorder.h"
+#include "recorder/recorder.h"
 #include "system/vm.h"
 
 #define EXITS 60000

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #include "common/message.h"
-#include "recording/symbols.h"
+#include "symbols/symbols.h"
 
 struct counts {
 	uint64_t instructions, calls;

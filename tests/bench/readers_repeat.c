@@ -10,7 +10,7 @@
 
 #include "common/macros.h"
 #include "common/message.h"
-#include "log/log_file.h"
+#include "events/log_file.h"
 
 #define UPTIME_NS (NS_PER_SECOND * 24 * 60 * 60)
 #define MAX_RECORDS 100000

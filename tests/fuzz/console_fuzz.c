@@ -2,7 +2,7 @@
 /* What a guest sends to the terminal, and what the lab's kernel and Bochs log. */
 #include "fuzz.h"
 #include "lab/klog.h"
-#include "runner/escapes.h"
+#include "machine/escapes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "recording/symbols_check.h"
+#include "symbols/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

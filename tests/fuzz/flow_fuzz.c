@@ -2,8 +2,8 @@
 /* Code records, and from the first PSB on, packets. */
 #include <string.h>
 
-#include "export/command.h"
-#include "flow/command.h"
+#include "cmd/export/command.h"
+#include "cmd/flow/command.h"
 #include "fuzz.h"
 
 #define PSB "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"

@@ -20,4 +20,4 @@ fuzz: $(FUZZ_NAMES:%=fuzz-%)
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(FUZZ_DIR)/%_fuzz tools guests | $(LAB_KERNEL)
 	tests/fuzz/run $(BUILD) $* $(FUZZ_SECONDS) $(LAB_KERNEL)/vmlinuz
 
--include $(wildcard $(FUZZ_DIR)/*/*.d $(FUZZ_DIR)/*/*/*.d)
+-include $(wildcard $(FUZZ_DIR)/*/*.d $(FUZZ_DIR)/*/*/*.d $(FUZZ_DIR)/*/*/*/*.d)

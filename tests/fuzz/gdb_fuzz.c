@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/gdb/command.h"
 #include "fuzz.h"
-#include "gdb/command.h"
 #include "gdb/packet.h"
 
 /* Few mutations keep a checksum right, so each line is also sent as a sound packet. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "boot/loader.h"
 #include "fuzz.h"
-#include "runner/loader.h"
 
 #define RAM_BYTES (20 * MIB)
 

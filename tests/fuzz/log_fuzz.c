@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An event log, through everything that reads one. A second CPU has its first half. */
-#include "export/command.h"
+#include "cmd/export/command.h"
+#include "cmd/kvmtrace_format/command.h"
+#include "cmd/log/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "fuzz.h"
-#include "log/command.h"
-#include "stat/command.h"
-#include "why/command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "flow/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "fuzz.h"
-#include "stat/command.h"
-#include "why/command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/quantity.h"
+#include "events/scope.h"
 #include "fuzz.h"
-#include "log/scope.h"
-#include "recording/place.h"
+#include "symbols/place.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

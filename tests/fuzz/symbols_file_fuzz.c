@@ -5,7 +5,7 @@
 
 #include "common/unpack.h"
 #include "fuzz.h"
-#include "recording/symbols_join.h"
+#include "symbols/join.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

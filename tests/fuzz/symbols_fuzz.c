@@ -2,8 +2,8 @@
 /* An ELF file with its debug information, or a map. */
 #include <sanitizer/lsan_interface.h>
 
+#include "cmd/log/command.h"
 #include "fuzz.h"
-#include "log/command.h"
 
 /*
  * On damaged DWARF, dwarf_getscopes() can fail after it has allocated its result, which it then

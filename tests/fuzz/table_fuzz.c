@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A format table, and the printing of a log through it. */
+#include "cmd/kvmtrace_format/command.h"
 #include "fuzz.h"
-#include "log/command.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

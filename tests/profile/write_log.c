@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "log/reader.h"
+#include "events/reader.h"
 
 #define REASONS 300
 #define EXIT_RECORDS 4

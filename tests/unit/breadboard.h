@@ -3,7 +3,7 @@
 #ifndef TESTS_UNIT_BREADBOARD_H
 #define TESTS_UNIT_BREADBOARD_H
 
-#include "runner/board.h"
+#include "board/board.h"
 #include "unit.h"
 
 /* Thursday, 29 February 2024, 23:59:58 UTC. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "flow/call_print.h"
+#include "cmd/flow/call_print.h"
 #include "flow/call_tree.h"
 #include "scratch.h"
 #include "seeded.h"

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "common/colour.h"
 #include "common/macros.h"
 #include "made_recording.h"
 #include "screen.h"
-#include "stat/command.h"
-#include "why/command.h"
 
 static void set_variable(const char *name, const char *value)
 {

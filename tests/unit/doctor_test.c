@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "doctor/diagnosis.h"
+#include "cmd/doctor/diagnosis.h"
 #include "scratch.h"
 
 static const struct facts ready_to_load = {

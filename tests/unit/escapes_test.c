@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/escapes.h"
+#include "machine/escapes.h"
 #include "seeded.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "export/command.h"
+#include "cmd/export/command.h"
 #include "made_recording.h"
 #include "pt_writer.h"
 #include "shell.h"

@@ -3,7 +3,7 @@
 #include <ptvisor/control.h>
 #include <stdlib.h>
 
-#include "flow/report.h"
+#include "cmd/flow/report.h"
 #include "pt_walk.h"
 #include "pt_writer.h"
 #include "scratch.h"

@@ -5,14 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flow/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/selftest/compare.h"
 #include "flow/pt_config.h"
 #include "log_writer.h"
 #include "pt_walk.h"
 #include "pt_writer.h"
 #include "scratch.h"
 #include "seeded.h"
-#include "selftest/compare.h"
 #include "shell.h"
 
 #define CODE(address, text) put_code(address, text, sizeof(text) - 1)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "gdb/port.h"
-#include "lab/channel.h"
+#include "lab/link/channel.h"
 #include "scratch.h"
 
 static uid_t owner, user;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The CPUID table that the runner gives a vCPU. */
-#include "runner/cpuid.h"
+#include "machine/cpuid.h"
 #include "seeded.h"
 #include "unit.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "ram.h"
-#include "recording/describe.h"
+#include "recorder/describe.h"
 #include "recording/final_state.h"
 #include "recording/layout.h"
 #include "recording/saved_memory.h"

@@ -11,13 +11,14 @@
 #include <unistd.h>
 
 #include "../guests/mix.h"
+#include "cmd/import/command.h"
+#include "cmd/import/writer.h"
+#include "cmd/kvmtrace_format/command.h"
+#include "cmd/log/command.h"
+#include "cmd/stat/command.h"
 #include "common/macros.h"
-#include "import/command.h"
-#include "import/writer.h"
-#include "log/command.h"
 #include "made_recording.h"
 #include "seeded.h"
-#include "stat/command.h"
 
 #define import(arguments) run_captured(cmd_import, "import " arguments)
 

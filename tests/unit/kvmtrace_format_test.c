@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "log/command.h"
-#include "log/table_file.h"
+#include "cmd/kvmtrace_format/command.h"
+#include "format/table_file.h"
 #include "log_writer.h"
 #include "screen.h"
 #include "seeded.h"

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "common/macros.h"
-#include "lab/file_server.h"
-#include "lab/write_back.h"
+#include "lab/files/file_server.h"
+#include "lab/files/write_back.h"
 #include "scratch.h"
 #include "seeded.h"
 

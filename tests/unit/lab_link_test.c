@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "lab/link.h"
+#include "lab/link/link.h"
 #include "scratch.h"
 #include "seeded.h"
 

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
-#include "runner/loader.h"
+#include "boot/loader.h"
 #include "scratch.h"
 #include "seeded.h"
 

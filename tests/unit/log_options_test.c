@@ -5,8 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "log/command.h"
-#include "log/reader.h"
+#include "cmd/kvmtrace/command.h"
+#include "cmd/log/command.h"
+#include "events/reader.h"
 #include "made_recording.h"
 
 #define log_of(arguments) run_captured(cmd_log, "log " arguments)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/named_files.h"
+#include "launch/named_files.h"
 #include "scratch.h"
 
 static bool has(const struct strings *list, const char *path)

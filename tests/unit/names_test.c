@@ -8,13 +8,13 @@
 #include "common/message.h"
 #include "common/utf8.h"
 #include "names/places.h"
-#include "recording/symbols_copy.h"
-#include "recording/symbols_debug.h"
-#include "recording/symbols_demangle.h"
-#include "recording/symbols_elf.h"
 #include "scratch.h"
 #include "seeded.h"
 #include "shell.h"
+#include "symbols/copy.h"
+#include "symbols/debug.h"
+#include "symbols/demangle.h"
+#include "symbols/elf.h"
 
 #define TEXT 0x100000
 #define STEP 0x10

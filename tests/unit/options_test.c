@@ -4,16 +4,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cmd/gdb/command.h"
+#include "cmd/import/command.h"
+#include "cmd/lab/command.h"
+#include "cmd/record/command.h"
+#include "cmd/run/command.h"
+#include "cmd/selftest/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "common/macros.h"
-#include "gdb/command.h"
-#include "import/command.h"
-#include "lab/lab.h"
-#include "record/command.h"
-#include "runner/run.h"
 #include "scratch.h"
-#include "selftest/command.h"
-#include "stat/command.h"
-#include "why/command.h"
 
 static const struct command {
 	const char *name;

@@ -2,10 +2,10 @@
 /* QEMU's command line, and what its monitor says. */
 #include <sys/wait.h>
 
+#include "cmd/record/command.h"
 #include "common/macros.h"
-#include "record/command.h"
-#include "record/qemu.h"
-#include "runner/monitor.h"
+#include "launch/qemu_flags.h"
+#include "launch/qemu_monitor.h"
 #include "scratch.h"
 
 #define RESUME "{\"timestamp\": {\"seconds\": 1}, \"event\": \"RESUME\"}\r\n"

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flow/command.h"
-#include "log/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/log/command.h"
 #include "log_writer.h"
 #include "pt_writer.h"
 #include "seeded.h"

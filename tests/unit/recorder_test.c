@@ -13,11 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "flow/command.h"
-#include "log/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/log/command.h"
 #include "log_writer.h"
 #include "pt_writer.h"
-#include "recording/recorder.h"
+#include "recorder/recorder.h"
 
 #define CPUS 3
 #define VCPU 5

@@ -5,11 +5,11 @@
  */
 #include <unistd.h>
 
-#include "export/command.h"
-#include "flow/command.h"
-#include "log/command.h"
+#include "cmd/export/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/log/command.h"
+#include "cmd/stat/command.h"
 #include "scratch.h"
-#include "stat/command.h"
 
 static void expect_output(int (*command)(int argc, char **argv), const char *line, const char *part)
 {

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/run/command.h"
+#include "cmd/run/options.h"
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
-#include "runner/options.h"
-#include "runner/run.h"
 #include "scratch.h"
 
 static void expect_refusal(const char *line, const char *words)

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "../guests/mix.h"
+#include "cmd/export/command.h"
+#include "cmd/log/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/stat/profile.h"
 #include "common/macros.h"
-#include "export/command.h"
-#include "log/command.h"
 #include "made_recording.h"
 #include "seeded.h"
-#include "stat/command.h"
-#include "stat/profile.h"
 
 #define stat_of(arguments) run_captured(cmd_stat, "stat " arguments)
 #define diff(arguments) run_captured(cmd_diff, "diff " arguments)

@@ -3,18 +3,18 @@
 #include <ptvisor/control.h>
 #include <stdlib.h>
 
+#include "cmd/export/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/log/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "common/macros.h"
 #include "common/x86.h"
-#include "export/command.h"
-#include "flow/command.h"
-#include "log/command.h"
 #include "made_recording.h"
-#include "recording/symbols.h"
 #include "scratch.h"
 #include "seeded.h"
 #include "shell.h"
-#include "stat/command.h"
-#include "why/command.h"
+#include "symbols/symbols.h"
 
 #define TEXT 0x100000
 #define FUNCTIONS 120

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "log/template.h"
+#include "format/template.h"
 #include "seeded.h"
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "recording/trace_flags.h"
+#include "recorder/trace_flags.h"
 #include "scratch.h"
 #include "seeded.h"
 

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "boot/image.h"
 #include "common/unpack.h"
-#include "recording/symbols.h"
-#include "recording/symbols_copy.h"
-#include "runner/image.h"
 #include "scratch.h"
 #include "seeded.h"
 #include "shell.h"
+#include "symbols/copy.h"
+#include "symbols/symbols.h"
 
 static const char *const packers[] = { "gzip", "xz", "zstd -q", "pzstd -q" };
 

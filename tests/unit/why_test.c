@@ -4,13 +4,13 @@
 #include <asm/vmx.h>
 #include <stdlib.h>
 
+#include "cmd/why/command.h"
 #include "common/macros.h"
 #include "common/reader_status.h"
 #include "made_recording.h"
 #include "ram.h"
 #include "seeded.h"
 #include "vmm/walk.h"
-#include "why/command.h"
 #include "why/inquiry.h"
 #include "why/loop.h"
 

@@ -3,9 +3,9 @@
 #ifndef TOOLS_FLOW_MARKS_H
 #define TOOLS_FLOW_MARKS_H
 
+#include "events/event_stream.h"
 #include "flow/source.h"
 #include "flow/step.h"
-#include "log/event_stream.h"
 
 struct flow_mark {
 	uint64_t offset; /* just behind the exit's packets */

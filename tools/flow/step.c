@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "common/colour.h"
-#include "log/exits.h"
+#include "events/exits.h"
 #include "names/cpu.h"
 
 struct flow_instruction flow_instruction_of(const struct pt_insn *insn)

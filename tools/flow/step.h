@@ -6,8 +6,8 @@
 #include <intel-pt.h>
 #include <stdio.h>
 
-#include "log/cause.h"
-#include "recording/symbols.h"
+#include "events/cause.h"
+#include "symbols/symbols.h"
 
 /* No code is at this address, which is not canonical. */
 #define UNKNOWN_ADDRESS (1ULL << 63)

@@ -26,7 +26,7 @@ struct live {
 	struct machine_debugger debugger; /* its fd is -1 before gdb comes and after it has gone */
 	struct target target;
 	struct guest_ram ram;
-	const struct run_options *options;
+	struct gdb_live_options options;
 	const struct guest_memory *memory;
 	const struct vm *vm; /* NULL before the first stop */
 	struct recorder *recorder;
@@ -264,8 +264,7 @@ static void serve_end(struct live *live, const struct machine *machine)
 /* Each of these returns 1 if the guest is to run, 0 if not, or -1 after a message. */
 static int attend_start(struct live *live, const struct vm *vm, int signals)
 {
-	const struct run_options *options = live->options;
-	int fd, result = gdb_port_accept(options->gdb_socket, options->gdb_port, signals, &fd);
+	int fd, result = gdb_port_accept(live->options.socket, live->options.port, signals, &fd);
 
 	if (result <= 0)
 		return result;
@@ -322,10 +321,10 @@ static int open_recording(struct live *live)
 	return 0;
 }
 
-struct machine_debugger *gdb_live_new(const struct run_options *options,
+struct machine_debugger *gdb_live_new(const struct gdb_live_options *options,
 				      const struct guest_memory *memory, struct recorder *recorder)
 {
-	const char *path = options->trace.recorder.symbols ?: options->image;
+	const char *path = options->program;
 	struct live *live = calloc(1, sizeof(*live));
 	int symbols;
 
@@ -335,7 +334,7 @@ struct machine_debugger *gdb_live_new(const struct run_options *options,
 	}
 	live->debugger = (struct machine_debugger){ .attend = attend, .fd = -1 };
 	live->ram.page = ram_page;
-	live->options = options;
+	live->options = *options;
 	live->memory = memory;
 	live->recorder = recorder;
 	live->recording.folder.fd = -1;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "lab/channel.h"
+#include "lab/link/channel.h"
 
 int gdb_port_open(unsigned int *port)
 {

@@ -16,8 +16,8 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/program_output.h"
 #include "lab/boot.h"
-#include "lab/output.h"
 
 #define OLD_BANNER "Emulator 2."
 #define FD_PATH "/proc/self/fd/%d"

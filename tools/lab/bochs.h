@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "lab/link.h"
+#include "lab/link/link.h"
 
 #define BOCHS_PROGRAM "/usr/bin/bochs-bin"
 #define BOCHS_BIOS "/usr/share/bochs/BIOS-bochs-latest"

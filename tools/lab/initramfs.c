@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "common/message.h"
-#include "lab/job.h"
-#include "lab/path.h"
-#include "lab/programs.h"
+#include "common/path.h"
+#include "lab/files/programs.h"
+#include "lab/link/job.h"
 #include "recording/folder.h"
 
 static void pad(FILE *file)

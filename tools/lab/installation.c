@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "lab/path.h"
+#include "common/path.h"
 
 int installation_find(struct installation *installation)
 {

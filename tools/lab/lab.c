@@ -11,12 +11,12 @@
 
 #include "common/macros.h"
 #include "common/message.h"
+#include "common/path.h"
 #include "lab/bochs.h"
 #include "lab/boot.h"
+#include "lab/files/programs.h"
 #include "lab/initramfs.h"
 #include "lab/pack.h"
-#include "lab/path.h"
-#include "lab/programs.h"
 #include "lab/relay.h"
 
 #define DEFAULT_KERNEL "6.1"

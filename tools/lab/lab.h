@@ -52,7 +52,4 @@ struct lab_options {
  */
 int lab_run(const struct lab_options *options, char *const argv[]);
 
-/* ptvisor lab */
-int cmd_lab(int argc, char **argv);
-
 #endif

@@ -9,8 +9,8 @@
 
 #include "common/in_lab.h"
 #include "common/message.h"
-#include "lab/job.h"
-#include "lab/programs.h"
+#include "lab/files/programs.h"
+#include "lab/link/job.h"
 
 #define for_each_name(name, list) for (const char *const *name = (list); name && *name; name++)
 

@@ -3,9 +3,9 @@
 #ifndef TOOLS_LAB_PACK_H
 #define TOOLS_LAB_PACK_H
 
+#include "lab/files/tree.h"
 #include "lab/lab.h"
 #include "lab/parts.h"
-#include "lab/tree.h"
 
 struct job {
 	const struct lab_options *options; /* with no field left to its default */

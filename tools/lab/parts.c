@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "lab/job.h"
-#include "lab/path.h"
+#include "common/path.h"
+#include "lab/link/job.h"
 #include "lab/script.h"
 
 #define INIT_PROGRAM "ptvisor-lab-init"

@@ -11,11 +11,11 @@
 #include "common/clock.h"
 #include "common/message.h"
 #include "common/progress.h"
-#include "lab/channel.h"
+#include "lab/files/write_back.h"
 #include "lab/klog.h"
-#include "lab/link.h"
+#include "lab/link/channel.h"
+#include "lab/link/link.h"
 #include "lab/signals.h"
-#include "lab/write_back.h"
 
 /* Nothing signals a request, and the lab spins until it has the answer. One seldom comes alone. */
 #define POLL_MIN_NS 20000

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "lab/bochs.h"
-#include "lab/file_server.h"
+#include "lab/files/file_server.h"
 
 struct relay_options {
 	uint64_t deadline_ms;

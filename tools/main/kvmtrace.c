@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "log/command.h"
+#include "cmd/kvmtrace/command.h"
 
 int main(int argc, char **argv)
 {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "common/message.h"
-#include "lab/init.h"
-#include "lab/job.h"
+#include "lab/init/init.h"
+#include "lab/link/job.h"
 
 int main(void)
 {

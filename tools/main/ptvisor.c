@@ -4,20 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cmd/doctor/command.h"
+#include "cmd/export/command.h"
+#include "cmd/flow/command.h"
+#include "cmd/gdb/command.h"
+#include "cmd/import/command.h"
+#include "cmd/lab/command.h"
+#include "cmd/log/command.h"
+#include "cmd/record/command.h"
+#include "cmd/run/command.h"
+#include "cmd/selftest/command.h"
+#include "cmd/stat/command.h"
+#include "cmd/why/command.h"
 #include "common/message.h"
 #include "common/reader_status.h"
-#include "doctor/command.h"
-#include "export/command.h"
-#include "flow/command.h"
-#include "gdb/command.h"
-#include "import/command.h"
-#include "lab/lab.h"
-#include "log/command.h"
-#include "record/command.h"
-#include "runner/run.h"
-#include "selftest/command.h"
-#include "stat/command.h"
-#include "why/command.h"
 
 struct command {
 	const char *name;

@@ -7,7 +7,7 @@
 
 #include "common/message.h"
 #include "common/unpack.h"
-#include "recording/symbols_elf.h"
+#include "symbols/elf.h"
 
 #define DEBUG_PREFIX ".debug_"
 

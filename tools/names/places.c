@@ -10,7 +10,7 @@
 
 #include "common/message.h"
 #include "common/utf8.h"
-#include "recording/symbols_elf.h"
+#include "symbols/elf.h"
 
 /* It leaves a label room for an offset or a source line. */
 #define NAME_MAX_BYTES 160

@@ -7,7 +7,7 @@
 
 #include "names/debug_sections.h"
 #include "names/label.h"
-#include "recording/symbols.h"
+#include "symbols/symbols.h"
 
 struct places {
 	struct symbols symbols;

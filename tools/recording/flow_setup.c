@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/json_text.h"
-#include "recording/describe.h"
 #include "recording/manifest.h"
 
 const char *flow_unit_name(enum ptv_flow_unit unit)

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "recording/manifest.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "common/json_text.h"
 #include "common/macros.h"
 #include "common/message.h"
 #include "recording/layout.h"
-#include "recording/place.h"
 
 #define MANIFEST_MAX_BYTES (4 * MIB)
 
@@ -113,5 +114,18 @@ int manifest_store(const struct folder *folder, const json_t *manifest)
 
 bool manifest_hex(const json_t *string, uint64_t *value)
 {
-	return json_is_string(string) && place_is_address(json_string_value(string), value);
+	return json_is_string(string) && text_is_address(json_string_value(string), value);
+}
+
+json_t *describe_hex(uint64_t value)
+{
+	return json_sprintf("0x%" PRIx64, value);
+}
+
+json_t *describe_append(json_t *array, json_t *item)
+{
+	if (!json_array_append_new(array, item))
+		return array;
+	json_decref(array);
+	return NULL;
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* manifest.json as a file. describe.h makes its contents; docs/recording.md lists the keys. */
+/* manifest.json as a file. docs/recording.md lists the keys. */
 #ifndef TOOLS_RECORDING_MANIFEST_H
 #define TOOLS_RECORDING_MANIFEST_H
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "recording/folder.h"
 
@@ -22,5 +23,11 @@ int manifest_store(const struct folder *folder, const json_t *manifest);
 
 /* A register's value as the manifest writes it, such as "0x1f". False if it is something else. */
 bool manifest_hex(const json_t *string, uint64_t *value);
+
+/* A 64-bit value as a string, because most JSON readers round integers above 2^53. */
+json_t *describe_hex(uint64_t value);
+
+/* Drops the whole array if the item is missing, so that the failure reaches the caller. */
+json_t *describe_append(json_t *array, json_t *item);
 
 #endif

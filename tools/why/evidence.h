@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "log/reader.h"
+#include "events/reader.h"
 #include "recording/saved_memory.h"
 #include "why/cpu.h"
 #include "why/history.h"

@@ -3,7 +3,7 @@
 #ifndef TOOLS_WHY_HISTORY_H
 #define TOOLS_WHY_HISTORY_H
 
-#include "log/log_file.h"
+#include "events/log_file.h"
 #include "why/fault.h"
 
 #define CHAIN_MAX 8

@@ -3,7 +3,7 @@
 #ifndef TOOLS_WHY_IMAGE_H
 #define TOOLS_WHY_IMAGE_H
 
-#include "recording/symbols.h"
+#include "symbols/symbols.h"
 #include "why/cpu.h"
 
 /*

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "board/board.h"
+
+#include <sys/param.h>
+
+/* Guests write here to pass time, so it is not worth a word as an unknown port. */
+#define PORT_POST_CODE 0x80
+
+static const struct bus_device post_code = { .register_bytes = 1 };
+
+void board_init(struct board *board, const struct board_outputs *outputs, time_t date)
+{
+	*board = (struct board){ .outputs = outputs, .ports.board = board, .mmio.board = board };
+	serial_attach(board);
+	pic_attach(board);
+	ioapic_attach(board);
+	pit_attach(board);
+	rtc_attach(board, date);
+	power_attach(board);
+	bus_claim(&board->ports, PORT_POST_CODE, 1, &post_code);
+}
+
+void board_set_irq(struct board *board, enum isa_irq irq, bool level)
+{
+	pic_set_line(&board->pic, irq, level);
+	ioapic_set_pin(board, irq == IRQ_PIT ? IOAPIC_PIN_PIT : irq, level);
+}
+
+void board_advance(struct board *board, uint64_t now)
+{
+	board->now = now;
+	pit_advance(board);
+	rtc_advance(board);
+}
+
+uint64_t board_deadline(const struct board *board)
+{
+	return MIN(board->pit.deadline, board->rtc.deadline);
+}
+
+uint64_t ticks_in(uint64_t ns, uint32_t hz)
+{
+	return ns / NS_PER_SECOND * hz + ns % NS_PER_SECOND * hz / NS_PER_SECOND;
+}
+
+uint64_t time_of(uint64_t ticks, uint32_t hz)
+{
+	return ticks / hz * NS_PER_SECOND + howmany(ticks % hz * NS_PER_SECOND, hz);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The guest's devices and their wiring: plain state, with no thread, clock or file of its own. */
+#ifndef TOOLS_BOARD_BOARD_H
+#define TOOLS_BOARD_BOARD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "board/bus.h"
+#include "board/ioapic.h"
+#include "board/pic.h"
+#include "board/pit.h"
+#include "board/power.h"
+#include "board/rtc.h"
+#include "board/serial.h"
+#include "common/macros.h"
+
+#define BOARD_NEVER UINT64_MAX
+
+enum isa_irq {
+	IRQ_PIT = 0,
+	IRQ_CASCADE = 2,
+	IRQ_SERIAL = 4,
+	IRQ_RTC = 8,
+	IRQ_ACPI = 9,
+};
+
+/* Every other ISA line has the I/O APIC pin of its own number. */
+#define IOAPIC_PIN_PIT 2
+
+/* What leaves the board. */
+struct board_outputs {
+	void (*transmit)(struct board *board, uint8_t byte);
+	void (*send_msi)(struct board *board, struct msi msi);
+	/* The answers of ioapic_level_route() have changed. */
+	void (*reroute)(struct board *board);
+};
+
+struct board {
+	const struct board_outputs *outputs;
+	uint64_t now; /* nanoseconds since power-on */
+	struct bus ports;
+	struct bus mmio;
+	struct ioapic ioapic;
+	struct pic pic;
+	struct pit pit;
+	struct power power;
+	struct rtc rtc;
+	struct serial serial;
+};
+
+/* Leaves the devices as a PC's firmware would, with the clock at the given date. */
+void board_init(struct board *board, const struct board_outputs *outputs, time_t date);
+
+void board_set_irq(struct board *board, enum isa_irq irq, bool level);
+
+/* Moves time forward, and raises the interrupts that have come due. */
+void board_advance(struct board *board, uint64_t now);
+
+/* When board_advance() next has work to do, or BOARD_NEVER. */
+uint64_t board_deadline(const struct board *board);
+
+/* The whole ticks of a clock in a time, and the least time that holds so many ticks. */
+uint64_t ticks_in(uint64_t ns, uint32_t hz);
+uint64_t time_of(uint64_t ticks, uint32_t hz);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "boot/memory.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "common/message.h"
+
+int memory_create(struct guest_memory *memory, uint64_t size)
+{
+	memory->size = size;
+	memory->bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (memory->bytes == MAP_FAILED)
+		return fail("cannot get %llu MiB for the guest: %m", size / MIB);
+	return 0;
+}
+
+void memory_destroy(struct guest_memory *memory)
+{
+	munmap(memory->bytes, memory->size);
+}
+
+uint64_t memory_low_end(const struct guest_memory *memory)
+{
+	return MIN(memory->size, LOW_MEMORY_LIMIT);
+}
+
+void memory_banks(const struct guest_memory *memory, struct ram_range banks[MEMORY_BANKS])
+{
+	uint64_t low = memory_low_end(memory);
+
+	banks[0] = (struct ram_range){ 0, low, memory->bytes };
+	banks[1] = (struct ram_range){ HIGH_MEMORY_BASE, memory->size - low, memory->bytes + low };
+}
+
+uint8_t *memory_at(const struct guest_memory *memory, uint64_t address)
+{
+	uint64_t low = memory_low_end(memory);
+
+	if (address < low)
+		return memory->bytes + address;
+	if (address - HIGH_MEMORY_BASE < memory->size - low)
+		return memory->bytes + low + (address - HIGH_MEMORY_BASE);
+	return NULL;
+}
+
+unsigned int memory_map(const struct guest_memory *memory,
+			struct memory_region regions[MEMORY_MAX_REGIONS])
+{
+	uint64_t low_end = memory_low_end(memory);
+	unsigned int count = 0;
+
+	regions[count++] = (struct memory_region){ 0, BASE_MEMORY_END, REGION_RAM };
+	regions[count++] =
+		(struct memory_region){ BASE_MEMORY_END, EXTENDED_MEMORY_BASE - BASE_MEMORY_END,
+					REGION_RESERVED };
+	regions[count++] = (struct memory_region){ EXTENDED_MEMORY_BASE,
+						   low_end - EXTENDED_MEMORY_BASE, REGION_RAM };
+	if (memory->size > low_end)
+		regions[count++] = (struct memory_region){ HIGH_MEMORY_BASE, memory->size - low_end,
+							   REGION_RAM };
+	return count;
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* ptvisor gdb: a recording as the target, on standard input and output. */
+#include "cmd/gdb/command.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "common/json_text.h"
+#include "common/message.h"
+#include "common/options.h"
+#include "common/reader_status.h"
+#include "gdb/registers.h"
+#include "gdb/server.h"
+#include "names/label.h"
+#include "recording/layout.h"
+#include "recording/saved_memory.h"
+#include "symbols/symbols.h"
+
+static const char help[] =
+	"Usage: ptvisor gdb REC\n"
+	"Speaks gdb's remote protocol on standard input and output. gdb sees the guest as it was at\n"
+	"the end of the recording, and can step backwards through its flow.\n"
+	"\n"
+	"Exit status: 0, or 2 if the recording cannot be served.\n"
+	"\n"
+	"Example:\n"
+	"  gdb ptvisor.rec/symbols.elf -ex 'target remote | ptvisor gdb ptvisor.rec' \\\n"
+	"      -ex 'record btrace pt' -ex 'record function-call-history' -ex reverse-stepi\n";
+
+static int read_vcpus(struct target *target, const json_t *manifest)
+{
+	const json_t *states = json_object_get(manifest, "final_state");
+	const char *path = target->recording->folder.path;
+
+	if (!json_array_size(states))
+		return fail(
+			"%s holds no registers, which gdb needs; another client's guest leaves them only at a triple fault",
+			path);
+	if (json_array_size(states) > TARGET_MAX_VCPUS)
+		return fail("%s has more than %u vCPUs", path, TARGET_MAX_VCPUS);
+	target->vcpu_count = json_array_size(states);
+	for (unsigned int i = 0; i < target->vcpu_count; i++)
+		if (final_state_parse(json_array_get(states, i), &target->vcpus[i]))
+			return -1;
+	return 0;
+}
+
+static bool is_of_a_clients_crash(const json_t *manifest)
+{
+	return json_member_is(manifest, "final_moment", "first-triple-fault");
+}
+
+static const char *why_no_history(const struct recording *recording)
+{
+	const struct file_numbers *traces = &recording->traces;
+	static struct label no_flow;
+
+	if (!traces->count) {
+		no_flow =
+			label("the recording holds no flow; %s", recording_flow_advice(recording));
+		return no_flow.text;
+	}
+	if (traces->numbers[traces->count - 1] >= VM_NUMBER_STEP)
+		return "the recording does not say which of its VMs crashed; 'ptvisor flow' reads each";
+	return NULL;
+}
+
+static struct stop last_stop(const struct target *target, const json_t *manifest)
+{
+	const json_t *machine = json_object_get(manifest, "final_machine");
+	json_int_t last = json_integer_value(json_object_get(machine, "ended_by"));
+	struct stop stop = { .signal = STOP_ENDED };
+
+	if (json_member_is(manifest, "outcome", "crashed") || is_of_a_clients_crash(manifest))
+		stop.signal = STOP_CRASHED;
+	else if (json_member_is(manifest, "outcome", "error"))
+		stop.signal = STOP_FAILED;
+	for (unsigned int i = 0; i < target->vcpu_count; i++)
+		if (target->vcpus[i].vcpu == last)
+			stop.vcpu = i;
+	return stop;
+}
+
+/* gdb reads the symbols by itself, but it shows this message. */
+static void tell_of_wrong_symbols(const struct folder *folder)
+{
+	struct symbols symbols;
+
+	symbols_of_recording(&symbols, folder);
+	symbols_free(&symbols);
+}
+
+static int describe_target(struct target *target)
+{
+	const struct folder *folder = &target->recording->folder;
+	const json_t *manifest = target->recording->manifest;
+	int symbols;
+
+	if (read_vcpus(target, manifest))
+		return -1;
+	target->stop = last_stop(target, manifest);
+	target->no_history = why_no_history(target->recording);
+
+	tell_of_wrong_symbols(folder);
+	symbols = folder_has(folder, SYMBOLS_FILE) ? folder_read(folder, SYMBOLS_FILE) : -1;
+	target->wide = registers_are_wide(symbols, target->vcpus[0].sregs.efer & EFER_LMA);
+	if (symbols >= 0)
+		close(symbols);
+	return 0;
+}
+
+static void serve(struct target *target)
+{
+	struct server server;
+
+	if (isatty(STDIN_FILENO))
+		message("waiting for gdb's packets; in gdb, give 'target remote | ptvisor gdb REC'");
+	signal(SIGPIPE, SIG_IGN);
+	server_init(&server, target, STDIN_FILENO, STDOUT_FILENO, -1);
+	/* Where no memory was saved, the code that ran is all that there is to read. */
+	for (unsigned int i = 0; i < target->vcpu_count && !target->no_history; i++)
+		history_load(&server.threads[i].history);
+	while (server_serve(&server).kind == ORDER_RESUME)
+		server_report(&server, "The recording ends here.");
+	server_free(&server);
+}
+
+static int serve_recording(const struct recording *recording)
+{
+	struct saved_memory memory;
+	struct target target = { .recording = recording, .ram = &memory.ram };
+	int result;
+
+	if (describe_target(&target))
+		return -1;
+	result = saved_memory_open(&memory, &recording->folder);
+	if (!result)
+		serve(&target);
+	saved_memory_close(&memory);
+	return result;
+}
+
+int cmd_gdb(int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
+	struct recording recording;
+	int option, result;
+
+	optind = 0;
+	option = option_next(argc, argv, "h", options);
+	if (option != -1)
+		return option == 'h' ? print_help(help) : READ_FAILED;
+	if (optind + 1 != argc) {
+		message("gdb takes one recording; 'ptvisor gdb --help' has an example");
+		return STATUS_ERROR;
+	}
+	if (recording_open(&recording, argv[optind]))
+		return STATUS_ERROR;
+	result = serve_recording(&recording);
+	recording_close(&recording);
+	return result ? STATUS_ERROR : STATUS_OK;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/log/command.h"
+
+#include <fnmatch.h>
+#include <ptvisor/events.h>
+#include <string.h>
+
+#include "common/macros.h"
+#include "common/message.h"
+#include "common/options.h"
+#include "events/scope.h"
+#include "format/printer.h"
+#include "format/table_builtin.h"
+
+static const struct known_event {
+	uint32_t id;
+	const char *name;
+} known_events[] = {
+#define KNOWN_EVENT(id, name, detail) { (id), #name },
+	PTV_EVENTS(KNOWN_EVENT)
+#undef KNOWN_EVENT
+};
+
+#define KNOWN_EVENTS ARRAY_SIZE(known_events)
+
+struct log_options {
+	struct scope scope;
+	uint32_t events[KNOWN_EVENTS];
+	size_t event_count; /* 0 for all */
+	bool names;
+	bool follow;
+	bool help;
+};
+
+static const char help[] =
+	"Usage: ptvisor log [OPTION]... REC\n"
+	"Prints the events of a recording in time order: the time in ns, the time since the\n"
+	"line before, the event, and its details.\n"
+	"\n"
+	"  -n, --names       name exit reasons, functions, source lines, ports and registers\n"
+	"  -f, --follow      go on printing until the recording ends\n"
+	"  -e, --event LIST  only these events, such as VMEXIT,HLT or 'MSR_*'\n" SCOPE_HELP "\n"
+	"Exit status: 0, or 1 if records were lost or the log is cut short, or 2 on an error.\n"
+	"\n"
+	"Examples:\n"
+	"  ptvisor run -o boot.rec kernel.elf\n"
+	"  ptvisor log --names --event 'VMEXIT,IO_*' --to 5ms boot.rec\n"
+	"  ptvisor log --follow --vcpu 1 boot.rec\n";
+
+static bool is_listed(const struct log_options *options, uint32_t event)
+{
+	for (size_t i = 0; i < options->event_count; i++)
+		if (options->events[i] == event)
+			return true;
+	return false;
+}
+
+static int add_events(struct log_options *options, const char *pattern)
+{
+	bool found = false;
+
+	for (const struct known_event *event = known_events; event < known_events + KNOWN_EVENTS;
+	     event++) {
+		if (fnmatch(pattern, event->name, FNM_CASEFOLD))
+			continue;
+		found = true;
+		if (!is_listed(options, event->id))
+			options->events[options->event_count++] = event->id;
+	}
+	return found ? 0 :
+		       fail("no event is named '%s'; 'kvmtrace_format --print-table' lists them",
+			    pattern);
+}
+
+static int take_option(struct log_options *options, int option)
+{
+	switch (option) {
+	case 'e':
+		for (char *rest = optarg; rest;)
+			if (add_events(options, strsep(&rest, ",")))
+				return -1;
+		return 0;
+	case 'f':
+		options->follow = true;
+		return 0;
+	case 'n':
+		options->names = true;
+		return 0;
+	case 'h':
+		options->help = true;
+		return 0;
+	default:
+		return scope_take_option(&options->scope, option);
+	}
+}
+
+static int parse_options(struct log_options *options, int argc, char **argv)
+{
+	static const struct option names[] = {
+		{ "event", required_argument, NULL, 'e' },
+		{ "follow", no_argument, NULL, 'f' },
+		{ "names", no_argument, NULL, 'n' },
+		{ "help", no_argument, NULL, 'h' },
+		SCOPE_OPTIONS,
+		{},
+	};
+	int option;
+
+	while ((option = option_next(argc, argv, "e:fnh", names)) != -1)
+		if (take_option(options, option))
+			return -1;
+	if (!options->help && argc - optind != 1)
+		return fail("log takes one recording; 'ptvisor log --help' has an example");
+	return 0;
+}
+
+static void print_all(struct printer *printer, struct log_reader *reader,
+		      const struct log_options *options)
+{
+	const struct log_event *event;
+	bool any_in_scope = false;
+
+	if (!options->follow)
+		event_stream_show_progress(&reader->stream, PROGRESS_PRINTS_MEANWHILE);
+	do {
+		while ((event = log_reader_next(reader))) {
+			const struct log_record *record = &event->record;
+
+			if (!scope_has(&options->scope, reader, record->pid, record->vcpu,
+				       record->time))
+				continue;
+			any_in_scope = true;
+			if ((!options->event_count || is_listed(options, record->event)) &&
+			    !printer_add(printer, record))
+				return;
+		}
+	} while (printer_flush(printer) && log_reader_wait(reader));
+	if (!any_in_scope)
+		scope_explain_nothing(&options->scope);
+}
+
+static enum reader_status print_log(struct log_reader *reader, const struct log_options *options)
+{
+	struct namer namer = { .vendor = reader->origin.vendor };
+	struct format_table table = {};
+	struct printer printer = {};
+	const struct print_options printing = { .table = &table,
+						.inherit_time = true,
+						.namer = options->names ? &namer : NULL,
+						.out = stdout };
+	bool failed = table_load_builtin(&table) || printer_open(&printer, &printing);
+
+	if (options->names)
+		places_open(&namer.places, &reader->recording.folder);
+	if (!failed)
+		print_all(&printer, reader, options);
+	places_close(&namer.places);
+	printer_close(&printer);
+	table_free(&table);
+	return failed ? READ_FAILED : READ_WHOLE;
+}
+
+int cmd_log(int argc, char **argv)
+{
+	struct log_options options = {};
+	struct log_reader *reader;
+	enum reader_status status;
+
+	if (parse_options(&options, argc, argv))
+		return READ_FAILED;
+	if (options.help)
+		return print_help(help);
+	reader = log_reader_open(argv[optind], options.follow);
+	if (!reader)
+		return READ_FAILED;
+	status = print_log(reader, &options);
+	return reader_finish(worse(status, log_reader_close(reader)));
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Checks what the user gave, picks the place to run it, and tells how it ended. */
+#include "cmd/run/command.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <ptvisor/control.h>
+#include <unistd.h>
+
+#include "cmd/run/options.h"
+#include "cmd/run/qemu.h"
+#include "cmd/run/relaunch.h"
+#include "common/macros.h"
+#include "common/message.h"
+#include "common/stop_signals.h"
+#include "gdb/live.h"
+#include "gdb/port.h"
+#include "lab/lab.h"
+#include "launch/venue.h"
+#include "machine/machine.h"
+#include "machine/snapshot.h"
+#include "why/explain.h"
+
+#define KVM_DEVICE "/dev/kvm"
+
+struct guest {
+	struct run_options options;
+	enum medium medium; /* unless it is MEDIUM_NONE, QEMU runs the guest */
+	struct guest_memory memory;
+	struct boot_entry entry;
+	bool recorded;
+};
+
+static const enum exit_status outcome_statuses[] = {
+	[OUTCOME_POWERED_OFF] = STATUS_OK,	  [OUTCOME_FAILED] = STATUS_GUEST_FAILED,
+	[OUTCOME_CRASHED] = STATUS_GUEST_CRASHED, [OUTCOME_HUNG] = STATUS_GUEST_HUNG,
+	[OUTCOME_ERROR] = STATUS_ERROR,
+};
+
+static int load_files(struct guest *guest, struct boot_request *request)
+{
+	const struct run_options *options = &guest->options;
+
+	if (image_open(&request->kernel, options->image))
+		return -1;
+	guest->options.image_fd = fcntl(request->kernel.fd, F_DUPFD_CLOEXEC, 0);
+	guest->medium = is_kernel(&request->kernel) ? MEDIUM_NONE : medium_of(&request->kernel);
+	if (guest->medium)
+		return qemu_check(options, &request->kernel, guest->medium);
+
+	if (options->initrd && image_open_verbatim(&request->initrd, options->initrd))
+		return -1;
+	for (unsigned int i = 0; i < options->module_count; i++) {
+		request->modules[i].args = options->modules[i].args;
+		if (image_open_verbatim(&request->modules[request->module_count++].image,
+					options->modules[i].path))
+			return -1;
+	}
+	return load_guest(&guest->memory, request, &guest->entry);
+}
+
+static int load(struct guest *guest)
+{
+	struct run_options *options = &guest->options;
+	struct boot_request request = { .append = options->append, .cpus = options->cpus };
+	int result = load_files(guest, &request);
+
+	if (!result && !options->trace.recorder.symbols && image_is_elf(&request.kernel))
+		options->trace.recorder.symbols = options->image;
+	for (unsigned int i = 0; i < request.module_count; i++)
+		image_close(&request.modules[i].image);
+	image_close(&request.initrd);
+	image_close(&request.kernel);
+	return result ?: trace_flags_resolve(&options->trace);
+}
+
+static void report_unclaimed(const struct board *board)
+{
+	const struct bus *ports = &board->ports, *mmio = &board->mmio;
+
+	if (ports->unclaimed && mmio->unclaimed)
+		message("accesses with no device: %" PRIu64 " to ports, first %#" PRIx64
+			"; %" PRIu64 " to memory, first %#" PRIx64,
+			ports->unclaimed, ports->first_unclaimed, mmio->unclaimed,
+			mmio->first_unclaimed);
+	else if (ports->unclaimed)
+		message("accesses with no device: %" PRIu64 " to ports, first %#" PRIx64,
+			ports->unclaimed, ports->first_unclaimed);
+	else if (mmio->unclaimed)
+		message("accesses with no device: %" PRIu64 " to memory, first %#" PRIx64,
+			mmio->unclaimed, mmio->first_unclaimed);
+}
+
+/* Keeps every vCPU's last state, and says how the run ended. */
+static int conclude(const struct machine *machine, struct recorder *recorder)
+{
+	bool ended_itself =
+		machine->outcome == OUTCOME_POWERED_OFF || machine->outcome == OUTCOME_FAILED;
+	char place[64] = "";
+	int result = 0;
+
+	for (unsigned int i = 0; i < machine->vm->cpu_count && !result; i++) {
+		struct kvm_sregs sregs;
+		struct kvm_regs regs;
+
+		result = vm_cpu_state(&machine->vm->cpus[i], &regs, &sregs);
+		if (!result && recorder)
+			recorder_final_state(recorder, i, &regs, &sregs);
+		if (!result && !ended_itself && i == machine->last_vcpu)
+			snprintf(place, sizeof(place), " (vCPU %u, RIP 0x%llx)", i, regs.rip);
+	}
+	report_unclaimed(&machine->board);
+	message("%s%s", machine->reason, place);
+	return result;
+}
+
+static int save_memory(const struct guest_memory *memory, struct recorder *recorder)
+{
+	struct ram_range banks[MEMORY_BANKS];
+
+	memory_banks(memory, banks);
+	return recorder_final_memory(recorder, banks, MEMORY_BANKS);
+}
+
+static const char *device_path(const struct run_options *options)
+{
+	return options->kvm ? KVM_DEVICE : PTV_VM_DEVICE;
+}
+
+static int create_vm(struct vm *vm, const struct guest *guest)
+{
+	const char *path = device_path(&guest->options);
+	int device = open(path, O_RDWR | O_CLOEXEC);
+	int result;
+
+	if (device < 0)
+		return fail("cannot open %s: %m", path);
+	result = vm_create(vm, device, &guest->memory, guest->options.cpus, &guest->entry);
+	close(device);
+	return result;
+}
+
+static enum guest_outcome run_vm(const struct guest *guest, struct recorder *recorder,
+				 const sigset_t *stop_signals)
+{
+	const struct run_options *options = &guest->options;
+	struct machine_options machine_options = {
+		.timeout_ns = options->timeout_ms ? options->timeout_ms * NS_PER_MS : BOARD_NEVER,
+		.filter_escapes = options->filter_escapes,
+	};
+	struct machine machine;
+	struct vm vm;
+
+	if (create_vm(&vm, guest))
+		return OUTCOME_ERROR;
+	if (options->gdb) {
+		const struct gdb_live_options live = {
+			.socket = options->gdb_socket,
+			.port = options->gdb_port,
+			.program = options->trace.recorder.symbols ?: options->image,
+		};
+
+		machine_options.debugger = gdb_live_new(&live, &guest->memory, recorder);
+		if (!machine_options.debugger) {
+			vm_destroy(&vm);
+			return OUTCOME_ERROR;
+		}
+	}
+	machine_run(&machine, &vm, &machine_options, stop_signals);
+	if (options->gdb)
+		gdb_live_finish(machine_options.debugger, outcome_statuses[machine.outcome]);
+	if (conclude(&machine, recorder))
+		machine.outcome = OUTCOME_ERROR;
+	else if (recorder && machine.outcome >= OUTCOME_CRASHED)
+		recorder_note(recorder, "final_machine", machine_snapshot(&machine));
+	vm_destroy(&vm);
+	return machine.outcome;
+}
+
+static enum exit_status run_here(struct guest *guest)
+{
+	enum recorder_result result = RECORDER_NO_GUEST;
+	struct recorder *recorder = NULL;
+	enum guest_outcome outcome;
+	sigset_t stop_signals;
+
+	block_stop_signals(&stop_signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	if (!guest->options.kvm) {
+		guest->options.trace.recorder.catch_crash = guest->medium;
+		guest->options.trace.recorder.stop_signal = SIGNAL_RECORDER_FAILED;
+		recorder = recorder_start(&guest->options.trace.recorder);
+		if (!recorder)
+			return STATUS_ERROR;
+	}
+	outcome = guest->medium ? qemu_run(&guest->options, guest->medium, &stop_signals) :
+				  run_vm(guest, recorder, &stop_signals);
+	if (recorder && !guest->medium && outcome != OUTCOME_POWERED_OFF &&
+	    outcome != OUTCOME_FAILED && save_memory(&guest->memory, recorder))
+		outcome = OUTCOME_ERROR;
+	if (recorder)
+		result = recorder_finish(recorder, outcome);
+	guest->recorded = result == RECORDER_WHOLE;
+	return result == RECORDER_FAILED ? STATUS_ERROR : outcome_statuses[outcome];
+}
+
+static int run_loaded(struct guest *guest)
+{
+	const struct run_options *options = &guest->options;
+	enum venue venue = VENUE_LAB;
+	const char *obstacle = NULL;
+
+	if (!options->kvm || options->native || lab_inside())
+		venue = venue_choose(device_path(options), options->native, &obstacle);
+	else if (!options->quiet)
+		message("running on kvm_intel in the lab, an emulated Intel machine");
+
+	if (venue == VENUE_LAB)
+		return relaunch_in_lab(options, guest->medium, obstacle, &guest->recorded);
+	return venue == VENUE_HERE ? run_here(guest) : STATUS_ERROR;
+}
+
+int cmd_run(int argc, char **argv)
+{
+	struct guest guest = {};
+	struct run_options *options = &guest.options;
+	int status = STATUS_ERROR;
+
+	if (run_options_parse(options, argc, argv))
+		return STATUS_ERROR;
+	if (options->help)
+		return STATUS_OK;
+	if (options->gdb)
+		options->gdb_socket = gdb_port_open(&options->gdb_port);
+	if (options->gdb_socket < 0 || memory_create(&guest.memory, options->memory))
+		return STATUS_ERROR;
+	if (!load(&guest))
+		status = run_loaded(&guest);
+	memory_destroy(&guest.memory);
+	if (guest.recorded && !options->quiet && status >= STATUS_ERROR)
+		why_explain(options->trace.recorder.folder, NULL, WHY_FINDINGS, stderr);
+	if (guest.recorded && !options->quiet)
+		point_to_recording(&options->trace.recorder);
+	return status;
+}

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/run/qemu.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "common/path.h"
+#include "common/stop_signals.h"
+#include "launch/client.h"
+#include "launch/qemu_flags.h"
+#include "launch/qemu_monitor.h"
+#include "machine/console.h"
+
+/* Offsets in a qcow2 header, which is big-endian. */
+#define QCOW_VERSION 4
+#define QCOW_BACKING_NAME_BYTES 16
+#define QCOW_INCOMPATIBLE_LOW 76
+#define QCOW_EXTERNAL_DATA 4
+
+/* The first four are watched. QEMU inherits the rest. */
+enum channel {
+	CHANNEL_OUTPUT,
+	CHANNEL_MONITOR,
+	CHANNEL_SIGNALS,
+	CHANNEL_TIMER,
+	WATCHED_CHANNELS,
+	CHANNEL_QEMU_OUTPUT = WATCHED_CHANNELS,
+	CHANNEL_QEMU_MONITOR,
+	CHANNEL_IMAGE,
+	CHANNELS,
+};
+
+struct qemu {
+	const struct run_options *options;
+	pid_t pid;
+	int channels[CHANNELS]; /* -1 when closed */
+	struct monitor monitor;
+	struct console console;
+
+	/* Once ptvisor has told QEMU to end. */
+	bool stopping;
+	enum guest_outcome outcome;
+	char reason[128];
+};
+
+/* A snapshot keeps the guest's writes out of the file. */
+static const char *const drives[] = {
+	[MEDIUM_CD] = "format=raw,media=cdrom",
+	[MEDIUM_DISK] = "format=raw,snapshot=on",
+	[MEDIUM_QCOW] = "format=qcow2,snapshot=on",
+	[MEDIUM_FLOPPY] = "format=raw,snapshot=on,if=floppy",
+};
+
+static bool qcow_names_other_files(const struct image *image)
+{
+	if (!image_holds(image, QCOW_INCOMPATIBLE_LOW, sizeof(uint32_t)))
+		return false;
+	return image_word(image, QCOW_BACKING_NAME_BYTES) ||
+	       (be32toh(image_word(image, QCOW_VERSION)) >= 3 &&
+		(be32toh(image_word(image, QCOW_INCOMPATIBLE_LOW)) & QCOW_EXTERNAL_DATA));
+}
+
+int qemu_check(const struct run_options *options, const struct image *image, enum medium medium)
+{
+	char program[PATH_MAX];
+
+	if (options->initrd || options->append || options->module_count)
+		return fail(
+			"%s boots through firmware, which takes no --initrd, --append or --module",
+			image->path);
+	if (options->gdb)
+		return fail(
+			"%s runs in QEMU, which --gdb cannot stop; in gdb, use 'target remote | ptvisor record -- " QEMU_PROGRAM
+			" " QEMU_FLAGS " -S -gdb stdio ...'",
+			image->path);
+	if (medium == MEDIUM_QCOW && qcow_names_other_files(image))
+		return fail(
+			"%s would show the guest another file that it names; flatten it with 'qemu-img convert'",
+			image->path);
+	if (!path_search(program, getenv("PATH") ?: "", QEMU_PROGRAM))
+		return fail("%s needs firmware, and " QEMU_PROGRAM
+			    " is not on PATH; install qemu-system-x86",
+			    image->path);
+	return 0;
+}
+
+static void close_channel(struct qemu *qemu, enum channel channel)
+{
+	if (qemu->channels[channel] >= 0)
+		close(qemu->channels[channel]);
+	qemu->channels[channel] = -1;
+}
+
+static int open_channels(struct qemu *qemu, const sigset_t *stop_signals)
+{
+	int *channels = qemu->channels;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -1;
+	channels[CHANNEL_OUTPUT] = ends[0];
+	channels[CHANNEL_QEMU_OUTPUT] = ends[1];
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		return -1;
+	channels[CHANNEL_MONITOR] = ends[0];
+	channels[CHANNEL_QEMU_MONITOR] = ends[1];
+	channels[CHANNEL_SIGNALS] = signalfd(-1, stop_signals, SFD_CLOEXEC);
+	channels[CHANNEL_TIMER] = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	channels[CHANNEL_IMAGE] = dup(qemu->options->image_fd);
+
+	for (enum channel channel = 0; channel < CHANNELS; channel++)
+		if (channels[channel] < 0)
+			return -1;
+	return fcntl(ends[0], F_SETFD, FD_CLOEXEC) ||
+	       send(ends[0], MONITOR_START, strlen(MONITOR_START), 0) < 0;
+}
+
+/* The image goes by its descriptor, so that QEMU reads no option or protocol in its name. */
+static int start(struct qemu *qemu, enum medium medium)
+{
+	char cpus[16], memory[32], monitor[64], drive[128];
+	/* clang-format off */
+	char *const argv[] = {
+		QEMU_PROGRAM, "-no-user-config", "-nodefaults", "-S",
+		"-accel", QEMU_ACCELERATOR, "-M", QEMU_MACHINE,
+		/* QEMU offers only a PT like Ice Lake's, and would warn that ours is not. */
+		"-cpu", "host,kvm=off,intel-pt=off",
+		"-smp", cpus, "-m", memory, "-drive", drive,
+		/* Without graphics the firmware shows its screen on the serial port. */
+		"-M", "graphics=off", "-display", "none", "-vga", "std", "-serial", "stdio",
+		"-no-reboot", "-boot", "reboot-timeout=0",
+		"-device", "isa-debug-exit,iobase=0xf4,iosize=4",
+		"-chardev", monitor, "-mon", "monitor,mode=control",
+		NULL,
+	};
+	/* clang-format on */
+	sigset_t none;
+	const struct client client = {
+		.argv = argv,
+		.on_ptvisor = !qemu->options->kvm,
+		.dependent = true,
+		.output = qemu->channels[CHANNEL_QEMU_OUTPUT],
+		.mask = &none,
+	};
+
+	sigemptyset(&none);
+	snprintf(cpus, sizeof(cpus), "%u", qemu->options->cpus);
+	snprintf(memory, sizeof(memory), "%" PRIu64 "B", qemu->options->memory);
+	snprintf(monitor, sizeof(monitor), "socket,id=monitor,fd=%d",
+		 qemu->channels[CHANNEL_QEMU_MONITOR]);
+	snprintf(drive, sizeof(drive), "file=/proc/self/fd/%d,%s", qemu->channels[CHANNEL_IMAGE],
+		 drives[medium]);
+	qemu->pid = client_start(&client);
+	for (enum channel channel = WATCHED_CHANNELS; channel < CHANNELS; channel++)
+		close_channel(qemu, channel);
+	return qemu->pid < 0 ? -1 : 0;
+}
+
+/* The first reason is the one that counts. */
+static __attribute__((format(printf, 3, 4))) void
+stop(struct qemu *qemu, enum guest_outcome outcome, const char *format, ...)
+{
+	va_list args;
+
+	if (qemu->stopping)
+		return;
+	va_start(args, format);
+	vsnprintf(qemu->reason, sizeof(qemu->reason), format, args);
+	va_end(args);
+	qemu->stopping = true;
+	qemu->outcome = outcome;
+	send(qemu->channels[CHANNEL_MONITOR], MONITOR_QUIT, strlen(MONITOR_QUIT), MSG_NOSIGNAL);
+}
+
+static void take_output(struct qemu *qemu, const char *bytes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		console_put(&qemu->console, bytes[i]);
+	if (!console_flush())
+		stop(qemu, OUTCOME_ERROR, "cannot write the guest's output: %m");
+}
+
+static void take_replies(struct qemu *qemu, const char *bytes, size_t count)
+{
+	uint64_t ms = qemu->options->timeout_ms;
+	const struct itimerspec timeout = {
+		.it_value = { (time_t)(ms / MS_PER_SECOND),
+			      (long)(ms % MS_PER_SECOND) * NS_PER_MS },
+	};
+	bool had_started = qemu->monitor.started;
+
+	monitor_take(&qemu->monitor, bytes, count);
+	if (qemu->monitor.started && !had_started)
+		timerfd_settime(qemu->channels[CHANNEL_TIMER], 0, &timeout, NULL);
+	if (qemu->monitor.stuck)
+		stop(qemu, OUTCOME_ERROR, "QEMU cannot go on with the guest");
+}
+
+/* A second signal is for a QEMU that does not listen. */
+static void take_signal(struct qemu *qemu, const struct signalfd_siginfo *info)
+{
+	if (qemu->stopping)
+		kill(qemu->pid, SIGKILL);
+	stop(qemu, OUTCOME_HUNG, "%s", stop_reason((int)info->ssi_signo));
+}
+
+static void take(struct qemu *qemu, enum channel channel)
+{
+	union {
+		char bytes[4096];
+		struct signalfd_siginfo signal;
+	} data;
+	ssize_t count = read(qemu->channels[channel], &data, sizeof(data));
+
+	if (count <= 0)
+		close_channel(qemu, channel);
+	else if (channel == CHANNEL_OUTPUT)
+		take_output(qemu, data.bytes, count);
+	else if (channel == CHANNEL_MONITOR)
+		take_replies(qemu, data.bytes, count);
+	else if (channel == CHANNEL_SIGNALS)
+		take_signal(qemu, &data.signal);
+	else
+		stop(qemu, OUTCOME_HUNG, "timed out after %g s",
+		     (double)qemu->options->timeout_ms / MS_PER_SECOND);
+}
+
+static enum guest_outcome watch(struct qemu *qemu)
+{
+	int status = 0;
+
+	while (qemu->channels[CHANNEL_OUTPUT] >= 0 || qemu->channels[CHANNEL_MONITOR] >= 0) {
+		struct pollfd waits[WATCHED_CHANNELS];
+
+		for (enum channel i = 0; i < WATCHED_CHANNELS; i++)
+			waits[i] = (struct pollfd){ .fd = qemu->channels[i], .events = POLLIN };
+		poll(waits, WATCHED_CHANNELS, -1);
+		for (enum channel i = 0; i < WATCHED_CHANNELS; i++)
+			if (waits[i].revents)
+				take(qemu, i);
+	}
+	waitpid(qemu->pid, &status, 0);
+
+	console_finish(&qemu->console);
+	if (!qemu->stopping)
+		return monitor_conclude(&qemu->monitor, status);
+	message("%s", qemu->reason);
+	return qemu->outcome;
+}
+
+enum guest_outcome qemu_run(const struct run_options *options, enum medium medium,
+			    const sigset_t *stop_signals)
+{
+	struct qemu qemu = {
+		.options = options,
+		.channels = { [0 ... CHANNELS - 1] = -1 },
+		.console.filtered = options->filter_escapes,
+	};
+	enum guest_outcome outcome = OUTCOME_ERROR;
+
+	if (open_channels(&qemu, stop_signals))
+		message("cannot start QEMU: %m");
+	else if (!start(&qemu, medium))
+		outcome = watch(&qemu);
+	for (enum channel channel = 0; channel < CHANNELS; channel++)
+		close_channel(&qemu, channel);
+	return outcome;
+}

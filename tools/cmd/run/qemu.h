@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Boots what needs firmware: QEMU is then the machine, and its monitor tells how the run ended. */
+#ifndef TOOLS_CMD_RUN_QEMU_H
+#define TOOLS_CMD_RUN_QEMU_H
+
+#include <signal.h>
+
+#include "boot/loader.h"
+#include "cmd/run/options.h"
+
+#define QEMU_PROGRAM "qemu-system-x86_64"
+
+/* Whether the options suit the medium, and QEMU is there. -1 after a message. */
+int qemu_check(const struct run_options *options, const struct image *image, enum medium medium);
+
+/* Runs the guest to its end, and says what that was. The caller has blocked the stop signals. */
+enum guest_outcome qemu_run(const struct run_options *options, enum medium medium,
+			    const sigset_t *stop_signals);
+
+#endif

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/stat/command.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "cmd/stat/print.h"
+#include "common/message.h"
+#include "common/options.h"
+#include "common/quantity.h"
+
+#define DEFAULT_TOP 10
+#define POLLS_PER_VIEW (1000 / READER_POLL_MS)
+
+#define CLEAR_SCREEN "\033[H\033[J"
+
+struct stat_options {
+	struct scope scope;
+	unsigned int top;
+	bool json;
+	bool live;
+	bool help;
+};
+
+#define SHARED_HELP                                                                                \
+	"  --json            print one JSON object, with every row\n"                              \
+	"  --top N           so many rows of each table (default 10; 0 for all)\n" SCOPE_HELP "\n" \
+	"Exit status: 0, or 1 if records were lost or a log is cut short, or 2 on an error.\n"     \
+	"\n"                                                                                       \
+	"Example:\n"
+
+static const char stat_help[] =
+	"Usage: ptvisor stat [OPTION]... REC\n"
+	"Shows what a recording's exits cost: by reason, by port, register, leaf and vector,\n"
+	"and by guest function and source line.\n"
+	"\n"
+	"  --live            print again each second until the recording ends\n" SHARED_HELP
+	"  ptvisor run -o boot.rec kernel.elf\n"
+	"  ptvisor stat boot.rec\n";
+
+static const char diff_help[] =
+	"Usage: ptvisor diff [OPTION]... BEFORE AFTER\n"
+	"Compares the exits of two recordings, the largest change of time first.\n"
+	"\n" SHARED_HELP "  ptvisor diff old.rec new.rec\n";
+
+static int take_option(struct stat_options *options, int option)
+{
+	switch (option) {
+	case 'j':
+		options->json = true;
+		return 0;
+	case 'l':
+		options->live = true;
+		return 0;
+	case 't':
+		return parse_count("--top", optarg, 0, UINT_MAX, &options->top);
+	case 'h':
+		options->help = true;
+		return 0;
+	default:
+		return scope_take_option(&options->scope, option);
+	}
+}
+
+static int parse_options(struct stat_options *options, int argc, char **argv, int recordings)
+{
+	static const struct option names[] = {
+		{ "live", no_argument, NULL, 'l' }, /* first, for diff to leave out */
+		{ "json", no_argument, NULL, 'j' },
+		{ "top", required_argument, NULL, 't' },
+		{ "help", no_argument, NULL, 'h' },
+		SCOPE_OPTIONS,
+		{},
+	};
+	int option;
+
+	*options = (struct stat_options){ .top = DEFAULT_TOP };
+	while ((option = option_next(argc, argv, "h", names + (recordings > 1))) != -1)
+		if (take_option(options, option))
+			return -1;
+	if (!options->help && argc - optind != recordings)
+		return fail("%s takes %s; 'ptvisor %s --help' has an example", argv[0],
+			    recordings > 1 ? "two recordings" : "one recording", argv[0]);
+	return 0;
+}
+
+static void print_report(const struct report *report, const struct stat_options *options)
+{
+	if (!options->json) {
+		report_print_text(report, &(struct print_style){ options->top, stdout });
+		return;
+	}
+	report_print_json(report, stdout);
+	putchar('\n');
+}
+
+/* Returns the text, for free(), or NULL after a message. */
+static char *render(const struct report *report, unsigned int top, unsigned int *lines)
+{
+	char *text;
+	size_t size;
+	FILE *page = open_memstream(&text, &size);
+
+	if (!page) {
+		message("out of memory");
+		return NULL;
+	}
+	report_print_text(report, &(struct print_style){ top, page });
+	fclose(page);
+	*lines = 0;
+	for (size_t i = 0; i < size; i++)
+		*lines += text[i] == '\n';
+	return text;
+}
+
+/* The tables shrink to fit, and the rest is cut, so that the top of the report stays in view. */
+static int draw_screen(const struct report *report, unsigned int top, const struct winsize *window)
+{
+	unsigned int rows = MIN(top ?: UINT_MAX, window->ws_row), lines;
+	char *text, *line;
+
+	while ((text = render(report, rows, &lines)) && lines >= window->ws_row && --rows)
+		free(text);
+	if (!text)
+		return -1;
+	fputs(CLEAR_SCREEN, stdout);
+	line = text;
+	for (unsigned int row = 1; row < window->ws_row && *line; row++) {
+		int length = strcspn(line, "\n");
+
+		printf("%.*s\n", MIN(length, window->ws_col), line);
+		line += length + 1;
+	}
+	free(text);
+	return 0;
+}
+
+static bool has_screen(const struct stat_options *options, struct winsize *window)
+{
+	return options->live && !options->json && !ioctl(STDOUT_FILENO, TIOCGWINSZ, window) &&
+	       window->ws_row;
+}
+
+static int show_so_far(const struct profile *profile, const struct places *places,
+		       const struct stat_options *options)
+{
+	struct winsize window;
+	struct report report;
+	int result = report_build(&report, profile, places);
+
+	if (!result && has_screen(options, &window)) {
+		result = draw_screen(&report, options->top, &window);
+	} else if (!result) {
+		print_report(&report, options);
+		fputs(options->json ? "" : "\n", stdout);
+	}
+	report_free(&report);
+	return result || fflush(stdout) ? -1 : 0;
+}
+
+static int read_to_end(struct profile *profile, const struct stat_options *options,
+		       struct report *report)
+{
+	struct log_reader *reader = profile->reader;
+	struct places places;
+	int result;
+
+	places_open(&places, &reader->recording.folder);
+	if (!reader->growing)
+		event_stream_show_progress(&reader->stream, PROGRESS_PRINTS_AFTER);
+	result = profile_read(profile);
+	for (unsigned int polls = 0; !result && log_reader_wait(reader); polls++) {
+		result = profile_read(profile);
+		if (!result && reader->growing && polls % POLLS_PER_VIEW == 0)
+			result = show_so_far(profile, &places, options);
+	}
+	if (!result)
+		result = profile_finish(profile) ?: report_build(report, profile, &places);
+	places_close(&places);
+	return result;
+}
+
+/* The report must be zeroed before, and freed in any case. */
+static enum reader_status make_report(struct report *report, const char *path,
+				      const struct stat_options *options)
+{
+	struct log_reader *reader = log_reader_open(path, options->live);
+	struct profile *profile = reader ? profile_new(reader, &options->scope) : NULL;
+	enum reader_status status = READ_FAILED;
+
+	if (profile) {
+		if (!read_to_end(profile, options, report))
+			status = exit_tracker_status(&profile->tracker);
+		if (status != READ_FAILED && !report->vcpus)
+			scope_explain_nothing(&options->scope);
+		profile_free(profile);
+	}
+	if (reader)
+		status = worse(status, log_reader_close(reader));
+
+	/* Damage within a log is known only now. */
+	report->cut_short |= status == READ_WITH_HOLES && !report->lost_records;
+	return status;
+}
+
+int cmd_stat(int argc, char **argv)
+{
+	struct stat_options options;
+	struct report report = {};
+	enum reader_status status;
+	struct winsize window;
+
+	if (parse_options(&options, argc, argv, 1))
+		return READ_FAILED;
+	if (options.help)
+		return print_help(stat_help);
+	status = make_report(&report, argv[optind], &options);
+	if (status != READ_FAILED) {
+		if (has_screen(&options, &window))
+			fputs(CLEAR_SCREEN, stdout);
+		print_report(&report, &options);
+	}
+	report_free(&report);
+	return reader_finish(status);
+}
+
+static int print_diff(const struct report *before, const struct report *after,
+		      const struct stat_options *options)
+{
+	if (options->json)
+		return diff_print_json(before, after, stdout);
+	return diff_print_text(before, after, &(struct print_style){ options->top, stdout });
+}
+
+int cmd_diff(int argc, char **argv)
+{
+	struct report before = {}, after = {};
+	struct stat_options options;
+	enum reader_status status;
+
+	if (parse_options(&options, argc, argv, 2))
+		return READ_FAILED;
+	if (options.help)
+		return print_help(diff_help);
+	status = make_report(&before, argv[optind], &options);
+	if (status != READ_FAILED)
+		status = worse(status, make_report(&after, argv[optind + 1], &options));
+	if (status != READ_FAILED && print_diff(&before, &after, &options))
+		status = READ_FAILED;
+	report_free(&before);
+	report_free(&after);
+	return reader_finish(status);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Counts a recording's exits. A guest can make up any number of addresses and leaves, so every
+ * table has a limit, and the memory is bounded whatever the log holds.
+ */
+#ifndef TOOLS_CMD_STAT_PROFILE_H
+#define TOOLS_CMD_STAT_PROFILE_H
+
+#include "cmd/stat/device_memory.h"
+#include "cmd/stat/profile_table.h"
+#include "events/exits.h"
+#include "events/scope.h"
+
+enum table_id {
+	TABLE_CLASSES, /* by place, an enum exit_class */
+	TABLE_REASONS, /* this and the next three hold only EXIT_COST */
+	TABLE_CAUSES,
+	TABLE_SITES, /* by reason and place, the linear address, and within that by cause */
+	TABLE_VCPUS, /* by place, the index of the vCPU */
+	TABLE_HOST_INTERRUPTS,
+	TABLE_INJECTED, /* interrupts that the guest was given, which have no time */
+	TABLES,
+};
+
+struct profile {
+	struct log_reader *reader;
+	const struct scope *scope;
+	struct profile_table tables[TABLES];
+	uint64_t guest_time;
+	uint64_t first_time;
+	uint64_t last_time;
+	bool has_vcpu[READER_MAX_VCPUS];
+	struct exit_tracker tracker;
+	struct device_memory memory; /* in a key, its first address stands for all */
+	bool recounting;
+};
+
+/* The reader and the scope must outlive it. NULL after a message. */
+struct profile *profile_new(struct log_reader *reader, const struct scope *scope);
+void profile_free(struct profile *profile);
+
+/* Counts what the reader has now, and its last exits too if no more can come. -1 after a message. */
+int profile_read(struct profile *profile);
+
+/*
+ * After the last event. If a table overflowed or a device's memory was found, the figures are exact
+ * only once this has read the log again. -1 after a message.
+ */
+int profile_finish(struct profile *profile);
+
+#endif

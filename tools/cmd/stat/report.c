@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/stat/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/message.h"
+#include "names/devices.h"
+
+static const struct {
+	const char *key;
+	const char *heading;
+	enum table_id table;
+} sections[SECTIONS] = {
+	[SECTION_REASONS] = { "reasons", "exit reason", TABLE_REASONS },
+	[SECTION_CAUSES] = { "causes", "cause", TABLE_CAUSES },
+	[SECTION_FUNCTIONS] = { "functions", "guest function", TABLE_SITES },
+	[SECTION_LINES] = { "lines", "place", TABLE_SITES },
+	[SECTION_VCPUS] = { "vcpus", "vCPU", TABLE_VCPUS },
+	[SECTION_HOST_INTERRUPTS] = { "host_vectors", "host interrupt", TABLE_HOST_INTERRUPTS },
+	[SECTION_INJECTED] = { "injected_vectors", "interrupt given to the guest", TABLE_INJECTED },
+};
+
+struct builder {
+	struct report *report;
+	const struct profile *profile;
+	const struct places *places;
+};
+
+const char *section_key(enum section_id id)
+{
+	return sections[id].key;
+}
+
+const char *section_heading(enum section_id id)
+{
+	return sections[id].heading;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct report_row *a = left, *b = right;
+	int order = strcmp(a->name, b->name) ?: strcmp(a->function, b->function);
+
+	return order ?: strcmp(a->cause, b->cause);
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+	const struct report_row *a = left, *b = right;
+	int order = compare_numbers(b->figures.total, a->figures.total);
+
+	order = order ?: compare_numbers(b->figures.count, a->figures.count);
+	return order ?: compare_names(a, b);
+}
+
+static struct figures figures_of(const struct tally *tally)
+{
+	return (struct figures){ .count = tally->count,
+				 .timed = tally->timed,
+				 .total = tally->total,
+				 .min = tally->min,
+				 .median = tally_percentile(tally, 50),
+				 .p99 = tally_percentile(tally, 99),
+				 .max = tally->max };
+}
+
+/* One allocation holds a row's three texts. NULL after a message. */
+static struct report_row *add_row(struct set *section, struct report_row row)
+{
+	struct report_row *added;
+	char *texts;
+
+	if (asprintf(&texts, "%s%c%s%c%s", row.name, 0, row.function, 0, row.cause) < 0) {
+		message("out of memory");
+		return NULL;
+	}
+	row.name = texts;
+	row.function = row.name + strlen(row.name) + 1;
+	row.cause = row.function + strlen(row.function) + 1;
+	added = set_add(section, &row);
+	if (!added)
+		free(texts);
+	return added;
+}
+
+static int merge_row(struct set *section, const struct report_row *names, const struct tally *tally)
+{
+	struct report_row *row = set_find(section, names) ?: add_row(section, *names);
+
+	return row ? tally_merge(&row->tally, tally) : -1;
+}
+
+static struct label vcpu_label(const struct builder *builder, unsigned int index)
+{
+	const struct log_vcpu *vcpu = builder->profile->reader->vcpus.items[index];
+
+	if (builder->report->pids > 1)
+		return label("%u of pid %u", vcpu->number, vcpu->pid);
+	return label("%u", vcpu->number);
+}
+
+static struct label cause_name(const struct builder *builder, uint32_t reason,
+			       const struct cause *cause)
+{
+	const struct address_range *memory =
+		cause->kind == CAUSE_MMIO ?
+			device_memory_find(&builder->profile->memory, cause->number) :
+			NULL;
+
+	if (!memory)
+		return exit_label(builder->report->origin.vendor, reason, cause);
+	return label("MMIO 0x%" PRIx64 "-0x%" PRIx64 " %s: %s", memory->first, memory->last,
+		     cause->write ? "write" : "read",
+		     memory->first == VGA_MEMORY_FIRST ? mmio_label(memory->first).text :
+							 "device memory");
+}
+
+static struct label name_of(const struct builder *builder, enum section_id id,
+			    const struct profile_key *key)
+{
+	struct label line;
+
+	switch (id) {
+	case SECTION_FUNCTIONS:
+		return function_label(builder->places, key->place);
+	case SECTION_LINES:
+		line = line_label(builder->places, key->place);
+		return *line.text ? line : instruction_label(builder->places, key->place);
+	case SECTION_VCPUS:
+		return vcpu_label(builder, key->place);
+	default:
+		return cause_name(builder, key->reason, &key->cause);
+	}
+}
+
+static int take_row(const struct builder *builder, enum section_id id,
+		    const struct profile_row *row)
+{
+	struct label name = name_of(builder, id, &row->key);
+	const struct report_row names = { .name = name.text,
+					  .function = "",
+					  .cause = "",
+					  .kind = id == SECTION_CAUSES ?
+							  cause_kind_name(row->key.cause.kind) :
+							  NULL };
+
+	for (size_t i = 0; i < row->part_count; i++)
+		if (merge_row(&builder->report->sections[id], &names, &row->parts[i].tally))
+			return -1;
+	return 0;
+}
+
+static int take_line(const struct builder *builder, const struct profile_row *row)
+{
+	const struct profile_key *key = &row->key;
+	struct label name = name_of(builder, SECTION_LINES, key), function = {};
+	struct label many = label("%s with many causes",
+				  reason_label(builder->report->origin.vendor, key->reason).text);
+
+	if (symbols_find(&builder->places->symbols, key->place))
+		function = function_label(builder->places, key->place);
+	for (size_t i = 0; i < row->part_count; i++) {
+		const struct row_part *part = &row->parts[i];
+		struct label cause =
+			row->many ? many : cause_name(builder, key->reason, &part->cause);
+		const struct report_row names = { .name = name.text,
+						  .function = function.text,
+						  .cause = cause.text };
+
+		if (merge_row(&builder->report->sections[SECTION_LINES], &names, &part->tally))
+			return -1;
+	}
+	return 0;
+}
+
+static int build_section(const struct builder *builder, enum section_id id)
+{
+	const struct report_row overflow = { .name = OVERFLOW_NAME, .function = "", .cause = "" };
+	const struct profile_table *table = &builder->profile->tables[sections[id].table];
+	struct set *section = &builder->report->sections[id];
+
+	builder->report->rough |= table->budget.misplaced;
+	builder->report->overflowed |= table->overflow.count;
+	for (size_t i = 0; i < table->count; i++) {
+		const struct profile_row *row = &table->rows[i];
+
+		if (id == SECTION_LINES ? take_line(builder, row) : take_row(builder, id, row))
+			return -1;
+	}
+	if (table->overflow.count && merge_row(section, &overflow, &table->overflow))
+		return -1;
+	for (size_t i = 0; i < section->count; i++) {
+		struct report_row *row = section->items[i];
+
+		row->figures = figures_of(&row->tally);
+		tally_free(&row->tally);
+		row->tally = (struct tally){};
+	}
+	set_sort(section, compare_costs);
+	return 0;
+}
+
+static void count_vcpus(struct report *report, const struct profile *profile)
+{
+	uint32_t pids[READER_MAX_VCPUS] = {};
+
+	for (size_t i = 0; i < profile->reader->vcpus.count; i++) {
+		const struct log_vcpu *vcpu = profile->reader->vcpus.items[i];
+		unsigned int known = 0;
+
+		if (!profile->has_vcpu[i])
+			continue;
+		report->vcpus++;
+		while (known < report->pids && pids[known] != vcpu->pid)
+			known++;
+		if (known == report->pids)
+			pids[report->pids++] = vcpu->pid;
+	}
+	report->pid = pids[0];
+}
+
+int report_build(struct report *report, const struct profile *profile, const struct places *places)
+{
+	const struct builder builder = { report, profile, places };
+	const struct profile_table *classes = &profile->tables[TABLE_CLASSES];
+	const struct log_reader *reader = profile->reader;
+
+	*report = (struct report){
+		.origin = reader->origin,
+		.span = classes->count ? add_times(profile->last_time - profile->first_time, 0) : 0,
+		.lost_records = reader->lost_records,
+		.cut_short = reader->recording.cut_short,
+		.growing = reader->growing,
+		.has_symbols = places->symbols.count,
+		.guest_time = profile->guest_time,
+	};
+	count_vcpus(report, profile);
+	for (size_t i = 0; i < classes->count; i++) {
+		const struct profile_row *row = &classes->rows[i];
+
+		report->classes[row->key.place] = figures_of(&row->parts->tally);
+	}
+	for (enum section_id id = 0; id < SECTIONS; id++) {
+		report->sections[id] = SET_OF(struct report_row, compare_names);
+		if (build_section(&builder, id))
+			return -1;
+	}
+	return 0;
+}
+
+void report_free(struct report *report)
+{
+	for (struct set *section = report->sections; section < report->sections + SECTIONS;
+	     section++) {
+		for (size_t i = 0; i < section->count; i++) {
+			struct report_row *row = section->items[i];
+
+			free((char *)row->name);
+			tally_free(&row->tally);
+		}
+		set_free(section);
+	}
+}
+
+uint64_t report_vcpu_time(const struct report *report)
+{
+	uint64_t time = report->guest_time;
+
+	for (enum exit_class id = 0; id < EXIT_CLASSES; id++)
+		time = add_times(time, report->classes[id].total);
+	return time;
+}
+
+uint64_t report_whole(const struct report *report, enum section_id id)
+{
+	return report->classes[id == SECTION_HOST_INTERRUPTS ? EXIT_HOST : EXIT_COST].total;
+}

@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef TOOLS_DOCTOR_COMMAND_H
-#define TOOLS_DOCTOR_COMMAND_H
-
-/* ptvisor doctor */
-int cmd_doctor(int argc, char **argv);
-
-#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "format/printer.h"
+
+#include <ptvisor/events.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/colour.h"
+#include "common/message.h"
+
+#define BATCH_BYTES (64U << 10)
+
+/* For a line of names: a control character takes four bytes. */
+#define NAMES_ROOM (4 * sizeof(struct label) + sizeof("[  ]\n"))
+
+/* A table, or a guest through %c, can ask for any byte. */
+static void write_as_text(char *at, char *end, FILE *out)
+{
+	*end = '\0';
+	while (at < end) {
+		char *stop = at + strcspn(at, "\t\n");
+		char separator = *stop;
+
+		*stop = '\0';
+		put_text(out, at);
+		if (separator)
+			putc(separator, out);
+		at = stop + 1;
+	}
+}
+
+bool printer_flush(struct printer *printer)
+{
+	FILE *out = printer->options.out;
+
+	if (printer->to_terminal)
+		write_as_text(printer->batch, printer->end, out);
+	else
+		fwrite(printer->batch, 1, printer->end - printer->batch, out);
+	printer->end = printer->batch;
+	return !fflush(out) && !ferror(out);
+}
+
+static void collect_values(struct printer *printer, const struct log_record *record)
+{
+	uint64_t now = record->time, last = printer->last_time;
+	struct field_value *of = printer->values.of;
+
+	of[KEY_TS].magnitude = record->timed || printer->options.inherit_time ? now : 0;
+	of[KEY_RELTS] = (struct field_value){};
+	if (record->timed || (printer->options.inherit_time && now > last)) {
+		if (last)
+			of[KEY_RELTS] =
+				(struct field_value){ MAX(now, last) - MIN(now, last), now < last };
+		printer->last_time = now;
+	}
+	of[KEY_EVENT].magnitude = record->event;
+	of[KEY_PID].magnitude = record->pid;
+	of[KEY_VCPU].magnitude = record->vcpu;
+#pragma GCC unroll 8
+	for (unsigned int i = 0; i < PTV_RECORD_WORDS_MASK; i++)
+		of[KEY_WORD_1 + i].magnitude = record->data[i];
+}
+
+static void print_ppc(struct printer *printer, uint32_t word)
+{
+	struct ppc_instruction instruction = ppc_decode(word);
+	char *newline = template_render(printer->ppc_template, &printer->values, printer->end) - 1;
+
+	printer->end = stpcpy(stpcpy(newline, instruction.text), "\n");
+	if (printer->options.summary)
+		ppc_summary_count(printer->options.summary, &instruction);
+}
+
+/* A symbol must not start a line of its own, even in a pipe. */
+static char *copy_text(char *out, const char *text)
+{
+	FILE *file = fmemopen(out, NAMES_ROOM, "w");
+
+	if (!file)
+		return out;
+	put_text(file, text);
+	out += ftell(file);
+	fclose(file);
+	return out;
+}
+
+/* Puts names in place of the details of the line that starts here. */
+static void rename_details(struct printer *printer, char *line, const struct log_record *record)
+{
+	struct label names = named_details(printer->options.namer, record);
+	char *bracket = memchr(line, '[', printer->end - line);
+
+	if (*names.text && bracket)
+		printer->end = stpcpy(copy_text(stpcpy(bracket, "[ "), names.text), " ]\n");
+}
+
+/* The colour goes around the line, past the filter for control characters. */
+static bool flush_as_bad(struct printer *printer)
+{
+	FILE *out = printer->options.out;
+	const struct palette *palette = palette_for(out);
+
+	fputs(palette->bad, out);
+	write_as_text(printer->batch, printer->end, out);
+	fputs(palette->plain, out);
+	printer->end = printer->batch;
+	return printer_flush(printer);
+}
+
+bool printer_add(struct printer *printer, const struct log_record *record)
+{
+	const struct line_template *template = table_find(printer->options.table, record->event);
+	char *line = printer->end;
+
+	collect_values(printer, record);
+	if (record->event == PPC_INSTR_EVENT)
+		print_ppc(printer, record->data[0]);
+	else if (template)
+		printer->end = template_render(template, &printer->values, line);
+	if (printer->options.namer)
+		rename_details(printer, line, record);
+	if (printer->to_terminal && record->event == PTV_EVENT_LOST)
+		return flush_as_bad(printer);
+	if (printer->to_terminal || printer->end >= printer->batch + BATCH_BYTES)
+		return printer_flush(printer);
+	return true;
+}
+
+int printer_open(struct printer *printer, const struct print_options *options)
+{
+	size_t ppc_room;
+
+	*printer = (struct printer){
+		.options = *options,
+		.ppc_template = template_compile(PPC_INSTR_TEMPLATE, "PPC_INSTR"),
+		.to_terminal = isatty(fileno(options->out)),
+	};
+	if (!printer->ppc_template)
+		return -1;
+	ppc_room = template_room(printer->ppc_template) + sizeof(struct ppc_instruction);
+	printer->batch = malloc(BATCH_BYTES + MAX(options->table->room, ppc_room) + NAMES_ROOM);
+	printer->end = printer->batch;
+	return printer->batch ? 0 : fail("out of memory");
+}
+
+void printer_close(struct printer *printer)
+{
+	free(printer->batch);
+	template_free(printer->ppc_template);
+}

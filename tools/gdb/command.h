@@ -1,7 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef TOOLS_GDB_COMMAND_H
-#define TOOLS_GDB_COMMAND_H
-
-int cmd_gdb(int argc, char **argv);
-
-#endif

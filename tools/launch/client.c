@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "launch/client.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/fork.h"
+#include "common/message.h"
+#include "launch/private_dev.h"
+
+#define STATUS_CANNOT_EXECUTE 126
+#define STATUS_NOT_FOUND 127
+
+/* Returns only if it fails, with the exit status. */
+static int become(const struct client *client)
+{
+	int status;
+
+	if (client->on_ptvisor && private_dev_enter())
+		return STATUS_ERROR;
+	if (client->dependent)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigprocmask(SIG_SETMASK, client->mask, NULL);
+	if (dup2(client->output, STDOUT_FILENO) >= 0)
+		execvp(client->argv[0], client->argv);
+	status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+	message("cannot run %s: %m", client->argv[0]);
+	return status;
+}
+
+pid_t client_start(const struct client *client)
+{
+	pid_t pid = fork_waitable();
+
+	if (!pid)
+		_exit(become(client));
+	return pid < 0 ? fail("cannot run %s: %m", client->argv[0]) : pid;
+}
+
+static void signal_descendants(pid_t parent, int signal)
+{
+	char pattern[64], *word = NULL;
+	glob_t lists = {};
+	size_t size = 0;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", parent);
+	glob(pattern, 0, NULL, &lists);
+	for (size_t i = 0; i < lists.gl_pathc; i++) {
+		FILE *children = fopen(lists.gl_pathv[i], "re");
+
+		while (children && getdelim(&word, &size, ' ', children) > 0) {
+			pid_t child = (pid_t)strtol(word, NULL, 10);
+
+			if (child > 0) {
+				signal_descendants(child, signal);
+				kill(child, signal);
+			}
+		}
+		if (children)
+			fclose(children);
+	}
+	free(word);
+	globfree(&lists);
+}
+
+void clients_signal(int signal)
+{
+	signal_descendants(getpid(), signal);
+}

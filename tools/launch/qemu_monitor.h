@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What QEMU says on its machine monitor (QMP), and what that means for the run. */
+#ifndef TOOLS_LAUNCH_QEMU_MONITOR_H
+#define TOOLS_LAUNCH_QEMU_MONITOR_H
+
+#include <stddef.h>
+
+#include "recorder/recorder.h"
+
+#define MONITOR_START "{\"execute\":\"qmp_capabilities\"}{\"execute\":\"cont\"}"
+#define MONITOR_QUIT "{\"execute\":\"quit\"}"
+#define MONITOR_LINE_BYTES 1024
+
+/* Starts zeroed. */
+struct monitor {
+	bool started; /* the guest has run */
+	bool powered_off, reset;
+	bool stuck; /* QEMU has paused it after an error */
+
+	char line[MONITOR_LINE_BYTES];
+	size_t length;
+};
+
+void monitor_take(struct monitor *monitor, const char *bytes, size_t count);
+
+/* Says how a run ended that ptvisor did not stop. status is QEMU's, from waitpid(). */
+enum guest_outcome monitor_conclude(const struct monitor *monitor, int status);
+
+#endif

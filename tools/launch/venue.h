@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Whether a guest runs here or in the lab, and where its recording ends up. */
+#ifndef TOOLS_LAUNCH_VENUE_H
+#define TOOLS_LAUNCH_VENUE_H
+
+#include <stdbool.h>
+
+#include "lab/lab.h"
+#include "recorder/recorder.h"
+
+/* The deadline of a lab whose command has none. */
+#define LAB_UNTIMED_MS (24 * 3600 * 1000ULL)
+
+enum venue {
+	VENUE_NONE, /* after a message */
+	VENUE_HERE,
+	VENUE_LAB,
+};
+
+/* Here if the device can be used. Otherwise *obstacle says why not. */
+enum venue venue_choose(const char *device, bool native, const char **obstacle);
+
+/*
+ * As lab_run(), for a ptvisor that records with these options. The recording comes to its folder
+ * while it is made. *recorded says whether there is one. The obstacle is told, unless it is NULL.
+ */
+int record_in_lab(struct lab_options lab, char *const argv[],
+		  const struct recorder_options *options, const char *obstacle, bool *recorded);
+
+/* Says where the recording is, and how to read it. */
+void point_to_recording(const struct recorder_options *recording);
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "machine/vm.h"
+
+#include <asm/processor-flags.h>
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "machine/cpuid.h"
+
+/* The ioctl's result, or -1 after a message that names it. */
+#define CALL(fd, request, argument) checked(ioctl(fd, request, argument), #request)
+
+#define SEGMENT_CODE 0xb
+#define SEGMENT_DATA 0x3
+
+/* The boot protocols promise no stack, but some kernels push before they have their own. */
+#define BOOT_STACK 0x7000
+
+/* A struct kvm_irq_routing with room for its entries. */
+struct route_table {
+	uint32_t count;
+	uint32_t flags;
+	struct kvm_irq_routing_entry entries[IOAPIC_PINS];
+};
+
+static int checked(int result, const char *request)
+{
+	return result < 0 ? fail("%s failed: %m", request) : result;
+}
+
+static int add_memory(const struct vm *vm, const struct guest_memory *memory)
+{
+	struct ram_range banks[MEMORY_BANKS];
+
+	memory_banks(memory, banks);
+	for (unsigned int i = 0; i < MEMORY_BANKS && banks[i].size; i++) {
+		struct kvm_userspace_memory_region region = {
+			.slot = i,
+			.guest_phys_addr = banks[i].address,
+			.memory_size = banks[i].size,
+			.userspace_addr = (uintptr_t)banks[i].bytes,
+		};
+
+		if (CALL(vm->fd, KVM_SET_USER_MEMORY_REGION, &region))
+			return -1;
+	}
+	return 0;
+}
+
+static int add_cpu(struct vm *vm)
+{
+	struct vm_cpu *cpu = &vm->cpus[vm->cpu_count];
+
+	cpu->fd = CALL(vm->fd, KVM_CREATE_VCPU, (unsigned long)vm->cpu_count);
+	if (cpu->fd < 0)
+		return -1;
+	cpu->run = mmap(NULL, vm->run_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, cpu->fd, 0);
+	if (cpu->run == MAP_FAILED) {
+		message("cannot map vCPU %u: %m", vm->cpu_count);
+		close(cpu->fd);
+		return -1;
+	}
+	vm->cpu_count++;
+	return 0;
+}
+
+static int set_cpuid(const struct vm *vm, int device)
+{
+	struct cpuid_table supported = { .count = CPUID_MAX_ENTRIES - CPUID_ADDED_ENTRIES };
+	int tsc_khz = CALL(vm->cpus[0].fd, KVM_GET_TSC_KHZ, 0UL);
+	struct cpuid_facts facts = {
+		.cpus = vm->cpu_count,
+		.tsc_khz = tsc_khz,
+		.tsc_deadline = ioctl(device, KVM_CHECK_EXTENSION,
+				      (unsigned long)KVM_CAP_TSC_DEADLINE_TIMER) > 0,
+	};
+
+	if (tsc_khz < 0 || CALL(device, KVM_GET_SUPPORTED_CPUID, &supported))
+		return -1;
+	for (unsigned int i = 0; i < vm->cpu_count; i++) {
+		struct cpuid_table table = supported;
+
+		cpuid_customise(&table, &facts, i);
+		if (CALL(vm->cpus[i].fd, KVM_SET_CPUID2, &table))
+			return -1;
+	}
+	return 0;
+}
+
+static struct kvm_segment flat_segment(uint16_t selector, uint8_t type)
+{
+	return (struct kvm_segment){
+		.limit = UINT32_MAX,
+		.selector = selector,
+		.type = type,
+		.present = 1,
+		.db = 1,
+		.s = 1,
+		.g = 1,
+	};
+}
+
+static void enter_long_mode(struct kvm_sregs *sregs, uint32_t page_map)
+{
+	sregs->cr0 |= X86_CR0_PG;
+	sregs->cr3 = page_map;
+	sregs->cr4 = X86_CR4_PAE;
+	sregs->efer = EFER_LME | EFER_LMA;
+	sregs->cs.l = 1;
+	sregs->cs.db = 0;
+}
+
+static int set_entry(const struct vm_cpu *cpu, const struct boot_entry *entry)
+{
+	uint16_t data_selector = entry->code_selector + DESCRIPTOR_BYTES;
+	struct kvm_sregs sregs;
+	struct kvm_regs regs = {
+		.rip = entry->eip,
+		.rax = entry->eax,
+		.rbx = entry->ebx,
+		.rsi = entry->esi,
+		.rsp = BOOT_STACK,
+		.rflags = X86_EFLAGS_FIXED,
+	};
+
+	if (CALL(cpu->fd, KVM_GET_SREGS, &sregs))
+		return -1;
+	sregs.cs = flat_segment(entry->code_selector, SEGMENT_CODE);
+	sregs.ds = flat_segment(data_selector, SEGMENT_DATA);
+	sregs.es = sregs.fs = sregs.gs = sregs.ss = sregs.ds;
+	sregs.gdt = (struct kvm_dtable){ .base = BOOT_GDT,
+					 .limit = data_selector + DESCRIPTOR_BYTES - 1 };
+	sregs.idt = (struct kvm_dtable){};
+	sregs.cr0 = X86_CR0_PE | X86_CR0_ET;
+	if (entry->page_map)
+		enter_long_mode(&sregs, entry->page_map);
+	if (CALL(cpu->fd, KVM_SET_SREGS, &sregs))
+		return -1;
+	return CALL(cpu->fd, KVM_SET_REGS, &regs);
+}
+
+static int populate(struct vm *vm, int device, const struct guest_memory *memory, unsigned int cpus)
+{
+	struct kvm_enable_cap split = { .cap = KVM_CAP_SPLIT_IRQCHIP, .args = { IOAPIC_PINS } };
+	int run_bytes = CALL(device, KVM_GET_VCPU_MMAP_SIZE, 0UL);
+
+	if (run_bytes < 0 || add_memory(vm, memory) || CALL(vm->fd, KVM_ENABLE_CAP, &split))
+		return -1;
+	vm->run_bytes = run_bytes;
+	while (vm->cpu_count < cpus)
+		if (add_cpu(vm))
+			return -1;
+	return set_cpuid(vm, device);
+}
+
+int vm_create(struct vm *vm, int device, const struct guest_memory *memory, unsigned int cpus,
+	      const struct boot_entry *entry)
+{
+	*vm = (struct vm){ .fd = CALL(device, KVM_CREATE_VM, 0UL) };
+	if (vm->fd < 0)
+		return -1;
+	if (populate(vm, device, memory, cpus) || set_entry(&vm->cpus[0], entry)) {
+		vm_destroy(vm);
+		return -1;
+	}
+	return 0;
+}
+
+void vm_destroy(struct vm *vm)
+{
+	for (unsigned int i = 0; i < vm->cpu_count; i++) {
+		munmap(vm->cpus[i].run, vm->run_bytes);
+		close(vm->cpus[i].fd);
+	}
+	close(vm->fd);
+}
+
+int vm_send_msi(const struct vm *vm, struct msi msi)
+{
+	struct kvm_msi request = { .address_lo = msi.address, .data = msi.data };
+
+	/* KVM says EPERM when no local APIC takes the message, which is the guest's affair. */
+	if (ioctl(vm->fd, KVM_SIGNAL_MSI, &request) < 0 && errno != EPERM)
+		return fail("KVM_SIGNAL_MSI failed: %m");
+	return 0;
+}
+
+int vm_set_routes(const struct vm *vm, const struct ioapic *ioapic)
+{
+	struct route_table table = {};
+	struct msi msi;
+
+	for (unsigned int pin = 0; pin < IOAPIC_PINS; pin++)
+		if (ioapic_level_route(ioapic, pin, &msi))
+			table.entries[table.count++] = (struct kvm_irq_routing_entry){
+				.gsi = pin,
+				.type = KVM_IRQ_ROUTING_MSI,
+				.u.msi = { .address_lo = msi.address, .data = msi.data },
+			};
+	return CALL(vm->fd, KVM_SET_GSI_ROUTING, &table);
+}
+
+int vm_cpu_interrupt(const struct vm_cpu *cpu, uint8_t vector)
+{
+	struct kvm_interrupt interrupt = { .irq = vector };
+
+	return CALL(cpu->fd, KVM_INTERRUPT, &interrupt);
+}
+
+int vm_cpu_state(const struct vm_cpu *cpu, struct kvm_regs *regs, struct kvm_sregs *sregs)
+{
+	return CALL(cpu->fd, KVM_GET_REGS, regs) ?: CALL(cpu->fd, KVM_GET_SREGS, sregs);
+}

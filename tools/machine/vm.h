@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A VM and its vCPUs, through the KVM ioctls. Functions that return int give -1 after a message. */
+#ifndef TOOLS_MACHINE_VM_H
+#define TOOLS_MACHINE_VM_H
+
+#include <linux/kvm.h>
+#include <stddef.h>
+
+#include "board/ioapic.h"
+#include "boot/acpi.h"
+#include "boot/loader.h"
+
+struct vm_cpu {
+	int fd;
+	struct kvm_run *run;
+};
+
+struct vm {
+	int fd;
+	size_t run_bytes;
+	unsigned int cpu_count;
+	struct vm_cpu cpus[MAX_CPUS];
+};
+
+/* device is /dev/ptvisor, open. vCPU 0 is left at the entry; the others wait for INIT and SIPI. */
+int vm_create(struct vm *vm, int device, const struct guest_memory *memory, unsigned int cpus,
+	      const struct boot_entry *entry);
+void vm_destroy(struct vm *vm);
+
+int vm_send_msi(const struct vm *vm, struct msi msi);
+
+/* Tells the local APICs which vectors' EOIs the I/O APIC waits for. */
+int vm_set_routes(const struct vm *vm, const struct ioapic *ioapic);
+
+/* Passes on a vector from the PIC, when the vCPU is ready for it. */
+int vm_cpu_interrupt(const struct vm_cpu *cpu, uint8_t vector);
+
+int vm_cpu_state(const struct vm_cpu *cpu, struct kvm_regs *regs, struct kvm_sregs *sregs);
+
+#endif

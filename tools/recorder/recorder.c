@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "recorder/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/in_lab.h"
+#include "common/message.h"
+#include "recorder/control.h"
+#include "recorder/crash_catch.h"
+#include "recorder/describe.h"
+#include "recording/destination.h"
+#include "recording/layout.h"
+#include "recording/manifest.h"
+#include "recording/saved_memory.h"
+#include "symbols/copy.h"
+#include "symbols/symbols.h"
+
+#define DEFAULT_SUBBUF_COUNT 8U
+#define DEFAULT_LOG_BYTES (DEFAULT_SUBBUF_COUNT * (512U << 10))
+
+/* How long the records of a quiet guest wait for the disk. */
+#define DRAIN_PERIOD_MS 100
+
+struct recorder {
+	struct destination destination;
+	char path[32]; /* see recorder_path() */
+	int stop_signal;
+	json_t *manifest;
+	int finishing; /* an eventfd */
+	pthread_t thread;
+	pthread_mutex_t lock; /* lends the drains and the destination to the caller's thread */
+	bool failed; /* a drain did, and so the files may be closed */
+
+	/* The thread's, until it is joined. */
+	int control;
+	struct log_drain logs;
+	struct flow_drain flow;
+	struct ptv_session_status status;
+	json_t *crash; /* keys for the manifest, or NULL */
+	bool cut_short;
+};
+
+static int set_up_flow(struct recorder *recorder, struct ptv_flow_config *config)
+{
+	uint64_t bytes = config->buffer_bytes ?: PTV_FLOW_DEFAULT_BYTES;
+
+	if (bytes < PTV_FLOW_MIN_BYTES || bytes > PTV_FLOW_MAX_BYTES || !powerof2(bytes))
+		return fail("the flow buffer must be a power of two from %u KiB to %u MiB",
+			    PTV_FLOW_MIN_BYTES >> 10, PTV_FLOW_MAX_BYTES >> 20);
+	config->buffer_bytes = bytes;
+	if (control_set_up_flow(recorder->control, config))
+		return -1;
+	return flow_drain_init(&recorder->flow, recorder->control, &recorder->destination.folder,
+			       bytes);
+}
+
+static bool wants_flow(int control, const struct recorder_options *options)
+{
+	return options->flow ||
+	       (options->flow_with_hardware && !control_hardware_obstacle(control));
+}
+
+/* Leaves the options as they are in force. */
+static int start_session(struct recorder *recorder, struct recorder_options *options)
+{
+	const uint32_t min_bytes = PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES;
+	uint32_t bytes = options->log_bytes ?: DEFAULT_LOG_BYTES;
+	uint32_t subbuf = MAX(bytes / DEFAULT_SUBBUF_COUNT, PTV_SUBBUF_MIN_BYTES);
+	struct ptv_session_config config = {
+		.scope = PTV_SCOPE_FAMILY,
+		.intercepts = options->intercepts,
+		.subbuf_bytes = MIN(subbuf, PTV_SUBBUF_MAX_BYTES),
+		.flags = options->log_drops ? 0 : PTV_SESSION_LOSSLESS,
+	};
+
+	if (bytes < min_bytes || bytes > PTV_LOG_MAX_BYTES)
+		return fail("the log buffer must be from %u KiB to %u MiB", min_bytes >> 10,
+			    PTV_LOG_MAX_BYTES >> 20);
+	config.subbuf_count = bytes / config.subbuf_bytes;
+
+	recorder->control = control_open();
+	if (recorder->control < 0)
+		return -1;
+	options->flow = wants_flow(recorder->control, options);
+	if (options->flow && set_up_flow(recorder, &options->flow_config))
+		return -1;
+	if (options->catch_crash && CONTROL_CALL(recorder->control, PTV_CRASH_CATCH, NULL))
+		return -1;
+	if (CONTROL_CALL(recorder->control, PTV_SESSION_START, &config))
+		return -1;
+	return log_drain_init(&recorder->logs, recorder->control, &recorder->destination.folder,
+			      LOG_FILE_STEM);
+}
+
+int recorder_add_symbols(const struct folder *folder, const struct recorder_options *options)
+{
+	int symbols, result;
+
+	if (!options->symbols || lab_records_for_host())
+		return 0;
+	symbols = path_read(options->symbols);
+	if (symbols < 0)
+		return -1;
+	result = symbols_copy(folder, symbols, options->symbols);
+	close(symbols);
+	return result;
+}
+
+static int start_folder(struct recorder *recorder, const struct recorder_options *options)
+{
+	const struct folder *folder = &recorder->destination.folder;
+
+	snprintf(recorder->path, sizeof(recorder->path), "/proc/self/fd/%d", folder->fd);
+	recorder->manifest = describe_start(options);
+	if (options->symbols_offset)
+		recorder_note(recorder, "symbols_offset",
+			      json_sprintf("0x%" PRIx64, options->symbols_offset));
+	return manifest_store(folder, recorder->manifest) ?: recorder_add_symbols(folder, options);
+}
+
+/* What was written before a failure is a recording too. */
+static int drain_log(struct recorder *recorder)
+{
+	int result = log_drain_run(&recorder->logs);
+
+	return destination_publish_if_run(&recorder->destination) ?: result;
+}
+
+/* Flow is first because a vCPU waits for it. */
+static int drain(struct recorder *recorder)
+{
+	int result = 0;
+
+	pthread_mutex_lock(&recorder->lock);
+	if (recorder->flow.packets)
+		result = flow_drain_run(&recorder->flow);
+	result = result ?: drain_log(recorder);
+	recorder->failed |= result;
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
+}
+
+static int drain_until_finishing(struct recorder *recorder)
+{
+	struct pollfd waits[] = {
+		{ .fd = recorder->finishing, .events = POLLIN },
+		{ .fd = recorder->control, .events = POLLIN },
+	};
+
+	for (;;) {
+		if (TEMP_FAILURE_RETRY(poll(waits, 2, DRAIN_PERIOD_MS)) < 0)
+			return fail("cannot wait for " PTV_CONTROL_DEVICE ": %m");
+		if (waits[0].revents)
+			return 0;
+		if (drain(recorder))
+			return -1;
+		if (!recorder->crash)
+			recorder->crash =
+				crash_catch(recorder->control, &recorder->destination.folder);
+	}
+}
+
+static void *record(void *argument)
+{
+	struct recorder *recorder = argument;
+	int failed = drain_until_finishing(recorder);
+
+	if (failed && recorder->stop_signal)
+		kill(getpid(), recorder->stop_signal);
+	failed |= CONTROL_CALL(recorder->control, PTV_SESSION_STOP, NULL);
+	if (!failed)
+		failed = drain(recorder);
+	failed |= CONTROL_CALL(recorder->control, PTV_SESSION_STATUS, &recorder->status);
+
+	/* After a failure, this is what lets a vCPU that waits for a drain go on. */
+	pthread_mutex_lock(&recorder->lock);
+	close(recorder->control);
+	recorder->control = -1;
+	pthread_mutex_unlock(&recorder->lock);
+
+	failed |= log_drain_close(&recorder->logs);
+	failed |= flow_drain_close(&recorder->flow);
+	recorder->cut_short = failed;
+	return NULL;
+}
+
+/* The runner's signals are for its own threads, and SIGXFSZ must become a failed write. */
+static int start_thread(struct recorder *recorder)
+{
+	sigset_t all, before;
+	int error;
+
+	recorder->finishing = eventfd(0, EFD_CLOEXEC);
+	if (recorder->finishing < 0)
+		return fail("cannot start the recorder: %m");
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(&recorder->thread, NULL, record, recorder);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error ? fail("cannot start the recorder: %s", strerror(error)) : 0;
+}
+
+static void recorder_free(struct recorder *recorder)
+{
+	if (recorder->control >= 0)
+		close(recorder->control);
+	if (recorder->finishing >= 0)
+		close(recorder->finishing);
+	log_drain_free(&recorder->logs);
+	flow_drain_free(&recorder->flow);
+	destination_close(&recorder->destination);
+	json_decref(recorder->crash);
+	json_decref(recorder->manifest);
+	free(recorder);
+}
+
+struct recorder *recorder_start(const struct recorder_options *options)
+{
+	struct recorder *recorder = malloc(sizeof(*recorder));
+	struct recorder_options in_force = *options;
+
+	if (!recorder) {
+		message("out of memory");
+		return NULL;
+	}
+	*recorder = (struct recorder){
+		.stop_signal = options->stop_signal,
+		.finishing = -1,
+		.control = -1,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	if (destination_open(&recorder->destination, options->folder) ||
+	    start_session(recorder, &in_force) || start_folder(recorder, &in_force) ||
+	    start_thread(recorder)) {
+		recorder_free(recorder);
+		return NULL;
+	}
+	return recorder;
+}
+
+int recorder_flush(struct recorder *recorder)
+{
+	int result;
+
+	pthread_mutex_lock(&recorder->lock);
+	result = recorder->failed ? -1 : flow_drain_flush(&recorder->flow);
+	result = result ?: drain_log(recorder);
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
+}
+
+bool recorder_has_guests(struct recorder *recorder)
+{
+	struct ptv_session_status status = {};
+
+	pthread_mutex_lock(&recorder->lock);
+	if (recorder->control >= 0)
+		CONTROL_CALL(recorder->control, PTV_SESSION_STATUS, &status);
+	pthread_mutex_unlock(&recorder->lock);
+	return status.vms;
+}
+
+const char *recorder_path(const struct recorder *recorder)
+{
+	return recorder->path;
+}
+
+void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
+			  const struct kvm_sregs *sregs)
+{
+	if (json_array_append_new(json_object_get(recorder->manifest, "final_state"),
+				  describe_vcpu(vcpu, regs, sregs)))
+		message("out of memory: the last state of vCPU %u is not recorded", vcpu);
+}
+
+void recorder_note(struct recorder *recorder, const char *key, json_t *value)
+{
+	if (json_object_set_new(recorder->manifest, key, value))
+		message("the recording lacks its \"%s\"", key);
+}
+
+int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count)
+{
+	int result = -1;
+
+	/* The log is first, so that the recording has its name before this long write. */
+	pthread_mutex_lock(&recorder->lock);
+	if (!recorder->failed && !drain_log(recorder))
+		result = saved_memory_write(&recorder->destination.folder, getpid(), ranges, count);
+	pthread_mutex_unlock(&recorder->lock);
+	return result;
+}
+
+static int complete_manifest(struct recorder *recorder, enum guest_outcome outcome)
+{
+	json_t *end = json_pack("{sb so sI so so}", "complete", !recorder->cut_short, "outcome",
+				describe_outcome(outcome), "lost_records",
+				(json_int_t)recorder->status.lost_records, "logs",
+				describe_logs(&recorder->logs), "streams",
+				describe_streams(&recorder->flow));
+
+	if (json_object_update_new(recorder->manifest, end) ||
+	    (recorder->crash && json_object_update(recorder->manifest, recorder->crash)))
+		return fail("out of memory");
+	return manifest_store(&recorder->destination.folder, recorder->manifest);
+}
+
+static void report_losses(const struct recorder *recorder)
+{
+	if (recorder->status.lost_records)
+		message("the event log lost %llu records", recorder->status.lost_records);
+	for (unsigned int number = 0; number < recorder->flow.count; number++) {
+		const struct ptv_flow_status *status = &recorder->flow.streams[number].status;
+
+		if (status->gaps)
+			message("gaps in the flow of vCPU %u: %llu", status->vcpu, status->gaps);
+		if (status->state == PTV_FLOW_ERROR)
+			message("the flow of vCPU %u ends early: %s", status->vcpu,
+				status->obstacle == PTV_OBSTACLE_BUSY ?
+					"the host took its PT unit" :
+					"its PT unit reported an error");
+	}
+}
+
+enum recorder_result recorder_finish(struct recorder *recorder, enum guest_outcome outcome)
+{
+	enum recorder_result result = RECORDER_WHOLE;
+	const char *path = recorder->destination.folder.path;
+
+	eventfd_write(recorder->finishing, 1);
+	pthread_join(recorder->thread, NULL);
+	if (!recorder->destination.published) {
+		result = recorder->cut_short ? RECORDER_FAILED : RECORDER_NO_GUEST;
+		message("%snothing was recorded",
+			recorder->cut_short ? "" : "no guest ran on ptvisor, so ");
+	} else if (complete_manifest(recorder, outcome) || recorder->cut_short) {
+		message("the recording in %s is cut short", path);
+		result = RECORDER_FAILED;
+	}
+	report_losses(recorder);
+	recorder_free(recorder);
+	return result;
+}

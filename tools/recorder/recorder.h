@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writes a recording: drains a session of the control device into a folder, on its own thread. */
+#ifndef TOOLS_RECORDER_RECORDER_H
+#define TOOLS_RECORDER_RECORDER_H
+
+#include <jansson.h>
+#include <linux/kvm.h>
+#include <ptvisor/control.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct folder;
+struct ram_range;
+struct recorder;
+
+struct recorder_options {
+	const char *folder; /* new, empty, or an earlier recording, which becomes FOLDER.old */
+	const char *guest; /* whose events these are: the image's name */
+	const char *symbols; /* an ELF file or a map to copy in, or NULL */
+	uint64_t symbols_offset; /* from its addresses to where the code runs */
+	uint32_t intercepts; /* PTV_INTERCEPT_* */
+	uint32_t log_bytes; /* per host CPU; 0 for the default */
+	bool log_drops; /* a full log drops records, where it would make the guest wait */
+	int stop_signal; /* for the process, if the recorder cannot go on; or 0 */
+	bool catch_crash; /* for another process's guests: save the first triple fault's state */
+	bool flow;
+	bool flow_with_hardware; /* flow even without the above, if the hardware unit is usable */
+	struct ptv_flow_config flow_config; /* a buffer of 0 bytes is the default one */
+};
+
+enum guest_outcome {
+	OUTCOME_POWERED_OFF,
+	OUTCOME_FAILED, /* it wrote a value other than 0 to port 0xf4 */
+	OUTCOME_CRASHED,
+	OUTCOME_HUNG,
+	OUTCOME_ERROR, /* ptvisor could not go on */
+	OUTCOME_COMMAND_ENDED, /* of ptvisor record, which cannot tell how its guests fared */
+};
+
+/*
+ * Records the VMs that this process creates from now on. options->folder must outlive the
+ * recorder. NULL after a message.
+ */
+struct recorder *recorder_start(const struct recorder_options *options);
+
+/* The part of that which the lab's host does for a recorder in the lab. -1 after a message. */
+int recorder_add_symbols(const struct folder *folder, const struct recorder_options *options);
+
+/* Leads, in this process, to where the files are now. They move once, when the guest has run. */
+const char *recorder_path(const struct recorder *recorder);
+
+/* Whether one of its VMs still exists, and it can go on recording that. */
+bool recorder_has_guests(struct recorder *recorder);
+
+/* Writes out all flow so far. Not for a flight recorder. -1 after a message. */
+int recorder_flush(struct recorder *recorder);
+
+/* Keeps a vCPU's last state for the manifest. */
+void recorder_final_state(struct recorder *recorder, unsigned int vcpu, const struct kvm_regs *regs,
+			  const struct kvm_sregs *sregs);
+
+/* Adds a key to the manifest, and takes over its value. */
+void recorder_note(struct recorder *recorder, const char *key, json_t *value);
+
+/* Saves the guest's RAM, once its vCPUs have stopped. -1 after a message. */
+int recorder_final_memory(struct recorder *recorder, const struct ram_range *ranges, size_t count);
+
+enum recorder_result {
+	RECORDER_FAILED = -1,
+	RECORDER_WHOLE,
+	RECORDER_NO_GUEST, /* and so there is no recording */
+};
+
+/* Drains to the end, completes the manifest and frees. It says what is amiss. */
+enum recorder_result recorder_finish(struct recorder *recorder, enum guest_outcome outcome);
+
+#endif

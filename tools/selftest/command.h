@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef TOOLS_SELFTEST_COMMAND_H
-#define TOOLS_SELFTEST_COMMAND_H
-
-/* ptvisor selftest */
-int cmd_selftest(int argc, char **argv);
-
-#endif

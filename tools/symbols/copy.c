@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "symbols/copy.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/message.h"
+#include "recording/layout.h"
+#include "symbols/file.h"
+#include "symbols/symbols.h"
+
+static int copy_file(const struct folder *folder, int source, const char *path)
+{
+	uint8_t buffer[64 << 10];
+	struct folder_file file;
+	ssize_t size;
+
+	if (folder_file_create(&file, folder,
+			       symbols_are_elf(source) ? SYMBOLS_FILE : SYMBOL_MAP_FILE))
+		return -1;
+	do
+		size = read(source, buffer, sizeof(buffer));
+	while (size > 0 && !folder_file_append(&file, buffer, size));
+	if (size < 0)
+		message("cannot read %s: %m", path);
+	return folder_file_close(&file) || size ? -1 : 0;
+}
+
+int symbols_copy(const struct folder *folder, int source, const char *path)
+{
+	int fd = fcntl(source, F_DUPFD_CLOEXEC, 0), result;
+
+	if (fd < 0)
+		return fail("cannot read %s: %m", path);
+	fd = symbols_file_whole(fd, path);
+	if (fd < 0)
+		return -1;
+	symbols_file_tell_if_partial(fd, path);
+	result = copy_file(folder, fd, path);
+	close(fd);
+	return result;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef TOOLS_SYMBOLS_COPY_H
+#define TOOLS_SYMBOLS_COPY_H
+
+#include "recording/folder.h"
+
+/* Copies an open file of symbols into a recording, as symbols_file_whole(). -1 after a message. */
+int symbols_copy(const struct folder *folder, int source, const char *path);
+
+#endif

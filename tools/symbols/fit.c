@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Bytes that differ prove nothing: kernels patch and relocate their code, and a bug may overwrite
+ * it. None of that moves a function or a call, and another build does.
+ */
+#include "symbols/fit.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/x86.h"
+#include "symbols/sweep.h"
+
+#define MAX_PAGES 1024 /* of a larger guest, so many are compared, evenly spread */
+#define MAX_PROBES 16 /* of each costly kind, in a page */
+#define MIN_TELLING_BYTES 12
+#define HEAD_BYTES 32 /* by which a function is recognised */
+#define AROUND_CALL_BYTES 32 /* on each side; no patch is that long */
+#define MIN_OBJECTIONS 2
+
+#define CALL_OPCODE 0xe8
+#define CALL_BYTES 5
+#define INDIRECT_OPCODE 0xff /* of a call that Linux makes a direct one */
+
+/* Of the file's bytes that are no padding. */
+struct likeness {
+	size_t telling, same;
+};
+
+/* What one version of a page says. */
+struct page_trial {
+	const struct fit_subject *subject;
+	const struct code_piece *page;
+	unsigned int probes;
+	unsigned int good_calls; /* to where a symbol begins */
+	uint64_t objections[MAX_PROBES]; /* addresses, all different */
+	unsigned int objection_count;
+};
+
+static void compare(struct likeness *likeness, struct code_piece file, struct code_piece guest,
+		    size_t size)
+{
+	size = MIN(size, MIN(file.size, guest.size));
+	for (size_t i = 0; i < size; i++) {
+		if (!is_padding(file.bytes[i])) {
+			likeness->telling++;
+			likeness->same += file.bytes[i] == guest.bytes[i];
+		}
+	}
+}
+
+static struct code_piece guest_code_at(const struct page_trial *trial, uint64_t address)
+{
+	struct code_piece code = code_piece_from(trial->page, address);
+
+	return code.size ? code : code_pieces_at(&trial->subject->guest, address);
+}
+
+static struct likeness likeness_at(const struct page_trial *trial, uint64_t in_file,
+				   uint64_t in_guest, size_t size)
+{
+	struct likeness likeness = {};
+
+	compare(&likeness, code_pieces_at(&trial->subject->file, in_file),
+		guest_code_at(trial, in_guest), size);
+	return likeness;
+}
+
+static bool is_alike(struct likeness likeness)
+{
+	return likeness.telling >= MIN_TELLING_BYTES && likeness.same * 4 >= likeness.telling * 3;
+}
+
+static bool is_unlike(struct likeness likeness)
+{
+	return likeness.telling >= MIN_TELLING_BYTES && likeness.same * 3 < likeness.telling;
+}
+
+static bool has_other_code(const struct page_trial *trial, uint64_t address, size_t size)
+{
+	return is_unlike(likeness_at(trial, address, address, size));
+}
+
+/* Whether the function's first bytes are elsewhere in the page, and not as those of a twin. */
+static bool is_elsewhere(const struct page_trial *trial, uint64_t function)
+{
+	struct code_piece head = code_pieces_at(&trial->subject->file, function);
+	const struct code_piece *page = trial->page;
+
+	for (size_t i = 0; i < page->size; i++) {
+		uint64_t at = page->address + i;
+
+		if (page->bytes[i] == head.bytes[0] &&
+		    is_alike(likeness_at(trial, function, at, HEAD_BYTES)) &&
+		    has_other_code(trial, at, HEAD_BYTES))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_page(const struct page_trial *trial, const struct symbol *symbol)
+{
+	return symbol && symbol->address - trial->page->address < trial->page->size;
+}
+
+static const struct symbol *find_moved_function(const struct page_trial *trial)
+{
+	const struct symbols *symbols = trial->subject->symbols;
+	unsigned int probes = 0;
+
+	for (const struct symbol *symbol = symbols_from(symbols, trial->page->address);
+	     is_in_page(trial, symbol) && probes < MAX_PROBES;
+	     symbol = symbols_next(symbols, symbol)) {
+		if (!has_other_code(trial, symbol->address, HEAD_BYTES))
+			continue;
+		if (is_elsewhere(trial, symbol->address))
+			return symbol;
+		probes++;
+	}
+	return NULL;
+}
+
+static void object(struct page_trial *trial, uint64_t address)
+{
+	for (unsigned int i = 0; i < trial->objection_count; i++)
+		if (trial->objections[i] == address)
+			return;
+	if (trial->objection_count < MAX_PROBES)
+		trial->objections[trial->objection_count++] = address;
+}
+
+/* A call may go to a label that the symbols leave out, so it objects only to misplaced ones. */
+static void try_stray_call(struct page_trial *trial, uint64_t target)
+{
+	const struct symbols *symbols = trial->subject->symbols;
+	const struct symbol *symbol = symbols_from(symbols, target);
+	struct code_piece code = guest_code_at(trial, target);
+	struct misplaced found;
+
+	if (!symbol || symbol->address - target >= code.size || trial->probes == MAX_PROBES)
+		return;
+	trial->probes++;
+	found = sweep_function(symbols, code);
+	if (found.certain)
+		object(trial, target);
+	for (; found.mask; found.mask >>= 1, symbol = symbols_next(symbols, symbol))
+		if (found.mask & 1)
+			object(trial, symbol->address);
+}
+
+static bool is_call(struct code_piece code)
+{
+	return code.size >= CALL_BYTES && code.bytes[0] == CALL_OPCODE;
+}
+
+static uint64_t target_of(struct code_piece call)
+{
+	int32_t distance;
+
+	memcpy(&distance, call.bytes + 1, sizeof(distance));
+	return call.address + CALL_BYTES + distance;
+}
+
+/* For a call that the file does not have like this. A patch would have left both callees alone. */
+static void try_changed_call(struct page_trial *trial, struct code_piece call,
+			     struct code_piece linked)
+{
+	uint64_t before = MAX(call.address - AROUND_CALL_BYTES, trial->page->address);
+
+	if (is_call(linked)) {
+		if (has_other_code(trial, target_of(call), HEAD_BYTES) &&
+		    has_other_code(trial, target_of(linked), HEAD_BYTES)) {
+			object(trial, target_of(linked));
+			object(trial, target_of(call));
+		}
+	} else if (linked.bytes[0] != INDIRECT_OPCODE &&
+		   symbols_find(trial->subject->symbols, target_of(call)) &&
+		   has_other_code(trial, before, 2 * AROUND_CALL_BYTES)) {
+		/* Data that a bug wrote here would not call the program's functions. */
+		object(trial, call.address);
+	}
+}
+
+static void try_call(struct page_trial *trial, struct code_piece call)
+{
+	const struct symbols *symbols = trial->subject->symbols;
+	struct code_piece linked = code_pieces_at(&trial->subject->file, call.address);
+	bool is_known = symbols_begin_at(symbols, target_of(call));
+
+	if (!symbols_find(symbols, call.address))
+		return;
+	trial->good_calls += is_known;
+	if (is_call(linked) && target_of(linked) == target_of(call))
+		return;
+	if (!is_known)
+		try_stray_call(trial, target_of(call));
+	if (linked.size)
+		try_changed_call(trial, call, linked);
+}
+
+static void try_calls(struct page_trial *trial)
+{
+	for (struct code_piece code = *trial->page; code.size;) {
+		unsigned int length = sweep_length(code);
+
+		if (length == CALL_BYTES && is_call(code))
+			try_call(trial, code);
+		code = code_piece_from(&code, code.address + length);
+	}
+}
+
+static void add_values(bool seen[UINT8_MAX + 1], unsigned int *count, const uint8_t *bytes,
+		       size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		*count += !seen[bytes[i]];
+		seen[bytes[i]] = true;
+	}
+}
+
+/* Sets *varied unless the guest's bytes are few ones again and again, as from a fill or a stack. */
+static struct likeness page_likeness(const struct page_trial *trial, bool *varied)
+{
+	const struct symbols *symbols = trial->subject->symbols;
+	bool in_file[UINT8_MAX + 1] = {}, in_guest[UINT8_MAX + 1] = {};
+	unsigned int file_values = 0, guest_values = 0;
+	struct likeness likeness = {};
+
+	for (const struct symbol *symbol = symbols_from(symbols, trial->page->address);
+	     is_in_page(trial, symbol); symbol = symbols_next(symbols, symbol)) {
+		struct code_piece file = code_pieces_at(&trial->subject->file, symbol->address);
+		struct code_piece guest = code_piece_from(trial->page, symbol->address);
+		size_t size = MIN(symbol->size, MIN(file.size, guest.size));
+
+		compare(&likeness, file, guest, size);
+		add_values(in_file, &file_values, file.bytes, size);
+		add_values(in_guest, &guest_values, guest.bytes, size);
+	}
+	*varied = guest_values * 2 >= file_values;
+	return likeness;
+}
+
+static struct fit_verdict try_page(const struct fit_subject *subject, const struct code_piece *page)
+{
+	const struct symbol *first = symbols_from(subject->symbols, page->address), *moved;
+	struct page_trial trial = { .subject = subject, .page = page };
+	struct likeness likeness;
+	bool varied, has_bytes, akin;
+
+	if (!is_in_page(&trial, first))
+		return (struct fit_verdict){ FIT_UNKNOWN, 0 };
+	likeness = page_likeness(&trial, &varied);
+	has_bytes = likeness.telling >= MIN_TELLING_BYTES;
+	if (has_bytes && likeness.same == likeness.telling)
+		return (struct fit_verdict){ FIT_GOOD, 0 };
+	moved = find_moved_function(&trial);
+	if (moved)
+		return (struct fit_verdict){ FIT_OTHER_BUILD, moved->address };
+
+	try_calls(&trial);
+	akin = has_bytes ? !is_unlike(likeness) :
+			   trial.good_calls && trial.good_calls * 2 >= trial.objection_count;
+	if (trial.objection_count >= MIN_OBJECTIONS)
+		return (struct fit_verdict){ akin ? FIT_OTHER_BUILD : FIT_FOREIGN,
+					     trial.objections[0] };
+	if (akin)
+		return (struct fit_verdict){ FIT_GOOD, 0 };
+	return (struct fit_verdict){ has_bytes && varied ? FIT_FOREIGN : FIT_UNKNOWN,
+				     first->address };
+}
+
+static struct fit_verdict try_versions(const struct fit_subject *subject,
+				       const struct code_piece *page, const struct code_piece *end)
+{
+	struct fit_verdict best = {};
+
+	for (; page < end && best.fit != FIT_GOOD; page++) {
+		struct fit_verdict verdict = try_page(subject, page);
+
+		if (verdict.fit > best.fit && !(page->presumed && verdict.fit == FIT_FOREIGN))
+			best = verdict;
+	}
+	return best;
+}
+
+static size_t end_of_page(const struct code_pieces *code, size_t first)
+{
+	size_t end = first;
+
+	while (end < code->count &&
+	       code->pieces[end].address / PAGE_BYTES == code->pieces[first].address / PAGE_BYTES)
+		end++;
+	return end;
+}
+
+struct fit_verdict symbols_fit_code(const struct fit_subject *subject)
+{
+	const struct code_pieces *guest = &subject->guest;
+	size_t pages = 0, number = 0, good = 0, foreign = 0;
+	struct fit_verdict first_foreign = {};
+
+	for (size_t first = 0; first < guest->count; first = end_of_page(guest, first))
+		pages++;
+	for (size_t first = 0, end; first < guest->count; first = end) {
+		struct fit_verdict verdict;
+
+		end = end_of_page(guest, first);
+		if (number++ % howmany(pages, MAX_PAGES))
+			continue;
+		verdict = try_versions(subject, guest->pieces + first, guest->pieces + end);
+		if (verdict.fit == FIT_OTHER_BUILD)
+			return verdict;
+		good += verdict.fit == FIT_GOOD;
+		if (verdict.fit == FIT_FOREIGN && !foreign++)
+			first_foreign = verdict;
+	}
+	if (foreign > good)
+		return first_foreign;
+	return (struct fit_verdict){ good ? FIT_GOOD : FIT_UNKNOWN, 0 };
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/explain.h"
+
+#include <string.h>
+
+#include "common/message.h"
+#include "why/inquest.h"
+
+static bool report_shutdowns(json_t *report, const struct evidence *evidence)
+{
+	bool found = false;
+
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
+		const struct witness *witness = evidence->witnesses[vcpu];
+
+		if (witness &&
+		    (witness->history.shut_down ||
+		     (evidence->ending == ENDING_TRIPLE_FAULT && evidence->ended_by == vcpu))) {
+			report_triple_fault(report, evidence, witness);
+			found = true;
+		}
+	}
+	return found;
+}
+
+/* Without an outcome of its own, a guest was stopped unless it asked to be. */
+static bool was_stopped(const struct evidence *evidence)
+{
+	if (strcmp(evidence->outcome, "command-ended") != 0 &&
+	    strcmp(evidence->outcome, "unknown") != 0)
+		return !strcmp(evidence->outcome, "hung");
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		if (evidence->witnesses[vcpu] &&
+		    evidence->witnesses[vcpu]->history.asked_for_power_off)
+			return false;
+	return true;
+}
+
+static bool ended_well(const struct evidence *evidence)
+{
+	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+		if (evidence->witnesses[vcpu] && evidence->witnesses[vcpu]->history.shut_down)
+			return false;
+	return evidence->ending == ENDING_UNKNOWN && !was_stopped(evidence);
+}
+
+static void investigate(json_t *report, const struct evidence *evidence)
+{
+	const struct witness *last = evidence->ended_by < EVIDENCE_MAX_VCPUS ?
+					     evidence->witnesses[evidence->ended_by] :
+					     NULL;
+
+	if (report_shutdowns(report, evidence))
+		return;
+	if (last && evidence->ending == ENDING_RESET)
+		report_reset(report, evidence, last);
+	else if (last && evidence->ending == ENDING_STUCK)
+		report_stuck(report, evidence, last);
+	else if (was_stopped(evidence))
+		for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
+			if (evidence->witnesses[vcpu])
+				report_hang(report, evidence, evidence->witnesses[vcpu]);
+}
+
+static void print(const json_t *report, const char *outcome, enum why_form form, FILE *out)
+{
+	if (form == WHY_JSON) {
+		json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		fputc('\n', out);
+	} else if (json_array_size(json_object_get(report, "vcpus"))) {
+		report_print(report, out);
+	} else if (form == WHY_TEXT) {
+		fputs("No triple fault or hang to explain; the outcome is \"", out);
+		put_text(out, outcome);
+		fputs("\"\n", out);
+	}
+}
+
+enum reader_status why_explain(const char *path, const struct symbols *symbols, enum why_form form,
+				  FILE *out)
+{
+	json_auto_t *report = NULL;
+	struct evidence evidence;
+
+	if (!evidence_load(&evidence, path, symbols)) {
+		report = report_new(evidence.outcome);
+		if (!report)
+			message("out of memory");
+	}
+	if (report) {
+		/* The end of a run that went well is not held up for its flow. */
+		if (form != WHY_FINDINGS || !ended_well(&evidence))
+			evidence_trace(&evidence);
+		investigate(report, &evidence);
+		print(report, evidence.outcome, form, out);
+	}
+	return worse(evidence_free(&evidence), report ? READ_WHOLE : READ_FAILED);
+}
