@@ -15,7 +15,7 @@ TIDY_FLAGS = $(TOOL_CFLAGS) -I. -Itests
 $(LINT)/tests/guests/% $(LINT)/examples/kernel%: TIDY_FLAGS = -DBITS=64 $(GUEST_CFLAGS)
 
 KERNEL_CHECK := KBUILD_ARGS='C=1 CHECK=$(CURDIR)/scripts/check-kernel-source'
-LINT_PARTS := lint-format lint-shell lint-tidy lint-module
+LINT_PARTS := lint-layers lint-format lint-shell lint-tidy lint-module
 
 .PHONY: lint format $(LINT_PARTS) $(TEST_MODULES:%=lint-%)
 lint:
@@ -23,6 +23,10 @@ lint:
 
 format:
 	@clang-format -i $(C_FILES)
+
+lint-layers:
+	@tests/layers/run
+	@scripts/check-layers scripts/layers include pt tools trace vmm
 
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
