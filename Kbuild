@@ -2,14 +2,8 @@
 CONFIG_PTVISOR ?= m
 obj-$(CONFIG_PTVISOR) += ptvisor.o
 
-ptvisor-y := trace/clock.o trace/log.o
-ptvisor-y += $(addprefix pt/,buffer.o config.o engine.o hard.o machine.o packet.o rules.o soft.o \
-	stream.o topa.o)
-ptvisor-y += $(addprefix vmm/,alu.o apic.o apic_bus.o apic_timer.o block.o code.o control.o \
-	cpuid.o cr.o crash.o debugger.o debugreg.o decode.o doorbell.o dump.o emulate.o entry.o \
-	ept.o exit.o guest_pt.o host.o inject.o io.o main.o memory.o msr.o operand.o pending.o \
-	plan.o routing.o run.o series.o session.o state.o step.o tlb.o tracer.o tracer_hard.o \
-	vcpu.o vcpu_log.o view.o vm.o vmcs.o vmx.o walk.o watch.o)
+sources := $(wildcard $(addprefix $(src)/,trace/*.c pt/*.c vmm/*.c vmm/*/*.[cS]))
+ptvisor-y := $(addsuffix .o,$(basename $(sort $(sources:$(src)/%=%))))
 
 ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
 

@@ -16,7 +16,7 @@
 #error "ptvisor needs a kernel with CONFIG_KVM_INTEL=m, CONFIG_RELAY and CONFIG_DEBUG_FS."
 #endif
 
-/* The log wakes its reader, and a doorbell its eventfd, with interrupts off. */
+/* The log wakes its reader, and an ioeventfd its eventfd, with interrupts off. */
 #ifdef CONFIG_PREEMPT_RT
 #error "ptvisor cannot run in a PREEMPT_RT kernel. Use another kernel, or the lab."
 #endif

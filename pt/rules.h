@@ -3,7 +3,7 @@
 #ifndef PT_RULES_H
 #define PT_RULES_H
 
-#include "plain.h"
+#include "portable.h"
 #include "ptvisor/rtit.h"
 
 /* What CPUID offers. */

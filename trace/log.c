@@ -18,7 +18,7 @@
 #include "compat.h"
 
 /* An exit has some 200 bytes of records, so this is enough for thousands of vCPUs on one CPU. */
-#define RESERVE_BYTES SZ_512K
+#define HEADROOM_BYTES SZ_512K
 
 struct log_cpu {
 	/* Positions count from the start of the log, padding included. */
@@ -33,7 +33,7 @@ struct event_log {
 	struct log_cpu __percpu *cpus;
 	wait_queue_head_t *reader;
 	wait_queue_head_t writers;
-	u32 reserve; /* sub-buffers beyond those that were asked for; 0 unless it is lossless */
+	u32 headroom; /* sub-buffers beyond those that were asked for; 0 unless it is lossless */
 	bool stopping, stopped;
 };
 
@@ -94,12 +94,12 @@ struct event_log *log_open(u32 subbuf_bytes, u32 subbuf_count, bool lossless,
 		return NULL;
 	log->reader = reader;
 	init_waitqueue_head(&log->writers);
-	log->reserve = lossless ? DIV_ROUND_UP(RESERVE_BYTES, subbuf_bytes) : 0;
+	log->headroom = lossless ? DIV_ROUND_UP(HEADROOM_BYTES, subbuf_bytes) : 0;
 	log->cpus = alloc_percpu(struct log_cpu);
 	snprintf(name, sizeof(name), "log%u.", atomic_inc_return(&serial));
 	if (log->cpus)
 		log->channel = relay_open(name, debugfs_folder, subbuf_bytes,
-					  subbuf_count + log->reserve, &callbacks, log);
+					  subbuf_count + log->headroom, &callbacks, log);
 	if (!log->channel) {
 		log_close(log);
 		return NULL;
@@ -119,9 +119,9 @@ static struct rchan_buf *buffer_of(const struct event_log *log, int cpu)
 	return *per_cpu_ptr(log->channel->buf, cpu);
 }
 
-static bool is_in_reserve(const struct event_log *log, int cpu)
+static bool is_in_headroom(const struct event_log *log, int cpu)
 {
-	return log->reserve && free_subbufs(buffer_of(log, cpu)) <= log->reserve;
+	return log->headroom && free_subbufs(buffer_of(log, cpu)) <= log->headroom;
 }
 
 static void publish(struct log_cpu *state, struct rchan_buf *buf, const u8 *end)
@@ -187,7 +187,7 @@ void log_write(struct event_log *log, struct log_writer *writer, u32 head, const
 	    ((head & PTV_RECORD_TIMED) || is_anchored(state, writer) ||
 	     append(log, cpu, writer, PTV_EVENT_CONTINUED | PTV_RECORD_TIMED, NULL)) &&
 	    append(log, cpu, writer, head, data)) {
-		if (is_in_reserve(log, cpu)) {
+		if (is_in_headroom(log, cpu)) {
 			writer->must_wait = true;
 			writer->full_cpu = cpu;
 		}
@@ -203,32 +203,33 @@ int log_wait(struct event_log *log, struct log_writer *writer)
 	int cpu = writer->full_cpu;
 
 	if (wait_event_interruptible(log->writers,
-				     READ_ONCE(log->stopping) || !is_in_reserve(log, cpu)))
+				     READ_ONCE(log->stopping) || !is_in_headroom(log, cpu)))
 		return -EINTR;
 	writer->must_wait = false;
 	return 0;
 }
 
-void log_pen_take(struct log_pen *pen, struct event_log *log, const struct log_writer *writer)
+void log_reserve(struct log_reservation *reservation, struct event_log *log,
+		 const struct log_writer *writer)
 {
 	struct log_cpu *state = this_cpu_ptr(log->cpus);
 	struct rchan_buf *buf = this_cpu_read(*log->channel->buf);
 
 	if (READ_ONCE(log->stopping) || state->unreported || !is_anchored(state, writer))
 		return;
-	pen->at = buf->data + buf->offset;
-	pen->end = buf->data + log->channel->subbuf_size;
-	pen->origin = writer->origin;
-	pen->state = state;
-	pen->buf = buf;
+	reservation->at = buf->data + buf->offset;
+	reservation->end = buf->data + log->channel->subbuf_size;
+	reservation->origin = writer->origin;
+	reservation->state = state;
+	reservation->buf = buf;
 }
 
-void log_pen_return(struct log_pen *pen)
+void log_commit(struct log_reservation *reservation)
 {
-	if (!pen->end)
+	if (!reservation->end)
 		return;
-	pen->end = NULL;
-	publish(pen->state, pen->buf, pen->at);
+	reservation->end = NULL;
+	publish(reservation->state, reservation->buf, reservation->at);
 }
 
 void log_stop(struct event_log *log)
@@ -238,7 +239,7 @@ void log_stop(struct event_log *log)
 	WRITE_ONCE(log->stopping, true);
 	wake_up(&log->writers);
 	synchronize_rcu_expedited();
-	/* RCU may take a CPU that runs a guest for idle, though it holds a pen. */
+	/* RCU may take a CPU that runs a guest for idle, though it holds a reservation. */
 	kick_all_cpus_sync();
 	log->stopped = true;
 }

@@ -22,7 +22,7 @@ struct log_origin {
 struct log_writer {
 	struct log_origin origin;
 	int cpu; /* where its last timed record went; -1 at first */
-	bool must_wait; /* it has written into the reserve of full_cpu; see log_wait() */
+	bool must_wait; /* it has written into the headroom of full_cpu; see log_wait() */
 	int full_cpu;
 };
 
@@ -30,7 +30,7 @@ struct log_writer {
  * The rest of a CPU's sub-buffer, lent to one writer while interrupts are off. Its records then
  * cost only their stores. It has no room while end is NULL.
  */
-struct log_pen {
+struct log_reservation {
 	u8 *at, *end;
 	struct log_origin origin;
 	struct log_cpu *state;
@@ -59,17 +59,18 @@ void log_close(struct event_log *log);
 void log_write(struct event_log *log, struct log_writer *writer, u32 head, const u32 *data);
 
 /*
- * A record is written where its writer cannot sleep, so a full lossless log takes it into a reserve.
+ * A record is written where its writer cannot sleep, so a full lossless log takes it into its headroom.
  * The writer then calls this before it causes more. -EINTR for a signal, and it must call again.
  */
 int log_wait(struct event_log *log, struct log_writer *writer);
 
 /*
  * Interrupts stay off from the first to the second, which shows the records to the reader. Nothing
- * else may write to the log in between. The pen has no room if log_write() has more to do.
+ * else may write to the log in between. The reservation has no room if log_write() has more to do.
  */
-void log_pen_take(struct log_pen *pen, struct event_log *log, const struct log_writer *writer);
-void log_pen_return(struct log_pen *pen);
+void log_reserve(struct log_reservation *reservation, struct event_log *log,
+		 const struct log_writer *writer);
+void log_commit(struct log_reservation *reservation);
 
 /* When this returns, nothing is being written and nothing more will be. */
 void log_stop(struct event_log *log);
@@ -112,14 +113,15 @@ static __always_inline void record_store(u8 *at, const struct log_origin *origin
 }
 
 /* False if there is no room. */
-static __always_inline bool log_pen_write(struct log_pen *pen, u32 head, const u32 *data)
+static __always_inline bool log_write_reserved(struct log_reservation *reservation, u32 head,
+					       const u32 *data)
 {
-	u8 *at = pen->at;
+	u8 *at = reservation->at;
 
-	if (unlikely((uintptr_t)at + record_size(head) > (uintptr_t)pen->end))
+	if (unlikely((uintptr_t)at + record_size(head) > (uintptr_t)reservation->end))
 		return false;
-	pen->at = at + record_size(head);
-	record_store(at, &pen->origin, head, data);
+	reservation->at = at + record_size(head);
+	record_store(at, &reservation->origin, head, data);
 	return true;
 }
 

@@ -4,8 +4,8 @@
 #include "ptvisor/version.h"
 #include "pt/machine.h"
 #include "trace/log.h"
-#include "vmm/devices.h"
-#include "vmm/vmx.h"
+#include "vmm/session/devices.h"
+#include "vmm/vmx/vmx.h"
 
 static int refuse_kvm(struct notifier_block *notifier, unsigned long state, void *data)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The module's arithmetic and conditions against the CPU that runs this test. */
-#include "vmm/alu.h"
+#include "vmm/x86/alu.h"
 
 #include <asm/processor-flags.h>
 

@@ -11,7 +11,7 @@
 #include "recording/saved_memory.h"
 #include "scratch.h"
 #include "seeded.h"
-#include "vmm/walk.h"
+#include "vmm/x86/page_walk.h"
 
 #define LOW_BYTES (256U << 20)
 #define HIGH_BASE (1ULL << 32)
@@ -107,7 +107,7 @@ static void walks_agree_with_the_module(void **state)
 		uint64_t linear = seeded_bits() >> (long_mode ? 17 : 32);
 		struct page_walk walk = guest_walk(&guest, &sregs, linear);
 		struct translation wanted;
-		int error = walk_translate(&paging, linear, 0, WALK_PEEK, &wanted);
+		int error = page_walk(&paging, linear, 0, WALK_PEEK, &wanted);
 
 		if (error && wanted.error & WALK_RESERVED)
 			continue;

@@ -3,7 +3,7 @@
 #ifndef TESTS_UNIT_RAM_H
 #define TESTS_UNIT_RAM_H
 
-#include "plain.h"
+#include "portable.h"
 
 #define RAM_BYTES (1U << 20)
 #define RAM_PHYS_BITS 39

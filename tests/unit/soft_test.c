@@ -7,7 +7,7 @@
 #include "ram.h"
 #include "seeded.h"
 #include "unit.h"
-#include "vmm/decode.h"
+#include "vmm/x86/decode.h"
 
 #define TABLE 0x1000
 #define MAIN_BUFFER 0x2000 /* the overflow page follows */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A remembered walk gives what a new one would, whatever has happened to the tables. */
-#include "vmm/tlb.h"
+#include "vmm/x86/tlb.h"
 
 #include <asm/processor-flags.h>
 
@@ -61,7 +61,7 @@ static void check_access(const struct paging *paging)
 	const struct tlb_entry *page = tlb_find(&tlb, linear, access);
 	struct translation found;
 
-	assert_int_equal(!page, !!walk_translate(paging, linear, access, WALK_PEEK, &found));
+	assert_int_equal(!page, !!page_walk(paging, linear, access, WALK_PEEK, &found));
 	if (!page)
 		return;
 	assert_ptr_equal(page->bytes + linear % PAGE_4K, ram + found.address);

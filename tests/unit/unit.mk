@@ -8,7 +8,7 @@ UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=$(BUILD)/tests/%)
 
 # The parts of the module that need no kernel service.
 PLAIN_SOURCES := $(addprefix pt/,config.c engine.c hard.c packet.c rules.c soft.c topa.c) \
-	$(addprefix vmm/,alu.c decode.c tlb.c walk.c)
+	$(wildcard vmm/x86/*.c)
 
 $(BUILD)/san/tests/%.o $(BUILD)/san/pt/%.o $(BUILD)/san/vmm/%.o: TOOL_CFLAGS += -I. -Wno-missing-field-initializers
 $(BUILD)/san/unit.a: $(patsubst %.c,$(BUILD)/san/%.o,$(UNIT_HELPERS) $(PLAIN_SOURCES))

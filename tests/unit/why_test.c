@@ -10,7 +10,7 @@
 #include "made_recording.h"
 #include "ram.h"
 #include "seeded.h"
-#include "vmm/walk.h"
+#include "vmm/x86/page_walk.h"
 #include "why/inquiry.h"
 #include "why/loop.h"
 
@@ -174,7 +174,7 @@ static void page_faults_agree_with_the_module(void **state)
 
 		for (uint64_t table = TABLES; table < TABLES + 4 * PAGE_BYTES; table += PAGE_BYTES)
 			*ram_words(table) = seeded_entry(table + PAGE_BYTES);
-		faulted = walk_translate(&paging, 0x10, kind, WALK_PEEK, &wanted);
+		faulted = page_walk(&paging, 0x10, kind, WALK_PEEK, &wanted);
 		check_pages(&inquiry, &(struct access){ 0x10, 1, kind, .what = "it" });
 		assert_int_equal(!!inquiry.reason.diagnosis, faulted);
 		if (faulted)

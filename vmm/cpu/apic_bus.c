@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Interrupt messages between the local APICs, and from user space's devices. */
+#include "vmm/cpu/apic.h"
+#include "vmm/cpu/vcpu.h"
+
+#define XAPIC_BROADCAST 0xff
+#define MSI_LOGICAL BIT(2)
+#define MSI_DESTINATION_SHIFT 12
+
+/* command has the layout of the ICR's low word, which an MSI's data shares. */
+struct message {
+	u32 command, destination;
+	const struct lapic *sender;
+};
+
+void apic_request(struct lapic *lapic, u8 vector, bool level)
+{
+	if (vector < APIC_FIRST_VECTOR || !(READ_ONCE(lapic->svr) & APIC_SPIV_APIC_ENABLED))
+		return;
+	assign_bit(vector, lapic->tmr, level);
+	set_bit(vector, lapic->irr);
+	vcpu_kick(apic_vcpu(lapic));
+}
+
+static bool logical_match(const struct lapic *lapic, u32 destination)
+{
+	u32 ldr = READ_ONCE(lapic->ldr);
+
+	if (apic_is_x2(lapic))
+		return ldr >> 16 == destination >> 16 && (u16)(ldr & destination);
+	ldr >>= 24;
+	if (READ_ONCE(lapic->dfr) == APIC_DFR_FLAT)
+		return ldr & destination;
+	return ldr >> 4 == destination >> 4 && (ldr & destination & 0xf);
+}
+
+static bool addressed(const struct lapic *lapic, const struct message *message)
+{
+	switch (message->command & APIC_DEST_ALLBUT) {
+	case APIC_DEST_SELF:
+		return lapic == message->sender;
+	case APIC_DEST_ALLINC:
+		return true;
+	case APIC_DEST_ALLBUT:
+		return lapic != message->sender;
+	default:
+		break;
+	}
+	if (message->destination == U32_MAX)
+		return true;
+	if (message->command & APIC_DEST_LOGICAL)
+		return logical_match(lapic, message->destination);
+	return READ_ONCE(lapic->id) == message->destination;
+}
+
+static void signal(struct lapic *lapic, enum apic_signal which)
+{
+	set_bit(which, &lapic->signals);
+	vcpu_kick(apic_vcpu(lapic));
+}
+
+static void deliver(struct lapic *lapic, const struct message *message)
+{
+	bool level = message->command & APIC_INT_LEVELTRIG;
+
+	switch (message->command & APIC_MODE_MASK) {
+	case APIC_DM_FIXED:
+	case APIC_DM_LOWEST:
+		apic_request(lapic, message->command & APIC_VECTOR_MASK, level && !message->sender);
+		break;
+	case APIC_DM_NMI:
+		inject_request_nmi(apic_vcpu(lapic));
+		break;
+	case APIC_DM_INIT:
+		if (level && !(message->command & APIC_INT_ASSERT))
+			break;
+		clear_bit(SIGNAL_STARTUP, &lapic->signals);
+		signal(lapic, SIGNAL_INIT);
+		break;
+	case APIC_DM_STARTUP:
+		WRITE_ONCE(lapic->startup_vector, message->command & APIC_VECTOR_MASK);
+		signal(lapic, SIGNAL_STARTUP);
+		break;
+	default:
+		break;
+	}
+}
+
+static int send(struct vm *vm, const struct message *message)
+{
+	bool only_one = (message->command & APIC_MODE_MASK) == APIC_DM_LOWEST;
+	struct vcpu *vcpu;
+	int count = 0;
+
+	for_each_vcpu(vcpu, vm) {
+		struct lapic *lapic = &vcpu->apic;
+
+		if (!apic_enabled(lapic) || !addressed(lapic, message))
+			continue;
+		if (only_one && (count || !(READ_ONCE(lapic->svr) & APIC_SPIV_APIC_ENABLED)))
+			continue;
+		deliver(lapic, message);
+		count++;
+	}
+	return count;
+}
+
+static u32 widen_destination(u8 destination)
+{
+	return destination == XAPIC_BROADCAST ? U32_MAX : destination;
+}
+
+void apic_send_ipi(struct lapic *lapic)
+{
+	struct message message = {
+		.command = lower_32_bits(lapic->icr),
+		.destination = apic_is_x2(lapic) ? upper_32_bits(lapic->icr) :
+						   widen_destination(lapic->icr >> 56),
+		.sender = lapic,
+	};
+
+	if ((message.command & (APIC_MODE_MASK | APIC_VECTOR_MASK)) < APIC_FIRST_VECTOR)
+		lapic->errors |=
+			APIC_ESR_SENDILL | (addressed(lapic, &message) ? APIC_ESR_RECVILL : 0);
+	send(apic_vcpu(lapic)->vm, &message);
+}
+
+int apic_signal_msi(struct vm *vm, u32 address, u32 data)
+{
+	struct message message = {
+		.command = (data & (APIC_VECTOR_MASK | APIC_MODE_MASK | APIC_INT_LEVELTRIG)) |
+			   APIC_INT_ASSERT | (address & MSI_LOGICAL ? APIC_DEST_LOGICAL : 0),
+		.destination = widen_destination(address >> MSI_DESTINATION_SHIFT),
+	};
+
+	return send(vm, &message);
+}
+
+bool apic_take_init(struct lapic *lapic)
+{
+	return test_and_clear_bit(SIGNAL_INIT, &lapic->signals);
+}
+
+/* A start-up message stays behind an INIT that came after the caller looked for one. */
+bool apic_take_startup(struct lapic *lapic, u8 *vector)
+{
+	if (cmpxchg(&lapic->signals, BIT(SIGNAL_STARTUP), 0) != BIT(SIGNAL_STARTUP))
+		return false;
+	*vector = READ_ONCE(lapic->startup_vector);
+	return true;
+}

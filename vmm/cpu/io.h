@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Accesses that user space serves: ports, and memory outside the slots. */
+#ifndef VMM_CPU_IO_H
+#define VMM_CPU_IO_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#define IO_QUALIFICATION_STRING BIT(4)
+
+struct vcpu;
+
+struct device_access {
+	u64 address;
+	u64 value;
+	u16 further; /* reads of the same port that follow in one request, for REP INS */
+	u8 size;
+	bool port, write;
+};
+
+/* Fills in kvm_run and returns EXIT_TO_USER, or RESUME_GUEST for a write to an ioeventfd. */
+int io_ask_user(struct vcpu *vcpu, const struct device_access *access);
+
+/* At the next KVM_RUN: fetches the value of a read. */
+void io_take_answer(struct vcpu *vcpu, struct device_access *access);
+
+/* Where the values of a port's request are, a page that user space can write at any time. */
+u8 *io_port_data(const struct vcpu *vcpu);
+
+/* IN and OUT, which may be handled with interrupts off. INS and OUTS are for the emulator. */
+int io_exit(struct vcpu *vcpu);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The guest's own Intel PT: a second software unit, which writes through guest-physical memory. No
+ * value of the guest's ever reaches a real RTIT register.
+ */
+#ifndef VMM_FLOW_GUEST_PT_H
+#define VMM_FLOW_GUEST_PT_H
+
+#include <linux/kvm.h>
+
+#include "pt/soft.h"
+
+/* Packets wait until there are so many, as in a real CPU. It is also the skid of the PMI. */
+#define GUEST_PT_STAGED_BYTES 256
+
+struct vcpu;
+
+struct guest_pt {
+	struct soft_unit soft;
+	struct packet_stage stage;
+	bool pmi_status;
+};
+
+void guest_pt_init(struct vcpu *vcpu);
+
+/* Fills in a sub-leaf of CPUID 0x14. */
+void guest_pt_describe(struct kvm_cpuid_entry2 *entry);
+
+bool guest_pt_has_msr(u32 msr);
+
+/* These may sleep. False for #GP. User space may write the registers in any order. */
+bool guest_pt_read(struct vcpu *vcpu, u32 msr, u64 *value);
+bool guest_pt_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user);
+void guest_pt_flush(struct vcpu *vcpu);
+
+static inline bool guest_pt_is_on(const struct guest_pt *pt)
+{
+	return rtit_triggered(&pt->soft.regs);
+}
+
+static inline bool guest_pt_needs_flush(const struct guest_pt *pt)
+{
+	return pt->stage.size >= GUEST_PT_STAGED_BYTES;
+}
+
+#endif

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/flow/step.h"
+
+#include <linux/sched.h>
+#include <asm/debugreg.h>
+#include <asm/trapnr.h>
+
+#include "vmm/cpu/cr.h"
+#include "vmm/cpu/vcpu.h"
+
+#define DR7_CONDITION_BITS(slot) (0xfUL << (DR_CONTROL_SHIFT + DR_CONTROL_SIZE * (slot)))
+
+#define for_each_unit(unit, orders) \
+	for (struct soft_unit *const *next_ = (orders)->units; ((unit) = *next_); next_++)
+
+struct guest_place step_place(const struct vcpu *vcpu)
+{
+	enum code_mode mode = guest_mode(vcpu);
+
+	return (struct guest_place){
+		.ip = linear_address(SEG_CS, vcpu->rip, mode),
+		.cr3 = vmread(GUEST_CR3),
+		.mode = mode,
+		.user = guest_cpl(),
+		.pae = cr_is_pae_paging(vcpu),
+	};
+}
+
+static void arm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
+{
+	native_set_debugreg(plan->slot, plan->end);
+	vmwrite(GUEST_DR7,
+		(vcpu->debug.dr7 & ~DR7_CONDITION_BITS(plan->slot)) | DR7_ENABLE_BITS(plan->slot));
+}
+
+static void disarm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
+{
+	if (plan->borrowed)
+		native_set_debugreg(plan->slot, vcpu->debug.address[plan->slot]);
+	vmwrite(GUEST_DR7, vcpu->debug.dr7);
+}
+
+/*
+ * An entry with TF in a shadow must have a trap pending. Only the shadow of MOV SS holds that back
+ * until the instruction has run, so it stands in for that of STI.
+ */
+static void arm_trap(struct vcpu *vcpu, struct stepper *stepper)
+{
+	stepper->own_trap = !(vcpu->rflags & X86_EFLAGS_TF);
+	if (!stepper->own_trap)
+		return;
+	vcpu->rflags |= X86_EFLAGS_TF;
+	stepper->interruptibility = vcpu->interruptibility & SHADOWS;
+	if (stepper->interruptibility)
+		vcpu->interruptibility =
+			(vcpu->interruptibility & ~SHADOWS) | GUEST_INTR_STATE_MOV_SS;
+}
+
+static void disarm_trap(struct vcpu *vcpu, const struct stepper *stepper, bool trapped, bool moved)
+{
+	if (!stepper->own_trap)
+		return;
+	if (!trapped || !stepper->plan.loads_flags)
+		vcpu->rflags &= ~X86_EFLAGS_TF;
+	if (!trapped && !moved)
+		vcpu->interruptibility =
+			(vcpu->interruptibility & ~SHADOWS) | stepper->interruptibility;
+	inject_set_pending_step(false);
+}
+
+static void arm(struct vcpu *vcpu, struct stepper *stepper)
+{
+	vmwrite(EXCEPTION_BITMAP, U32_MAX);
+	switch (stepper->plan.stop) {
+	case STOP_BREAKPOINT:
+		arm_breakpoint(vcpu, &stepper->plan);
+		break;
+	case STOP_TRAP:
+		arm_trap(vcpu, stepper);
+		break;
+	case STOP_INT:
+		stepper->idt_limit = vmread(GUEST_IDTR_LIMIT);
+		vmwrite(GUEST_IDTR_LIMIT, 0);
+		break;
+	case STOP_TIMER:
+		vmwrite(VMX_PREEMPTION_TIMER_VALUE, 0);
+		break;
+	}
+}
+
+static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trapped, bool moved)
+{
+	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
+	switch (stepper->plan.stop) {
+	case STOP_BREAKPOINT:
+		disarm_breakpoint(vcpu, &stepper->plan);
+		break;
+	case STOP_TRAP:
+		disarm_trap(vcpu, stepper, trapped, moved);
+		break;
+	case STOP_INT:
+		vmwrite(GUEST_IDTR_LIMIT, stepper->idt_limit);
+		break;
+	case STOP_TIMER:
+		vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
+		break;
+	}
+}
+
+static void keep_time(struct stepper *stepper)
+{
+	struct soft_unit *unit;
+
+	stepper->timed = false;
+	for_each_unit(unit, &stepper->orders) {
+		if (unit->regs.ctl & PT_CTL_TSC_EN) {
+			unit->tsc = guest_tsc();
+			stepper->timed = true;
+		}
+	}
+}
+
+static void seek(struct stepper *stepper)
+{
+	struct soft_unit *unit;
+
+	keep_time(stepper);
+	for_each_unit(unit, &stepper->orders)
+		soft_seek(unit, &stepper->place);
+}
+
+static __always_inline void retire(struct stepper *stepper, const struct flow_insn *insn,
+				   const struct guest_place *next)
+{
+	struct soft_unit *unit;
+
+	for_each_unit(unit, &stepper->orders)
+		soft_retire(unit, insn, next);
+}
+
+/* Within a plan, nothing but the address changes. */
+static __always_inline void retire_within(struct stepper *stepper, const struct flow_insn *insn,
+					  u64 next)
+{
+	stepper->place.ip = next;
+	retire(stepper, insn, &stepper->place);
+}
+
+static void lose(struct stepper *stepper)
+{
+	struct soft_unit *unit;
+
+	stepper->knows_upcoming = false;
+	for_each_unit(unit, &stepper->orders)
+		soft_lose(unit);
+}
+
+static __always_inline void retire_branch_before(struct stepper *stepper, const struct vcpu *vcpu)
+{
+	if (stepper->plan.emulated)
+		retire_within(stepper, &stepper->plan.branch,
+			      code_linear(&stepper->planner.reader, vcpu->rip));
+}
+
+void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place)
+{
+	struct plan *plan = &stepper->plan;
+
+	stepper->place = *place;
+	if (vcpu->events.info) {
+		plan->stop = STOP_TIMER;
+		plan->emulated = plan->plain = false;
+	} else {
+		plan_make(plan, &stepper->planner, vcpu, place, &stepper->orders);
+	}
+	seek(stepper);
+	retire_branch_before(stepper, vcpu);
+	arm(vcpu, stepper);
+}
+
+static void retire_upcoming(struct stepper *stepper, const struct guest_place *next)
+{
+	if (stepper->knows_upcoming && stepper->upcoming.ip == stepper->place.ip)
+		retire(stepper, &stepper->upcoming, next);
+	else
+		lose(stepper);
+	stepper->knows_upcoming = false;
+}
+
+void step_emulated(struct stepper *stepper, const struct vcpu *vcpu)
+{
+	stepper->emulated = true;
+	stepper->after_emulation = step_place(vcpu);
+}
+
+void step_settle(struct stepper *stepper)
+{
+	if (!stepper->emulated)
+		return;
+	stepper->emulated = false;
+	seek(stepper);
+	retire_upcoming(stepper, &stepper->after_emulation);
+}
+
+static void account_event(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now)
+{
+	struct soft_unit *unit;
+
+	if ((vcpu->exit.idt_vectoring & VECTORING_INFO_VALID_MASK) ||
+	    vcpu->exit.reason == EXIT_REASON_TRIPLE_FAULT)
+		return;
+	/* An INT that ran unstepped is not known, and is outside every trace. */
+	if (event_is_instruction(vcpu->events.info) && stepper->knows_upcoming &&
+	    stepper->upcoming.ip == stepper->place.ip) {
+		retire_upcoming(stepper, now);
+		return;
+	}
+	for_each_unit(unit, &stepper->orders)
+		soft_event(unit, now);
+	stepper->knows_upcoming = false;
+}
+
+/* How many of the plan's instructions completed, or -1 if the guest is not where it can be. */
+static int progress(const struct plan *plan, u64 ip, bool trapped)
+{
+	unsigned int count = plan_count(plan);
+
+	if (plan->stop == STOP_TRAP && trapped && !plan->blind) {
+		const struct flow_insn *last = plan_insn(plan, count - 1);
+
+		/* A repeated string instruction traps after each round. */
+		return (int)count - (last->ip == ip && last->kind == BRANCH_NONE);
+	}
+	if ((plan->stop == STOP_BREAKPOINT || (plan->blind && !trapped)) && ip == plan->end)
+		return (int)count;
+	for (unsigned int i = 0; i < count && !(plan->blind && trapped); i++)
+		if (plan_insn(plan, i)->ip == ip)
+			return (int)i;
+	return -1;
+}
+
+/* The first done of the plan's instructions, one by one. */
+static noinline void retire_each(struct stepper *stepper, unsigned int done,
+				 const struct guest_place *now)
+{
+	const struct plan *plan = &stepper->plan;
+
+	for (unsigned int i = 0; i + 1 < done; i++)
+		retire_within(stepper, plan_insn(plan, i), plan_insn(plan, i + 1)->ip);
+	if (done)
+		retire(stepper, plan_insn(plan, done - 1), now);
+}
+
+/* All of a plain plan. It leaves the guest's place at the end. */
+static __always_inline void retire_all(struct stepper *stepper)
+{
+	const struct plan *plan = &stepper->plan;
+	const struct block *block = plan->block;
+	struct soft_unit *unit;
+
+	if (plan->lead_count)
+		retire_within(stepper, plan->lead, block ? block->start : plan->end);
+	stepper->place.ip = plan->end;
+	if (block && block->count)
+		for_each_unit(unit, &stepper->orders)
+			soft_retire_run(unit, block->insns, block->count, block->turns,
+					&stepper->place);
+}
+
+static void account_plan(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now,
+			 bool trapped)
+{
+	const struct plan *plan = &stepper->plan;
+	unsigned int count = plan_count(plan);
+	int done = progress(plan, now->ip, trapped);
+	bool intact = plan_intact(plan, done < 0 ? count : min(done + 1U, count));
+
+	if (!intact) {
+		plan->home->rewrites_itself = true;
+		plan->home->version++;
+	}
+	if (done < 0 || !intact) {
+		lose(stepper);
+		return;
+	}
+
+	retire_each(stepper, done, now);
+	stepper->knows_upcoming = (unsigned int)done < count;
+	if (stepper->knows_upcoming)
+		stepper->upcoming = *plan_insn(plan, done);
+	if (irq_throttle_advance(&vcpu->tracer.throttle, done + plan->emulated,
+				 trapped && plan->returns))
+		vcpu_kick(vcpu);
+}
+
+/* Takes the stepper's part out of a #DB. Returns whether anything is left for the guest. */
+static bool debug_is_guests(struct vcpu *vcpu, const struct stepper *stepper)
+{
+	const struct plan *plan = &stepper->plan;
+	u64 *conditions = &vcpu->exit.qualification;
+
+	/* The CPU may also report breakpoints that are not enabled, and those hold our addresses. */
+	for (unsigned int slot = 0; slot < BREAKPOINTS; slot++)
+		if (!(vcpu->debug.dr7 & DR7_ENABLE_BITS(slot)))
+			*conditions &= ~BIT_ULL(slot);
+	if (plan->stop == STOP_BREAKPOINT)
+		*conditions &= ~BIT_ULL(plan->slot);
+	if (plan->stop == STOP_TRAP && stepper->own_trap)
+		*conditions &= ~DR_STEP;
+	return *conditions & (DR_TRAP_BITS | DR_STEP);
+}
+
+static bool is_own_exit(struct vcpu *vcpu, const struct stepper *stepper)
+{
+	const struct exit_info *exit = &vcpu->exit;
+
+	if (exit_is_exception(exit, X86_TRAP_DB))
+		return !debug_is_guests(vcpu, stepper);
+	/* The INT is delivered again as an event that was cut short. Our fault must leave no RF. */
+	if (stepper->plan.stop == STOP_INT && exit_is_exception(exit, X86_TRAP_GP) &&
+	    (exit->idt_vectoring & VECTORING_INFO_VALID_MASK)) {
+		vcpu->rflags &= ~X86_EFLAGS_RF;
+		return true;
+	}
+	return stepper->plan.stop == STOP_TIMER && exit->reason == EXIT_REASON_PREEMPTION_TIMER;
+}
+
+bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered)
+{
+	struct guest_place now = step_place(vcpu);
+	bool trapped =
+		exit_is_exception(&vcpu->exit, X86_TRAP_DB) && (vcpu->exit.qualification & DR_STEP);
+
+	disarm(vcpu, stepper, trapped, now.ip != stepper->place.ip);
+	if (!entered)
+		return false;
+
+	if (stepper->plan.stop == STOP_TIMER)
+		account_event(vcpu, stepper, &now);
+	else
+		account_plan(vcpu, stepper, &now, trapped);
+	stepper->place = now;
+	return is_own_exit(vcpu, stepper);
+}
+
+static __always_inline bool ran_to_breakpoint(const struct stepper *stepper,
+					      const struct vcpu *vcpu)
+{
+	const struct plan *plan = &stepper->plan;
+
+	/* With may_emulate, the guest has no breakpoints of its own, so the #DB is ours. */
+	return plan->plain && stepper->planner.may_emulate &&
+	       exit_is_exception(&vcpu->exit, X86_TRAP_DB) &&
+	       !(vcpu->exit.qualification & DR_STEP) && !(vcpu->rflags & X86_EFLAGS_TF) &&
+	       code_linear(&stepper->planner.reader, vcpu->rip) == plan->end;
+}
+
+bool step_on(struct stepper *stepper, struct vcpu *vcpu)
+{
+	struct plan *plan = &stepper->plan;
+	struct irq_throttle *throttle = &vcpu->tracer.throttle;
+
+	/* Once code was recorded, the tracer must see whether there is room for more. */
+	if (!ran_to_breakpoint(stepper, vcpu) || stepper->planner.reader.recorded ||
+	    !plan_unchanged(plan))
+		return false;
+
+	if (stepper->timed)
+		keep_time(stepper);
+	retire_all(stepper);
+	stepper->knows_upcoming = false;
+	if (unlikely(throttle->debt) &&
+	    irq_throttle_advance(throttle, plan_count(plan) + plan->emulated, false))
+		vcpu_kick(vcpu);
+
+	plan_next(plan, &stepper->planner, vcpu);
+	if (unlikely(stepper->planner.reader.recorded))
+		seek(stepper);
+	retire_branch_before(stepper, vcpu);
+	if (likely(plan->stop == STOP_BREAKPOINT)) {
+		native_set_debugreg(plan->slot, plan->end);
+	} else {
+		vmwrite(GUEST_DR7, vcpu->debug.dr7);
+		arm(vcpu, stepper);
+	}
+	return true;
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * TraceEn must go on with the entry and off with the exit, or the host would be in the trace. Newer
+ * CPUs have VMX controls for that, and the MSR lists do it on the others. Everything is undone
+ * after each exit, so that no other entry touches the host's PT.
+ */
+#include "pt/machine.h"
+#include "vmm/flow/tracer.h"
+#include "vmm/cpu/vcpu.h"
+
+static void set_controls(unsigned long field, u32 controls, bool on)
+{
+	vmwrite(field, on ? vmread(field) | controls : vmread(field) & ~controls);
+}
+
+static void switch_by_controls(u64 ctl, bool on)
+{
+	vmwrite(GUEST_IA32_RTIT_CTL, ctl);
+	set_controls(VM_ENTRY_CONTROLS, VM_ENTRY_LOAD_IA32_RTIT_CTL, on);
+	set_controls(VM_EXIT_CONTROLS, VM_EXIT_CLEAR_IA32_RTIT_CTL, on);
+}
+
+/* The exit also stores the value that the guest ran with, as a check. */
+static void switch_by_lists(struct vcpu *vcpu, u64 ctl, bool on)
+{
+	struct host_state *host = &vcpu->host;
+
+	host->perf_guest[host->perf_count] = (struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl };
+	host->perf_host[host->perf_count] =
+		(struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl & ~PT_CTL_TRACE_EN };
+	vmwrite(VM_ENTRY_MSR_LOAD_COUNT, host->perf_count + on);
+	vmwrite(VM_EXIT_MSR_LOAD_COUNT, host->perf_count + on);
+	vmwrite(VM_EXIT_MSR_STORE_ADDR, __pa(&vcpu->tracer.rtit_at_exit));
+	vmwrite(VM_EXIT_MSR_STORE_COUNT, on);
+}
+
+static void switch_with_guest(struct vcpu *vcpu, bool on)
+{
+	u64 ctl = vcpu->tracer.stream->hard.regs.ctl;
+
+	if (vmx_config.switches_rtit)
+		switch_by_controls(ctl, on);
+	else
+		switch_by_lists(vcpu, ctl, on);
+}
+
+bool tracer_hard_enter(struct vcpu *vcpu)
+{
+	struct pt_stream *stream = vcpu->tracer.stream;
+
+	if (!hard_enter(&stream->hard, machine_this_cpu())) {
+		stream->obstacle = PTV_OBSTACLE_BUSY;
+		engine_fail(&stream->engine);
+		return false;
+	}
+	vcpu->tracer.rtit_at_exit = (struct vmx_msr_entry){ .index = PT_MSR_CTL };
+	switch_with_guest(vcpu, true);
+	return true;
+}
+
+void tracer_hard_exit(struct vcpu *vcpu, bool entered)
+{
+	struct hard_unit *hard = &vcpu->tracer.stream->hard;
+
+	switch_with_guest(vcpu, false);
+	hard_exit(hard, machine_this_cpu());
+	if (entered && !vmx_config.switches_rtit &&
+	    vcpu->tracer.rtit_at_exit.value != hard->regs.ctl)
+		hard->regs.status |= PT_STATUS_ERROR;
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The I/O APIC is user space's, so every route is a message to the local APICs. */
+#include "vmm/kvm/irq_routing.h"
+
+#include <linux/eventfd.h>
+#include <linux/file.h>
+#include <linux/nospec.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+
+#include "vmm/cpu/apic.h"
+#include "vmm/kvm/vm.h"
+
+struct route {
+	u32 address, data;
+	bool present;
+};
+
+struct route_table {
+	struct rcu_head rcu;
+	u32 count;
+	struct route routes[];
+};
+
+/* It lasts until it is removed or the VM ends, even if the eventfd is closed. */
+struct irqfd {
+	struct list_head link;
+	struct vm *vm;
+	u32 line;
+	struct eventfd_ctx *eventfd; /* owns the queue */
+	wait_queue_head_t *queue;
+	wait_queue_entry_t waiter;
+	poll_table poll;
+};
+
+void irq_routing_raise(struct vm *vm, u32 line)
+{
+	const struct route_table *table;
+
+	rcu_read_lock();
+	table = rcu_dereference(vm->routing.table);
+	if (table && line < table->count) {
+		const struct route *route = &table->routes[array_index_nospec(line, table->count)];
+
+		if (route->present)
+			apic_signal_msi(vm, route->address, route->data);
+	}
+	rcu_read_unlock();
+}
+
+static struct route_table *make_table(const struct kvm_irq_routing_entry *entries, u32 count)
+{
+	struct route_table *table;
+	u32 lines = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		if (entries[i].gsi >= IRQ_ROUTING_LINES || entries[i].type != KVM_IRQ_ROUTING_MSI ||
+		    entries[i].flags)
+			return ERR_PTR(-EINVAL);
+		lines = max(lines, entries[i].gsi + 1);
+	}
+	table = kzalloc(struct_size(table, routes, lines), GFP_KERNEL_ACCOUNT);
+	if (!table)
+		return ERR_PTR(-ENOMEM);
+	table->count = lines;
+
+	for (u32 i = 0; i < count; i++) {
+		struct route *route = &table->routes[array_index_nospec(entries[i].gsi, lines)];
+
+		if (route->present) {
+			kfree(table);
+			return ERR_PTR(-EINVAL);
+		}
+		*route = (struct route){ entries[i].u.msi.address_lo, entries[i].u.msi.data, true };
+	}
+	return table;
+}
+
+int irq_routing_set_table(struct vm *vm, const struct kvm_irq_routing *head,
+			  const struct kvm_irq_routing __user *user)
+{
+	struct kvm_irq_routing_entry *entries;
+	struct route_table *table;
+
+	if (!vm->has_apics || head->flags || head->nr > IRQ_ROUTING_LINES)
+		return -EINVAL;
+	entries = vmemdup_user(user->entries, head->nr * sizeof(*entries));
+	if (IS_ERR(entries))
+		return PTR_ERR_OR_ZERO(entries);
+	table = make_table(entries, head->nr);
+	kvfree(entries);
+	if (IS_ERR(table))
+		return PTR_ERR_OR_ZERO(table);
+
+	table = rcu_replace_pointer(vm->routing.table, table, lockdep_is_held(&vm->lock));
+	if (table)
+		kfree_rcu(table, rcu);
+	return 0;
+}
+
+/* Runs under the lock of the eventfd's queue. */
+static int irqfd_signalled(wait_queue_entry_t *waiter, unsigned int mode, int sync, void *key)
+{
+	const struct irqfd *irqfd = container_of(waiter, struct irqfd, waiter);
+	u64 count;
+
+	if (key_to_poll(key) & EPOLLIN) {
+		eventfd_ctx_do_read(irqfd->eventfd, &count);
+		irq_routing_raise(irqfd->vm, irqfd->line);
+	}
+	return 0;
+}
+
+static void irqfd_join_queue(struct file *file, wait_queue_head_t *queue, poll_table *poll)
+{
+	struct irqfd *irqfd = container_of(poll, struct irqfd, poll);
+
+	irqfd->queue = queue;
+	add_wait_queue(queue, &irqfd->waiter);
+}
+
+/* Takes over the reference to the eventfd if it succeeds. */
+static int add_irqfd(struct vm *vm, struct file *file, struct eventfd_ctx *eventfd, u32 line)
+{
+	struct irqfd *irqfd;
+
+	if (vm->routing.irqfd_count == IRQ_ROUTING_MAX_IRQFDS)
+		return -ENOSPC;
+	irqfd = kzalloc(sizeof(*irqfd), GFP_KERNEL_ACCOUNT);
+	if (!irqfd)
+		return -ENOMEM;
+	irqfd->vm = vm;
+	irqfd->line = line;
+	irqfd->eventfd = eventfd;
+	init_waitqueue_func_entry(&irqfd->waiter, irqfd_signalled);
+	init_poll_funcptr(&irqfd->poll, irqfd_join_queue);
+	list_add(&irqfd->link, &vm->routing.irqfds);
+	vm->routing.irqfd_count++;
+
+	if (vfs_poll(file, &irqfd->poll) & EPOLLIN)
+		irq_routing_raise(vm, line);
+	return 0;
+}
+
+static void remove_irqfd(struct irq_routes *routing, struct irqfd *irqfd)
+{
+	remove_wait_queue(irqfd->queue, &irqfd->waiter);
+	eventfd_ctx_put(irqfd->eventfd);
+	list_del(&irqfd->link);
+	routing->irqfd_count--;
+	kfree(irqfd);
+}
+
+static struct irqfd *find_irqfd(const struct irq_routes *routing, const struct eventfd_ctx *eventfd)
+{
+	struct irqfd *irqfd;
+
+	list_for_each_entry(irqfd, &routing->irqfds, link)
+		if (irqfd->eventfd == eventfd)
+			return irqfd;
+	return NULL;
+}
+
+static int change_irqfd(struct vm *vm, struct file *file, const struct kvm_irqfd *request)
+{
+	struct eventfd_ctx *eventfd = eventfd_ctx_fileget(file);
+	struct irqfd *known;
+	int err = 0;
+
+	if (IS_ERR(eventfd))
+		return PTR_ERR_OR_ZERO(eventfd);
+	known = find_irqfd(&vm->routing, eventfd);
+	if (!(request->flags & KVM_IRQFD_FLAG_DEASSIGN)) {
+		err = known ? -EBUSY : add_irqfd(vm, file, eventfd, request->gsi);
+		if (!err)
+			return 0;
+	} else if (known && known->line == request->gsi) {
+		remove_irqfd(&vm->routing, known);
+	}
+	eventfd_ctx_put(eventfd);
+	return err;
+}
+
+int irq_routing_change_irqfd(struct vm *vm, const struct kvm_irqfd *request)
+{
+	struct file *file;
+	int err;
+
+	if (!vm->has_apics || (request->flags & ~KVM_IRQFD_FLAG_DEASSIGN))
+		return -EINVAL;
+	file = fget(request->fd);
+	if (!file)
+		return -EBADF;
+	err = change_irqfd(vm, file, request);
+	fput(file);
+	return err;
+}
+
+void irq_routing_init(struct irq_routes *routing)
+{
+	INIT_LIST_HEAD(&routing->irqfds);
+}
+
+void irq_routing_destroy(struct irq_routes *routing)
+{
+	struct irqfd *irqfd, *next;
+
+	list_for_each_entry_safe(irqfd, next, &routing->irqfds, link)
+		remove_irqfd(routing, irqfd);
+	kfree(rcu_dereference_protected(routing->table, true));
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Numbered interrupt lines (GSIs), which user space raises by an ioctl or through an eventfd. */
+#ifndef VMM_KVM_IRQ_ROUTING_H
+#define VMM_KVM_IRQ_ROUTING_H
+
+#include <linux/kvm.h>
+#include <linux/list.h>
+
+#define IRQ_ROUTING_LINES 1024
+#define IRQ_ROUTING_MAX_IRQFDS 1024
+
+struct vm;
+
+/* Changes need the VM's lock. */
+struct irq_routes {
+	struct route_table __rcu *table;
+	struct list_head irqfds;
+	unsigned int irqfd_count;
+};
+
+void irq_routing_init(struct irq_routes *routing);
+
+/* Before the vCPUs are freed, since an eventfd can raise its line until then. */
+void irq_routing_destroy(struct irq_routes *routing);
+
+/* KVM_SET_GSI_ROUTING and KVM_IRQFD, with the VM's lock held. */
+int irq_routing_set_table(struct vm *vm, const struct kvm_irq_routing *head,
+			  const struct kvm_irq_routing __user *user);
+int irq_routing_change_irqfd(struct vm *vm, const struct kvm_irqfd *request);
+
+/* From any context: sends the line's message, if it has one. */
+void irq_routing_raise(struct vm *vm, u32 line);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A tracing session: an event log and flow streams, and the VMs that write to them. */
+#ifndef VMM_SESSION_SESSION_H
+#define VMM_SESSION_SESSION_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+
+#include "pt/stream.h"
+#include "trace/log.h"
+#include "vmm/session/crash.h"
+
+#define SESSION_MAX_STREAMS 256
+
+struct session {
+	struct kref refs;
+	struct mutex
+		lock; /* over the rest; the log and the streams stay until the session is freed */
+	wait_queue_head_t reader;
+	struct event_log *log; /* NULL until it starts */
+	bool stopped;
+	u32 intercepts;
+	struct ptv_flow_config flow;
+	const struct rtit_caps *flow_caps; /* NULL for no flow */
+	u32 stream_count;
+	struct pt_stream *streams[SESSION_MAX_STREAMS];
+	struct crash_catcher catcher;
+
+	struct pid *owner; /* NULL for the machine's session */
+	struct list_head started;
+};
+
+/* Valid while preemption is off. */
+extern struct session __rcu *machine_session;
+
+struct session *session_create(void);
+void session_put(struct session *session);
+
+/* Both with the session's lock held. */
+int session_start(struct session *session, const struct ptv_session_config *config);
+void session_stop(struct session *session);
+
+/* A reference to the session of the caller's process or of its nearest ancestor, or NULL. */
+struct session *session_of_caller(void);
+
+/* A new vCPU's stream, NULL if the session wants none, or an error pointer. */
+struct pt_stream *session_add_stream(struct session *session, struct stream_writer *writer);
+
+#endif

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/vmx/memory.h"
+
+#include <linux/mm.h>
+#include <linux/nospec.h>
+#include <linux/sched/mm.h>
+#include <linux/uaccess.h>
+
+#include "vmm/vmx/ept.h"
+#include "vmm/vmx/ept_view.h"
+
+#define EPT_WRITE_BACK (VMX_EPTP_MT_WB << VMX_EPT_MT_EPTE_SHIFT | VMX_EPT_IPAT_BIT)
+
+static u8 *map_resident(struct phys_memory *view, u64 address, bool write)
+{
+	u64 entry = ept_read(container_of(view, struct guest_memory, resident)->root, address);
+
+	if (!(entry & (write ? VMX_EPT_WRITABLE_MASK : VMX_EPT_READABLE_MASK)))
+		return NULL;
+	return (u8 *)ept_target(entry) + offset_in_page(address);
+}
+
+static u8 *map_pinning(struct phys_memory *view, u64 address, bool write)
+{
+	struct guest_memory *memory = container_of(view, struct guest_memory, pinning);
+
+	if (memory_fill(memory, address, write))
+		return NULL;
+	return map_resident(&memory->resident, address, write);
+}
+
+static const struct kvm_userspace_memory_region *find_slot(const struct guest_memory *memory,
+							   u64 address)
+{
+	for (unsigned int i = 0; i < MEMORY_SLOTS; i++)
+		if (address - memory->slots[i].guest_phys_addr < memory->slots[i].memory_size)
+			return &memory->slots[i];
+	return NULL;
+}
+
+static int pin(struct guest_memory *memory, const struct kvm_userspace_memory_region *slot,
+	       u64 address)
+{
+	u64 user = (slot->userspace_addr + address - slot->guest_phys_addr) & PAGE_MASK;
+	bool writable = !(slot->flags & KVM_MEM_READONLY);
+	u64 *leaf = ept_make(memory->root, address);
+	struct page *page;
+	int ret;
+
+	if (!leaf)
+		return -ENOMEM;
+	if (*leaf)
+		return 0;
+	if (account_locked_vm(memory->mm, 1, true))
+		return -ENOMEM;
+
+	ret = pin_user_pages_fast(user, 1, FOLL_LONGTERM | (writable ? FOLL_WRITE : 0), &page);
+	if (ret != 1) {
+		account_locked_vm(memory->mm, 1, false);
+		return ret == -ENOMEM || ret == -EINTR ? ret : -EFAULT;
+	}
+	WRITE_ONCE(*leaf, PFN_PHYS(page_to_pfn(page)) | EPT_WRITE_BACK | VMX_EPT_READABLE_MASK |
+				  VMX_EPT_EXECUTABLE_MASK | (writable ? VMX_EPT_WRITABLE_MASK : 0));
+	return 0;
+}
+
+int memory_fill(struct guest_memory *memory, u64 address, bool write)
+{
+	const struct kvm_userspace_memory_region *slot;
+	int err;
+
+	if (map_resident(&memory->resident, address, write) &&
+	    (!write || list_empty(&memory->views)))
+		return 0;
+	slot = find_slot(memory, address);
+	if (!slot || (write && (slot->flags & KVM_MEM_READONLY)))
+		return -ENXIO;
+
+	if (mutex_lock_killable(&memory->fill_lock))
+		return -EINTR;
+	err = pin(memory, slot, address);
+	/* The module's own writes change code as the guest's do. */
+	if (write)
+		ept_views_revoke(memory, NULL, address, VMX_EPT_EXECUTABLE_MASK);
+	mutex_unlock(&memory->fill_lock);
+	return err;
+}
+
+static void flush_here(void *root)
+{
+	vmx_flush_ept(ept_pointer(root));
+}
+
+/* Entries that are out of the tables, and whose pages some CPU may still reach. */
+struct removal {
+	struct guest_memory *memory;
+	unsigned int count;
+	u64 entries[64];
+};
+
+/* The IPI also waits for every CPU that uses a resident page with interrupts off. */
+static void release_batch(struct removal *removal)
+{
+	if (!removal->count)
+		return;
+	smp_store_release(&removal->memory->generation, removal->memory->generation + 1);
+	on_each_cpu(flush_here, removal->memory->root, true);
+	for (unsigned int i = 0; i < removal->count; i++) {
+		struct page *page = pfn_to_page(PHYS_PFN(removal->entries[i] & EPT_ADDRESS));
+
+		unpin_user_pages_dirty_lock(&page, 1, removal->entries[i] & VMX_EPT_WRITABLE_MASK);
+	}
+	account_locked_vm(removal->memory->mm, removal->count, false);
+	removal->count = 0;
+	cond_resched();
+}
+
+static void unpin_range(struct guest_memory *memory, u64 start, u64 size)
+{
+	struct removal removal = { .memory = memory };
+	struct ept_view *view;
+	u64 *leaf;
+
+	/* The first batch's IPI makes their vCPUs flush. */
+	list_for_each_entry(view, &memory->views, link)
+		ept_view_revoke_all(view, size ? VMX_EPT_RWX_MASK : 0);
+
+	for (u64 address = start; (leaf = ept_next(memory->root, &address, start + size));) {
+		removal.entries[removal.count++] = xchg(leaf, 0);
+		if (removal.count == ARRAY_SIZE(removal.entries))
+			release_batch(&removal);
+	}
+	release_batch(&removal);
+}
+
+static bool slot_valid(const struct kvm_userspace_memory_region *slot)
+{
+	u64 limit = BIT_ULL(min_t(int, EPT_ADDRESS_BITS, boot_cpu_data.x86_phys_bits));
+
+	return slot->slot < MEMORY_SLOTS &&
+	       !(slot->flags & ~(KVM_MEM_READONLY | KVM_MEM_LOG_DIRTY_PAGES)) &&
+	       PAGE_ALIGNED(slot->guest_phys_addr | slot->memory_size | slot->userspace_addr) &&
+	       slot->memory_size <= limit && slot->guest_phys_addr <= limit - slot->memory_size &&
+	       access_ok(u64_to_user_ptr(slot->userspace_addr), slot->memory_size);
+}
+
+static bool overlaps_another(const struct guest_memory *memory,
+			     const struct kvm_userspace_memory_region *slot)
+{
+	for (unsigned int i = 0; i < MEMORY_SLOTS; i++) {
+		const struct kvm_userspace_memory_region *other = &memory->slots[i];
+
+		if (i != slot->slot && other->memory_size && slot->memory_size &&
+		    other->guest_phys_addr < slot->guest_phys_addr + slot->memory_size &&
+		    slot->guest_phys_addr < other->guest_phys_addr + other->memory_size)
+			return true;
+	}
+	return false;
+}
+
+int memory_set_slot(struct guest_memory *memory, const struct kvm_userspace_memory_region *region)
+{
+	struct kvm_userspace_memory_region *slot;
+	int err = 0;
+
+	if (!slot_valid(region))
+		return -EINVAL;
+	slot = &memory->slots[array_index_nospec(region->slot, MEMORY_SLOTS)];
+
+	if (down_write_killable(&memory->lock))
+		return -EINTR;
+	if (overlaps_another(memory, region)) {
+		err = -EEXIST;
+	} else {
+		unpin_range(memory, slot->guest_phys_addr, slot->memory_size);
+		*slot = *region;
+	}
+	up_write(&memory->lock);
+	return err;
+}
+
+int memory_init(struct guest_memory *memory)
+{
+	memory->resident.map = map_resident;
+	memory->pinning.map = map_pinning;
+	INIT_LIST_HEAD(&memory->views);
+	init_rwsem(&memory->lock);
+	mutex_init(&memory->fill_lock);
+	memory->mm = current->mm;
+	mmgrab(memory->mm);
+	memory->root = ept_create();
+	return memory->root ? 0 : -ENOMEM;
+}
+
+void memory_destroy(struct guest_memory *memory)
+{
+	if (memory->root) {
+		unpin_range(memory, 0, BIT_ULL(EPT_ADDRESS_BITS));
+		ept_free(memory->root);
+	}
+	mmdrop(memory->mm);
+}

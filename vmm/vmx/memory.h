@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A VM's memory: its slots, and the EPT tables. A page is pinned when it is first touched, and
+ * the tables are the only record of the pins.
+ */
+#ifndef VMM_VMX_MEMORY_H
+#define VMM_VMX_MEMORY_H
+
+#include <linux/kvm.h>
+#include <linux/mutex.h>
+#include <linux/rwsem.h>
+
+#include "portable.h"
+
+#define MEMORY_SLOTS 64
+
+struct guest_memory {
+	/* Pages that are pinned already. Results are good while interrupts stay off. */
+	struct phys_memory resident;
+	u64 generation; /* or for as long as this, read with interrupts off, is the same */
+	/* Any page of a slot, which may sleep. Results are good while lock is held for reading. */
+	struct phys_memory pinning;
+
+	struct rw_semaphore lock; /* over the slots */
+	struct mutex fill_lock; /* over new entries and the views, with lock held for reading */
+	struct mm_struct *mm;
+	u64 *root;
+	struct list_head views;
+	struct kvm_userspace_memory_region slots[MEMORY_SLOTS];
+};
+
+/* memory_destroy() is needed even if this fails. */
+int memory_init(struct guest_memory *memory);
+void memory_destroy(struct guest_memory *memory);
+
+int memory_set_slot(struct guest_memory *memory, const struct kvm_userspace_memory_region *region);
+
+/*
+ * Makes the page accessible to the guest, with lock held for reading. -ENXIO: the access is for a
+ * device. -EFAULT: the slot's memory is gone. -ENOMEM, also for RLIMIT_MEMLOCK. -EINTR.
+ */
+int memory_fill(struct guest_memory *memory, u64 address, bool write);
+
+#endif

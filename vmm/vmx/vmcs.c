@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/vmx/vmcs.h"
+
+#include <linux/idr.h>
+
+#include "vmm/cpu/cr.h"
+#include "vmm/vmx/ept.h"
+#include "vmm/cpu/vcpu.h"
+
+#define RIGHTS_AVAILABLE BIT(12)
+
+static DEFINE_IDA(vpids);
+
+void vmcs_setup(struct vcpu *vcpu)
+{
+	/* When they run out, the guest is only slower. */
+	int vpid = vmx_config.vpid ? ida_alloc_range(&vpids, 1, U16_MAX, GFP_KERNEL) : 0;
+	static const u32 zeroed[] = {
+		PAGE_FAULT_ERROR_CODE_MASK, PAGE_FAULT_ERROR_CODE_MATCH, CR3_TARGET_COUNT,
+		VM_EXIT_MSR_STORE_COUNT,    VM_EXIT_MSR_LOAD_COUNT,	 VM_ENTRY_MSR_LOAD_COUNT,
+		VM_ENTRY_INTR_INFO_FIELD,   GUEST_ACTIVITY_STATE,	 GUEST_IA32_DEBUGCTL,
+		GUEST_SYSENTER_CS,	    GUEST_SYSENTER_ESP,		 GUEST_SYSENTER_EIP,
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
+		vmwrite(zeroed[i], 0);
+	if (vpid > 0) {
+		vcpu->controls.vpid = vpid;
+		vmwrite(VIRTUAL_PROCESSOR_ID, vpid);
+	}
+
+	vcpu->controls.primary = vmx_config.primary;
+	vmwrite(CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
+	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
+	vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
+	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
+	vmwrite(EPT_POINTER, ept_pointer(vcpu->vm->memory.root));
+	vmwrite(VMCS_LINK_POINTER, ~0ULL);
+	vmwrite(TSC_OFFSET, -vcpu->vm->tsc_origin);
+	host_setup(vcpu);
+}
+
+void vmcs_release(struct vcpu *vcpu)
+{
+	if (vcpu->controls.vpid)
+		ida_free(&vpids, vcpu->controls.vpid);
+}
+
+u32 vmcs_logged_exceptions(const struct vcpu *vcpu)
+{
+	return vcpu->intercepts & PTV_INTERCEPT_FAULTS ?
+		       U32_MAX :
+		       ALWAYS_INTERCEPTED | guest_debug_exceptions(&vcpu->guest_debug);
+}
+
+void vmcs_apply_intercepts(struct vcpu *vcpu)
+{
+	enum exec_watch_purpose watch = vcpu->tracer.watch.purpose;
+	bool cr3 = vcpu->intercepts & PTV_INTERCEPT_CR;
+	/* The tracer reads the page tables, so the guest must not run on stale translations. */
+	bool tagged = vcpu->controls.vpid && !vcpu->tracer.engaged;
+
+	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
+	vmwrite(SECONDARY_VM_EXEC_CONTROL,
+		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_STORE_EXITING, cr3);
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_LOAD_EXITING, cr3 || watch);
+	vmcs_set_primary(&vcpu->controls, CPU_BASED_INVLPG_EXITING, watch == WATCH_CAPTURE);
+	cr_apply_intercepts(vcpu);
+	vmcs_flush_guest_tlb(vcpu);
+}
+
+/* The other CPUs flush when the vCPU moves to them. */
+void vmcs_flush_guest_tlb(const struct vcpu *vcpu)
+{
+	vmx_flush_vpid(vcpu->controls.vpid);
+}
+
+void segment_get(enum segment_id id, struct kvm_segment *segment)
+{
+	u32 rights = vmread(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id));
+
+	*segment = (struct kvm_segment){
+		.base = vmread(SEGMENT_FIELD(GUEST_ES_BASE, id)),
+		.limit = vmread(SEGMENT_FIELD(GUEST_ES_LIMIT, id)),
+		.selector = vmread(SEGMENT_FIELD(GUEST_ES_SELECTOR, id)),
+		.type = rights & VMX_AR_TYPE_MASK,
+		.s = !!(rights & VMX_AR_S_MASK),
+		.dpl = VMX_AR_DPL(rights),
+		.avl = !!(rights & RIGHTS_AVAILABLE),
+		.l = !!(rights & VMX_AR_L_MASK),
+		.db = !!(rights & VMX_AR_DB_MASK),
+		.g = !!(rights & VMX_AR_G_MASK),
+		.present = !(rights & VMX_AR_UNUSABLE_MASK),
+		.unusable = !!(rights & VMX_AR_UNUSABLE_MASK),
+	};
+}
+
+void segment_set(enum segment_id id, const struct kvm_segment *segment)
+{
+	u32 rights =
+		(segment->type & VMX_AR_TYPE_MASK) | (segment->s ? VMX_AR_S_MASK : 0) |
+		(segment->dpl & 3) << VMX_AR_DPL_SHIFT | (segment->avl ? RIGHTS_AVAILABLE : 0) |
+		(segment->l ? VMX_AR_L_MASK : 0) | (segment->db ? VMX_AR_DB_MASK : 0) |
+		(segment->g ? VMX_AR_G_MASK : 0) |
+		(segment->present && !segment->unusable ? VMX_AR_P_MASK : VMX_AR_UNUSABLE_MASK);
+
+	/* Loading a segment sets its accessed bit. Entry insists on it; KVM's clients leave it out. */
+	if (id != SEG_LDTR)
+		rights |= VMX_AR_TYPE_ACCESSES_MASK;
+	vmwrite(SEGMENT_FIELD(GUEST_ES_BASE, id), segment->base);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_LIMIT, id), segment->limit);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_SELECTOR, id), segment->selector);
+	vmwrite(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id), rights);
+}
+
+enum code_mode guest_mode(const struct vcpu *vcpu)
+{
+	u32 rights = vmread(GUEST_CS_AR_BYTES);
+
+	if ((vcpu->efer & EFER_LMA) && (rights & VMX_AR_L_MASK))
+		return MODE_64;
+	return rights & VMX_AR_DB_MASK ? MODE_32 : MODE_16;
+}
