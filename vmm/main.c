@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 
-#include "ptvisor/version.h"
 #include "pt/machine.h"
+#include "ptvisor/version.h"
 #include "trace/log.h"
-#include "vmm/session/devices.h"
+#include "vmm/kvm/system_ioctl.h"
+#include "vmm/session/control.h"
+#include "vmm/vmx/host_cpu.h"
 #include "vmm/vmx/vmx.h"
 
 static int refuse_kvm(struct notifier_block *notifier, unsigned long state, void *data)
@@ -50,6 +52,7 @@ static int __init ptvisor_init(void)
 
 	if (err)
 		return err;
+	host_cpu_init();
 	preempt_notifier_inc();
 	log_module_init();
 

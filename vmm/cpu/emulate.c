@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/cpu/emulate.h"
 
-#include <linux/sched.h>
-#include <asm/debugreg.h>
-
-#include "vmm/x86/alu.h"
+#include "vmm/cpu/inject.h"
+#include "vmm/cpu/io.h"
 #include "vmm/cpu/operand.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/cpu/skip.h"
+#include "vmm/x86/alu.h"
 
 enum form {
 	FORM_UNKNOWN,
@@ -106,8 +105,8 @@ static u64 get_register(const struct vcpu *vcpu, unsigned int size)
 	const struct x86_insn *insn = &vcpu->emulation.insn;
 
 	if (is_high_byte(insn, size))
-		return (u8)(vcpu->gprs[insn->reg - RSP] >> 8);
-	return vcpu->gprs[insn->reg] & size_mask(size);
+		return (u8)(vcpu->vmx.regs.gprs[insn->reg - RSP] >> 8);
+	return vcpu->vmx.regs.gprs[insn->reg] & size_mask(size);
 }
 
 static void set_register(struct vcpu *vcpu, unsigned int size, u64 value)
@@ -115,9 +114,9 @@ static void set_register(struct vcpu *vcpu, unsigned int size, u64 value)
 	const struct x86_insn *insn = &vcpu->emulation.insn;
 
 	if (is_high_byte(insn, size))
-		((u8 *)&vcpu->gprs[insn->reg - RSP])[1] = value;
+		((u8 *)&vcpu->vmx.regs.gprs[insn->reg - RSP])[1] = value;
 	else
-		gpr_store(&vcpu->gprs[insn->reg], size, value);
+		gpr_store(&vcpu->vmx.regs.gprs[insn->reg], size, value);
 }
 
 static void apply(struct vcpu *vcpu, const struct meaning *meaning, const struct operand *operand,
@@ -141,21 +140,21 @@ static void apply(struct vcpu *vcpu, const struct meaning *meaning, const struct
 		operand_store(vcpu, operand, source);
 		break;
 	case FORM_TO_MEMORY:
-		result = alu_compute(meaning->op, size, memory, source, &vcpu->rflags);
+		result = alu_compute(meaning->op, size, memory, source, &vcpu->vmx.regs.rflags);
 		if (keeps_result)
 			operand_store(vcpu, operand, result);
 		break;
 	case FORM_TO_REGISTER:
-		result = alu_compute(meaning->op, size, source, memory, &vcpu->rflags);
+		result = alu_compute(meaning->op, size, source, memory, &vcpu->vmx.regs.rflags);
 		if (keeps_result)
 			set_register(vcpu, size, result);
 		break;
 	case FORM_TEST:
-		alu_compute(ALU_AND, size, memory, source, &vcpu->rflags);
+		alu_compute(ALU_AND, size, memory, source, &vcpu->vmx.regs.rflags);
 		break;
 	default:
-		vcpu->rflags =
-			(vcpu->rflags & ~X86_EFLAGS_CF) | (memory >> source % (8 * size) & 1);
+		vcpu->vmx.regs.rflags = (vcpu->vmx.regs.rflags & ~X86_EFLAGS_CF) |
+					(memory >> source % (8 * size) & 1);
 	}
 }
 
@@ -163,7 +162,8 @@ static bool execute_plain(struct vcpu *vcpu, const struct meaning *meaning)
 {
 	const struct x86_insn *insn = &vcpu->emulation.insn;
 	unsigned int size = meaning->memory_size;
-	u64 offset = x86_operand_offset(insn, vcpu->gprs, vcpu->rip + insn->length);
+	u64 offset =
+		x86_operand_offset(insn, vcpu->vmx.regs.gprs, vcpu->vmx.regs.rip + insn->length);
 	u64 source = meaning->immediate ? insn->immediate : get_register(vcpu, size);
 	bool writes = meaning->form == FORM_STORE || meaning->form == FORM_EXCHANGE ||
 		      (meaning->form == FORM_TO_MEMORY && meaning->op != ALU_CMP);
@@ -185,7 +185,8 @@ static bool execute_plain(struct vcpu *vcpu, const struct meaning *meaning)
 
 static void advance(struct vcpu *vcpu, enum gpr gpr, s64 step)
 {
-	gpr_store(&vcpu->gprs[gpr], vcpu->emulation.insn.address_size, vcpu->gprs[gpr] + step);
+	gpr_store(&vcpu->vmx.regs.gprs[gpr], vcpu->emulation.insn.address_size,
+		  vcpu->vmx.regs.gprs[gpr] + step);
 }
 
 /* Firmware reads whole disks with REP INS, so that goes a page at a time where nobody can tell. */
@@ -193,9 +194,9 @@ static u64 elements_at_once(const struct vcpu *vcpu, bool in)
 {
 	const struct x86_insn *insn = &vcpu->emulation.insn;
 
-	if (!in || !insn->repeat || (vcpu->rflags & (X86_EFLAGS_DF | X86_EFLAGS_TF)))
+	if (!in || !insn->repeat || (vcpu->vmx.regs.rflags & (X86_EFLAGS_DF | X86_EFLAGS_TF)))
 		return 1;
-	return vcpu->gprs[RCX] & size_mask(insn->address_size);
+	return vcpu->vmx.regs.gprs[RCX] & size_mask(insn->address_size);
 }
 
 /* One round. The guest then runs a repeated instruction again, so the host is never held. */
@@ -206,27 +207,28 @@ static bool execute_string(struct vcpu *vcpu, unsigned int size)
 	bool in = pair == 0x6c, out = pair == 0x6e, stos = pair == 0xaa, lods = pair == 0xac;
 	bool from_memory = !in && !stos, to_memory = !out && !lods;
 	u64 mask = size_mask(insn->address_size);
-	u64 value = vcpu->gprs[RAX], count = elements_at_once(vcpu, in);
+	u64 value = vcpu->vmx.regs.gprs[RAX], count = elements_at_once(vcpu, in);
 	struct operand from, to;
 	s64 step;
 
 	if (in || out) {
 		size = min(size, 4U);
-		operand_at_port(in ? &from : &to, vcpu->gprs[RDX], size);
+		operand_at_port(in ? &from : &to, vcpu->vmx.regs.gprs[RDX], size);
 	}
-	if ((from_memory &&
-	     !operand_locate(vcpu, &from, insn->segment, vcpu->gprs[RSI] & mask, size, false)) ||
-	    (to_memory && !operand_locate(vcpu, &to, SEG_ES, vcpu->gprs[RDI] & mask, size, true)))
+	if ((from_memory && !operand_locate(vcpu, &from, insn->segment,
+					    vcpu->vmx.regs.gprs[RSI] & mask, size, false)) ||
+	    (to_memory &&
+	     !operand_locate(vcpu, &to, SEG_ES, vcpu->vmx.regs.gprs[RDI] & mask, size, true)))
 		return false;
-	if (in ? !operand_input(vcpu, &from, &to, vcpu->gprs[RDI] & mask, &count) :
+	if (in ? !operand_input(vcpu, &from, &to, vcpu->vmx.regs.gprs[RDI] & mask, &count) :
 		 !stos && !operand_load(vcpu, &from, &value))
 		return false;
 
 	if (lods)
-		gpr_store(&vcpu->gprs[RAX], size, value);
+		gpr_store(&vcpu->vmx.regs.gprs[RAX], size, value);
 	else if (!in)
 		operand_store(vcpu, &to, value);
-	step = vcpu->rflags & X86_EFLAGS_DF ? -(s64)size : (s64)(count * size);
+	step = vcpu->vmx.regs.rflags & X86_EFLAGS_DF ? -(s64)size : (s64)(count * size);
 	if (from_memory)
 		advance(vcpu, RSI, step);
 	if (to_memory)
@@ -240,7 +242,7 @@ static bool repeats_left(const struct vcpu *vcpu)
 {
 	const struct x86_insn *insn = &vcpu->emulation.insn;
 
-	return insn->repeat && (vcpu->gprs[RCX] & size_mask(insn->address_size));
+	return insn->repeat && (vcpu->vmx.regs.gprs[RCX] & size_mask(insn->address_size));
 }
 
 static bool execute(struct vcpu *vcpu)
@@ -249,10 +251,8 @@ static bool execute(struct vcpu *vcpu)
 	struct meaning meaning = interpret(&emulation->insn, emulation->mode);
 
 	emulation->replayed = 0;
-	if (meaning.form == FORM_UNKNOWN) {
-		emulation->outcome = emulate_give_up(vcpu);
-		return false;
-	}
+	if (meaning.form == FORM_UNKNOWN)
+		return operand_give_up(vcpu);
 	if (meaning.form != FORM_STRING)
 		return execute_plain(vcpu, &meaning);
 
@@ -263,10 +263,10 @@ static bool execute(struct vcpu *vcpu)
 		vcpu_skip_bytes(vcpu, emulation->insn.length);
 		return true;
 	}
-	vcpu->rflags |= X86_EFLAGS_RF;
-	vcpu->interruptibility &= ~SHADOWS;
-	if (vcpu->rflags & X86_EFLAGS_TF)
-		debug_raise(vcpu, DR_STEP);
+	vcpu->vmx.regs.rflags |= X86_EFLAGS_RF;
+	vcpu->vmx.regs.interruptibility &= ~SHADOWS;
+	if (vcpu->vmx.regs.rflags & X86_EFLAGS_TF)
+		inject_debug_trap(vcpu, DR_STEP);
 	return true;
 }
 
@@ -283,41 +283,33 @@ static int send_writes(struct vcpu *vcpu)
 	return RESUME_GUEST;
 }
 
+static int resume(struct vcpu *vcpu);
+
 static int run(struct vcpu *vcpu)
 {
-	struct rw_semaphore *lock = &vcpu->vm->memory.lock;
+	struct rw_semaphore *lock = &vcpu->vmx.memory->lock;
 	bool done;
 
 	down_read(lock);
 	done = (vcpu->emulation.fetched || operand_fetch(vcpu)) && execute(vcpu);
 	up_read(lock);
+	if (vcpu->emulation.awaits_answer)
+		vcpu->complete = resume;
 	return done ? send_writes(vcpu) : vcpu->emulation.outcome;
 }
 
 int emulate_instruction(struct vcpu *vcpu)
 {
-	vcpu->emulation = (struct emulation){ .mode = guest_mode(vcpu) };
+	vcpu->emulation = (struct emulation){ .mode = guest_mode(&vcpu->vmx.regs) };
 	return run(vcpu);
 }
 
-int emulate_resume(struct vcpu *vcpu)
+/* Goes on once user space has answered. */
+static int resume(struct vcpu *vcpu)
 {
 	struct emulation *emulation = &vcpu->emulation;
 
+	emulation->awaits_answer = false;
 	io_take_answer(vcpu, &emulation->reads[emulation->answered++]);
 	return emulation->abandoned ? RESUME_GUEST : run(vcpu);
-}
-
-int emulate_give_up(struct vcpu *vcpu)
-{
-	const struct emulation *emulation = &vcpu->emulation;
-	struct kvm_run *shared = vcpu->run;
-
-	shared->exit_reason = KVM_EXIT_INTERNAL_ERROR;
-	shared->emulation_failure.suberror = KVM_INTERNAL_ERROR_EMULATION;
-	shared->emulation_failure.ndata = 3; /* the flags, and two words of instruction */
-	shared->emulation_failure.flags = KVM_INTERNAL_ERROR_EMULATION_FLAG_INSTRUCTION_BYTES;
-	shared->emulation_failure.insn_size = emulation->insn.length ?: emulation->fetched;
-	memcpy(shared->emulation_failure.insn_bytes, emulation->bytes, sizeof(emulation->bytes));
-	return EXIT_TO_USER;
 }

@@ -1,87 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The guest loop: entries in a row with interrupts off, between which no host state is switched back. */
-#include <linux/kvm_host.h>
-#include <asm/trapnr.h>
+#include "vmm/cpu/guest_loop.h"
 
-#include "compat.h"
+#include "vmm/cpu/cpuid.h"
+#include "vmm/cpu/exit.h"
+#include "vmm/cpu/inject.h"
 #include "vmm/cpu/io.h"
-#include "vmm/cpu/vcpu.h"
-
-/* Stands in exit.reason when VMLAUNCH or VMRESUME itself failed. */
-#define REASON_INSTRUCTION_FAILED U32_MAX
+#include "vmm/vmx/dump.h"
+#include "vmm/vmx/switch.h"
 
 /* Entries in a row with interrupts off. The bound matters only in Bochs; see RUN_LIMIT_MS. */
 #define MAX_ROUNDS 256
 
-static __always_inline void read_exit(struct vcpu *vcpu)
-{
-	struct exit_info *exit = &vcpu->exit;
-
-	exit->qualification = vmread(EXIT_QUALIFICATION);
-	exit->idt_vectoring = vmread(IDT_VECTORING_INFO_FIELD);
-	vcpu->gprs[RSP] = vmread(GUEST_RSP);
-	vcpu->rip = vmread(GUEST_RIP);
-	vcpu->rflags = vmread(GUEST_RFLAGS);
-	vcpu->interruptibility = vmread(GUEST_INTERRUPTIBILITY_INFO);
-	vcpu->vmcs.launched = true;
-}
-
-/*
- * A CPU without a tick must be told when it runs a guest. For any other, run_guest() reports the
- * quiescent state only when the host wants the CPU, which saves a sixth of a short exit.
- */
-static __always_inline bool switch_to_guest(struct vcpu *vcpu)
-{
-	bool exited;
-
-	if (context_tracking_enabled())
-		guest_state_enter_irqoff();
-	if (unlikely(vcpu->cr2 != native_read_cr2()))
-		native_write_cr2(vcpu->cr2);
-	exited = vmx_enter(vcpu->gprs, vcpu->vmcs.launched, this_cpu_read(x86_spec_ctrl_current));
-	vcpu->cr2 = native_read_cr2();
-	return exited;
-}
-
-/* Returns whether the entry succeeded. */
-static __always_inline bool enter_and_exit(struct vcpu *vcpu)
-{
-	struct exit_info *exit = &vcpu->exit;
-	u32 reason, intr_info = 0;
-
-	vmwrite(GUEST_RSP, vcpu->gprs[RSP]);
-	vmwrite(GUEST_RIP, vcpu->rip);
-	vmwrite(GUEST_RFLAGS, vcpu->rflags);
-	vmwrite(GUEST_INTERRUPTIBILITY_INFO, vcpu->interruptibility);
-	if (unlikely(vcpu->events.info | (vcpu->interruptibility & SHADOWS)))
-		inject_enter(vcpu);
-
-	reason = likely(switch_to_guest(vcpu)) ? vmread(VM_EXIT_REASON) : REASON_INSTRUCTION_FAILED;
-	if (reason == EXIT_REASON_EXCEPTION_NMI) {
-		intr_info = vmread(VM_EXIT_INTR_INFO);
-		if (unlikely(event_type(intr_info) == INTR_TYPE_NMI_INTR))
-			vmx_call_host_nmi();
-	}
-	if (context_tracking_enabled())
-		guest_state_exit_irqoff();
-
-	exit->reason = reason;
-	exit->intr_info = intr_info;
-	if (unlikely(reason & VMX_EXIT_REASONS_FAILED_VMENTRY)) {
-		if ((u16)reason == EXIT_REASON_MCE_DURING_VMENTRY)
-			host_machine_check();
-		return false;
-	}
-	if (unlikely(exit_is_exception(exit, X86_TRAP_MC)))
-		host_machine_check();
-	read_exit(vcpu);
-	return true;
-}
-
 static __always_inline void log_entry(struct vcpu *vcpu)
 {
 	vcpu->logs.quiet = false;
-	vcpu_log_timed(vcpu, VMENTRY);
+	vcpu_log_timed(&vcpu->logs, VMENTRY);
 }
 
 /* The base comes first, so that a reader knows the address when it gets the exit. */
@@ -89,11 +22,11 @@ static __always_inline void log_exit(struct vcpu *vcpu)
 {
 	u32 base = vmread(GUEST_CS_BASE);
 
-	if (unlikely(base) && guest_mode(vcpu) != MODE_64)
-		vcpu_log(vcpu, CS_BASE, base);
-	vcpu_log_timed(vcpu, VMEXIT, vcpu->exit.reason, LOG_64(vcpu->rip));
-	if (vcpu->exit.qualification)
-		vcpu_log(vcpu, EXIT_QUAL, LOG_64(vcpu->exit.qualification));
+	if (unlikely(base) && guest_mode(&vcpu->vmx.regs) != MODE_64)
+		vcpu_log(&vcpu->logs, CS_BASE, base);
+	vcpu_log_timed(&vcpu->logs, VMEXIT, vcpu->vmx.exit.reason, LOG_64(vcpu->vmx.regs.rip));
+	if (vcpu->vmx.exit.qualification)
+		vcpu_log(&vcpu->logs, EXIT_QUAL, LOG_64(vcpu->vmx.exit.qualification));
 }
 
 enum round {
@@ -106,18 +39,18 @@ enum round {
 
 static __always_inline enum round handle_quickly(struct vcpu *vcpu)
 {
-	const struct exit_info *exit = &vcpu->exit;
+	const struct exit_info *exit = &vcpu->vmx.exit;
 
 	/* A single-step trap changes DR6, which may be in the CPU until interrupts are back on. */
-	if (likely(!(vcpu->rflags & X86_EFLAGS_TF))) {
+	if (likely(!(vcpu->vmx.regs.rflags & X86_EFLAGS_TF))) {
 		if (likely(exit->reason == EXIT_REASON_CPUID)) {
-			vcpu->events.info = 0;
+			vcpu->vmx.events.info = 0;
 			cpuid_exit(vcpu);
 			return ROUND_AGAIN;
 		}
 		if (exit->reason == EXIT_REASON_IO_INSTRUCTION &&
 		    !(exit->qualification & IO_QUALIFICATION_STRING)) {
-			vcpu->events.info = 0;
+			vcpu->vmx.events.info = 0;
 			/* An ioeventfd has run other tasks' code, which may have signalled this one. */
 			return io_exit(vcpu) == EXIT_TO_USER ? ROUND_USER : ROUND_HOST_WORK;
 		}
@@ -125,14 +58,14 @@ static __always_inline enum round handle_quickly(struct vcpu *vcpu)
 	inject_exit(vcpu);
 	if (exit->reason != EXIT_REASON_EXTERNAL_INTERRUPT)
 		return ROUND_EXIT;
-	vcpu_log(vcpu, INTR, host_pending_vector());
+	vcpu_log(&vcpu->logs, INTR, host_pending_vector());
 	return ROUND_HOST_WORK;
 }
 
 /* What this CPU does to itself, such as waking the log's reader, comes without an IPI. */
 static __always_inline bool must_pause(const struct vcpu *vcpu)
 {
-	return READ_ONCE(vcpu->kicked) || need_resched();
+	return READ_ONCE(vcpu->vmx.kicked) || need_resched();
 }
 
 static enum round run_untraced(struct vcpu *vcpu)
@@ -145,7 +78,7 @@ static enum round run_untraced(struct vcpu *vcpu)
 		log_entry(vcpu);
 	vcpu->logs.entry_logged = false;
 	for (;;) {
-		if (!enter_and_exit(vcpu))
+		if (!enter_and_exit(&vcpu->vmx))
 			return ROUND_FAILED;
 		log_exit(vcpu);
 		round = handle_quickly(vcpu);
@@ -164,21 +97,21 @@ static enum round run_traced_once(struct vcpu *vcpu, unsigned int *rounds)
 	enum exit_owner owner;
 	bool entered;
 
-	if (!tracer_enter(vcpu))
+	if (!tracer_enter(tracer))
 		return ROUND_HOST_WORK;
 	if (!vcpu->logs.entry_logged)
 		log_entry(vcpu);
 	do
-		entered = enter_and_exit(vcpu);
-	while (--*rounds && entered && !READ_ONCE(vcpu->kicked) && tracer_step_on(vcpu));
-	owner = tracer_exit(vcpu, entered);
+		entered = enter_and_exit(&vcpu->vmx);
+	while (--*rounds && entered && !READ_ONCE(vcpu->vmx.kicked) && tracer_step_on(tracer));
+	owner = tracer_exit(tracer, entered);
 
 	vcpu->logs.quiet = vcpu->logs.entry_logged = owner != OWNER_GUEST;
 	if (!entered)
 		return ROUND_FAILED;
 	log_exit(vcpu);
 	if (tracer->marked)
-		vcpu_log(vcpu, FLOW_MARK, LOG_64(tracer->offset));
+		vcpu_log(&vcpu->logs, FLOW_MARK, LOG_64(tracer->offset));
 	tracer->marked = false;
 	if (owner != OWNER_TRACER)
 		return handle_quickly(vcpu);
@@ -208,19 +141,21 @@ static enum round run_guest(struct vcpu *vcpu)
 
 	preempt_disable();
 	local_irq_disable();
-	smp_store_mb(vcpu->in_guest, true);
-	host_enter(vcpu);
+	smp_store_mb(vcpu->vmx.in_guest, true);
+	debug_enter(&vcpu->vmx.debug, &vcpu->vmx.controls);
+	host_enter(&vcpu->vmx.host, vcpu->vmx.regs.xcr0);
 	guest_timing_enter_irqoff();
 
 	if (!must_pause(vcpu) && !signal_pending(current)) {
-		vcpu_log_begin(vcpu);
+		vcpu_log_begin(&vcpu->logs);
 		inject_choose(vcpu);
 		round = vcpu->tracer.engaged ? run_traced(vcpu) : run_untraced(vcpu);
-		vcpu_log_end(vcpu);
+		vcpu_log_end(&vcpu->logs);
 	}
 
-	host_leave(vcpu);
-	WRITE_ONCE(vcpu->in_guest, false);
+	host_leave(&vcpu->vmx.host, vcpu->vmx.regs.xcr0);
+	debug_leave(&vcpu->vmx.debug, &vcpu->vmx.controls);
+	WRITE_ONCE(vcpu->vmx.in_guest, false);
 	if (round == ROUND_HOST_WORK) {
 		/* A tick that is waiting now belongs to the guest's time. */
 		local_irq_enable();
@@ -235,16 +170,17 @@ static enum round run_guest(struct vcpu *vcpu)
 
 static int entry_failed(struct vcpu *vcpu)
 {
-	bool instruction = vcpu->exit.reason == REASON_INSTRUCTION_FAILED;
-	u32 code = instruction ? vmread(VM_INSTRUCTION_ERROR) : vcpu->exit.reason;
+	const struct log_origin *origin = &vcpu->logs.own.origin;
+	bool instruction = vcpu->vmx.exit.reason == REASON_INSTRUCTION_FAILED;
+	u32 code = instruction ? vmread(VM_INSTRUCTION_ERROR) : vcpu->vmx.exit.reason;
 
 	if (instruction)
-		vmcs_dump(vcpu, "invalid controls or host state", code);
+		vmcs_dump(origin->pid, origin->vcpu, "invalid controls or host state", code);
 	else
-		vmcs_dump(vcpu, "invalid guest state", (u16)code);
+		vmcs_dump(origin->pid, origin->vcpu, "invalid guest state", (u16)code);
 	/* Only a true exit clears it. */
 	vmwrite(VM_ENTRY_INTR_INFO_FIELD, 0);
-	vcpu->exit.qualification = 0;
+	vcpu->vmx.exit.qualification = 0;
 	log_exit(vcpu);
 	vcpu->run->exit_reason = KVM_EXIT_FAIL_ENTRY;
 	vcpu->run->fail_entry.hardware_entry_failure_reason = code;
@@ -252,22 +188,17 @@ static int entry_failed(struct vcpu *vcpu)
 	return EXIT_TO_USER;
 }
 
-static bool tracer_is_needed(const struct vcpu *vcpu)
-{
-	return vcpu->tracer.stream || vcpu->tracer.stepper || guest_pt_is_on(&vcpu->guest_pt);
-}
-
 int guest_loop_run(struct vcpu *vcpu)
 {
-	bool traceable = tracer_is_needed(vcpu);
-	int err = traceable ? tracer_begin(vcpu) : 0;
+	bool traceable = tracer_is_needed(&vcpu->tracer);
+	int err = traceable ? tracer_begin(&vcpu->tracer) : 0;
 	enum round round;
 
 	if (err)
 		return err;
 	round = run_guest(vcpu);
 	if (traceable)
-		tracer_end(vcpu);
+		tracer_end(&vcpu->tracer);
 
 	switch (round) {
 	case ROUND_USER:

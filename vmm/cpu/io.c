@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/cpu/io.h"
 
-#include "vmm/cpu/vcpu.h"
+#include "vmm/cpu/skip.h"
 
 #define QUALIFICATION_SIZE 7
 #define QUALIFICATION_IN BIT(3)
@@ -14,20 +14,20 @@ u8 *io_port_data(const struct vcpu *vcpu)
 static __always_inline void log_port(struct vcpu *vcpu, const struct device_access *access)
 {
 	if (access->port && access->write)
-		vcpu_log(vcpu, IO_WRITE, access->address, access->size);
+		vcpu_log(&vcpu->logs, IO_WRITE, access->address, access->size);
 	else if (access->port)
-		vcpu_log(vcpu, IO_READ, access->address, access->size);
+		vcpu_log(&vcpu->logs, IO_READ, access->address, access->size);
 }
 
 static __always_inline void log_value(struct vcpu *vcpu, const struct device_access *access)
 {
 	if (access->port)
-		vcpu_log(vcpu, IO_VALUE, access->address, access->value, 1);
+		vcpu_log(&vcpu->logs, IO_VALUE, access->address, access->value, 1);
 	else if (access->write)
-		vcpu_log(vcpu, MMIO_WRITE, LOG_64(access->address), access->size,
+		vcpu_log(&vcpu->logs, MMIO_WRITE, LOG_64(access->address), access->size,
 			 LOG_64(access->value));
 	else
-		vcpu_log(vcpu, MMIO_READ, LOG_64(access->address), access->size,
+		vcpu_log(&vcpu->logs, MMIO_READ, LOG_64(access->address), access->size,
 			 LOG_64(access->value));
 }
 
@@ -58,7 +58,7 @@ static __always_inline int ask_user(struct vcpu *vcpu, const struct device_acces
 	log_port(vcpu, access);
 	if (access->write) {
 		log_value(vcpu, access);
-		if (ioeventfds_signal(&vcpu->vm->ioeventfds, access))
+		if (ioeventfds_signal(vcpu->ioeventfds, access))
 			return RESUME_GUEST;
 	}
 	if (access->port)
@@ -82,7 +82,7 @@ void io_take_answer(struct vcpu *vcpu, struct device_access *access)
 
 	for (struct device_access next = *access; next.further; next.further--) {
 		/* The data is here already, so after a signal the rest goes into the log's headroom. */
-		vcpu_log_wait(vcpu);
+		vcpu_log_wait(&vcpu->logs);
 		answer += next.size;
 		memcpy(&next.value, answer, min_t(size_t, next.size, sizeof(next.value)));
 		log_port(vcpu, &next);
@@ -97,13 +97,13 @@ static int complete_in(struct vcpu *vcpu)
 	io_take_answer(vcpu, access);
 	if (vcpu->emulation.abandoned)
 		return RESUME_GUEST;
-	gpr_store(&vcpu->gprs[RAX], access->size, access->value);
+	gpr_store(&vcpu->vmx.regs.gprs[RAX], access->size, access->value);
 	return vcpu_skip(vcpu);
 }
 
 int io_exit(struct vcpu *vcpu)
 {
-	u64 qualification = vcpu->exit.qualification;
+	u64 qualification = vcpu->vmx.exit.qualification;
 	struct device_access access = {
 		.address = (u16)(qualification >> 16),
 		.size = (qualification & QUALIFICATION_SIZE) + 1,
@@ -114,7 +114,7 @@ int io_exit(struct vcpu *vcpu)
 	if (access.write) {
 		int action;
 
-		access.value = vcpu->gprs[RAX] & size_mask(access.size);
+		access.value = vcpu->vmx.regs.gprs[RAX] & size_mask(access.size);
 		action = ask_user(vcpu, &access);
 		vcpu_skip(vcpu);
 		return action;

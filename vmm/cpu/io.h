@@ -3,20 +3,9 @@
 #ifndef VMM_CPU_IO_H
 #define VMM_CPU_IO_H
 
-#include <linux/bits.h>
-#include <linux/types.h>
+#include "vmm/cpu/vcpu.h"
 
 #define IO_QUALIFICATION_STRING BIT(4)
-
-struct vcpu;
-
-struct device_access {
-	u64 address;
-	u64 value;
-	u16 further; /* reads of the same port that follow in one request, for REP INS */
-	u8 size;
-	bool port, write;
-};
 
 /* Fills in kvm_run and returns EXIT_TO_USER, or RESUME_GUEST for a write to an ioeventfd. */
 int io_ask_user(struct vcpu *vcpu, const struct device_access *access);

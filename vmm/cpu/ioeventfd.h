@@ -7,7 +7,7 @@
 #include <linux/list.h>
 #include <linux/spinlock.h>
 
-#include "vmm/cpu/io.h"
+#include "vmm/cpu/device_access.h"
 
 #define MAX_IOEVENTFDS 1024
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/cpu/operand.h"
 
-#include <asm/trapnr.h>
-
-#include "vmm/cpu/cr.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/cpu/inject.h"
+#include "vmm/cpu/io.h"
+#include "vmm/vmx/guest_cr.h"
 
 #define TYPE_EXPAND_DOWN 4
 #define APIC_REGISTER_BYTES 4
@@ -15,22 +14,36 @@ static bool stop(struct vcpu *vcpu, int outcome)
 	return false;
 }
 
+bool operand_give_up(struct vcpu *vcpu)
+{
+	const struct emulation *emulation = &vcpu->emulation;
+	struct kvm_run *shared = vcpu->run;
+
+	shared->exit_reason = KVM_EXIT_INTERNAL_ERROR;
+	shared->emulation_failure.suberror = KVM_INTERNAL_ERROR_EMULATION;
+	shared->emulation_failure.ndata = 3; /* the flags, and two words of instruction */
+	shared->emulation_failure.flags = KVM_INTERNAL_ERROR_EMULATION_FLAG_INSTRUCTION_BYTES;
+	shared->emulation_failure.insn_size = emulation->insn.length ?: emulation->fetched;
+	memcpy(shared->emulation_failure.insn_bytes, emulation->bytes, sizeof(emulation->bytes));
+	return stop(vcpu, EXIT_TO_USER);
+}
+
 /* Finds a piece within one page. */
 static bool translate(struct vcpu *vcpu, u64 linear, u32 access, u64 *address, u8 **ram)
 {
-	struct guest_memory *memory = &vcpu->vm->memory;
+	struct guest_memory *memory = vcpu->vmx.memory;
 	bool write = access & WALK_WRITE;
 	struct translation found;
 	struct paging paging;
 	int err;
 
-	cr_get_paging(vcpu, &memory->pinning, &paging);
+	cr_get_paging(&vcpu->vmx.regs, &memory->pinning, &paging);
 	err = page_walk(&paging, linear, access | (guest_cpl() == 3 ? WALK_USER : 0), WALK_MARK,
 			&found);
 	if (err == -EFAULT)
 		return stop(vcpu, inject_page_fault(vcpu, linear, found.error));
 	if (err)
-		return stop(vcpu, emulate_give_up(vcpu));
+		return operand_give_up(vcpu);
 
 	*address = found.address;
 	*ram = NULL;
@@ -53,8 +66,8 @@ bool operand_fetch(struct vcpu *vcpu)
 	int err = -ENODATA;
 
 	while (err == -ENODATA) {
-		u64 linear =
-			linear_address(SEG_CS, vcpu->rip + emulation->fetched, emulation->mode);
+		u64 linear = linear_address(SEG_CS, vcpu->vmx.regs.rip + emulation->fetched,
+					    emulation->mode);
 		unsigned int size = within_page(linear, INSN_MAX_BYTES - emulation->fetched);
 		u64 address;
 		u8 *code;
@@ -68,7 +81,7 @@ bool operand_fetch(struct vcpu *vcpu)
 		err = x86_decode(&emulation->insn, emulation->bytes, emulation->fetched,
 				 emulation->mode);
 	}
-	return !err || stop(vcpu, emulate_give_up(vcpu));
+	return !err || operand_give_up(vcpu);
 }
 
 static bool segment_allows(enum segment_id id, u64 offset, unsigned int size, bool write)
@@ -131,8 +144,8 @@ static bool try_apic(struct vcpu *vcpu, struct device_access *access)
 		access->value = apic_mmio_read(&vcpu->apic, offset) & size_mask(access->size);
 	else if (access->size == APIC_REGISTER_BYTES)
 		apic_mmio_write(&vcpu->apic, offset, access->value);
-	vcpu_log(vcpu, APIC_ACCESS, offset);
-	vcpu_log(vcpu, APIC_VALUE, offset, access->write, access->value);
+	vcpu_log(&vcpu->logs, APIC_ACCESS, offset);
+	vcpu_log(&vcpu->logs, APIC_VALUE, offset, access->write, access->value);
 	return true;
 }
 
@@ -144,7 +157,7 @@ static bool read_device(struct vcpu *vcpu, const struct device_access *wanted, u
 	if (emulation->replayed == emulation->answered) {
 		*access = *wanted;
 		if (!try_apic(vcpu, access)) {
-			vcpu->complete = emulate_resume;
+			emulation->awaits_answer = true;
 			return stop(vcpu, io_ask_user(vcpu, access));
 		}
 		emulation->answered++;

@@ -6,7 +6,7 @@
 #ifndef VMM_CPU_OPERAND_H
 #define VMM_CPU_OPERAND_H
 
-#include "vmm/cpu/emulate.h"
+#include "vmm/cpu/vcpu.h"
 
 struct operand {
 	unsigned int count;
@@ -15,6 +15,9 @@ struct operand {
 		struct device_access access;
 	} pieces[OPERAND_PIECES];
 };
+
+/* Stops with KVM_EXIT_INTERNAL_ERROR, for an instruction that ptvisor cannot execute. */
+bool operand_give_up(struct vcpu *vcpu);
 
 /* Fetches and decodes the instruction at RIP. */
 bool operand_fetch(struct vcpu *vcpu);

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* KVM_RUN: what a vCPU does between guest loops, until user space is needed. */
+#include "vmm/cpu/run.h"
+
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <asm/fpu/api.h>
 
 #include "compat.h"
-#include "vmm/session/session.h"
-#include "vmm/kvm/vcpu_state.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/cpu/guest_loop.h"
+#include "vmm/cpu/inject.h"
+#include "vmm/cpu/lifecycle.h"
+#include "vmm/cpu/registers.h"
+#include "vmm/session/crash.h"
 
 static void follow_sessions(struct vcpu *vcpu)
 {
-	const struct session *session = vcpu->vm->session;
+	const struct session *session = vcpu->logs.session;
 	u32 intercepts;
 
 	rcu_read_lock_sched();
@@ -19,9 +23,9 @@ static void follow_sessions(struct vcpu *vcpu)
 	intercepts = session ? READ_ONCE(session->intercepts) : 0;
 	rcu_read_unlock_sched();
 
-	if (intercepts != vcpu->intercepts) {
-		vcpu->intercepts = intercepts;
-		vmcs_apply_intercepts(vcpu);
+	if (intercepts != vcpu->vmx.intercepts.logged) {
+		vcpu->vmx.intercepts.logged = intercepts;
+		intercepts_apply(&vcpu->vmx.intercepts, &vcpu->vmx.controls);
 	}
 }
 
@@ -29,12 +33,12 @@ static void take_requests(struct vcpu *vcpu)
 {
 	u8 vector;
 
-	smp_store_mb(vcpu->kicked, false);
+	smp_store_mb(vcpu->vmx.kicked, false);
 	apic_timer_update(&vcpu->apic);
 	if (apic_take_init(&vcpu->apic))
-		state_init(vcpu);
+		vcpu_init(vcpu);
 	if (apic_take_startup(&vcpu->apic, &vector))
-		state_startup(vcpu, vector);
+		vcpu_startup(vcpu, vector);
 	if (vcpu->mp_state == KVM_MP_STATE_HALTED && inject_would_wake(vcpu))
 		vcpu->mp_state = KVM_MP_STATE_RUNNABLE;
 }
@@ -47,33 +51,36 @@ static int run_step(struct vcpu *vcpu)
 	follow_sessions(vcpu);
 	if (signal_pending(current))
 		return -EINTR;
-	if (READ_ONCE(vcpu->kicked) || vcpu->mp_state != KVM_MP_STATE_RUNNABLE)
+	if (READ_ONCE(vcpu->vmx.kicked) || vcpu->mp_state != KVM_MP_STATE_RUNNABLE)
 		take_requests(vcpu);
 
-	if (vcpu->guest_debug.stopped)
-		return guest_debug_report(vcpu);
+	if (vcpu->guest_debug.stopped) {
+		guest_debug_report(&vcpu->guest_debug, &vcpu->vmx, run);
+		return EXIT_TO_USER;
+	}
 	if (vcpu->apic.level_eoi) {
 		run->eoi.vector = vcpu->apic.level_eoi;
 		vcpu->apic.level_eoi = 0;
 		run->exit_reason = KVM_EXIT_IOAPIC_EOI;
 		return EXIT_TO_USER;
 	}
-	if (vcpu->events.user_wants_window && inject_ready_for_user(vcpu)) {
+	if (vcpu->vmx.events.user_wants_window && inject_ready_for_user(vcpu)) {
 		run->exit_reason = KVM_EXIT_IRQ_WINDOW_OPEN;
 		return EXIT_TO_USER;
 	}
-	if (vcpu->events.shutdown) {
-		vcpu->events.shutdown = false;
+	if (vcpu->vmx.events.shutdown) {
+		vcpu->vmx.events.shutdown = false;
 		run->exit_reason = KVM_EXIT_SHUTDOWN;
 		return EXIT_TO_USER;
 	}
 	if (vcpu->mp_state != KVM_MP_STATE_RUNNABLE) {
-		tracer_settle(vcpu);
-		return wait_event_interruptible(vcpu->wait, READ_ONCE(vcpu->kicked)) ? -EINTR :
-										       RESUME_GUEST;
+		tracer_settle(&vcpu->tracer);
+		return wait_event_interruptible(vcpu->vmx.wait, READ_ONCE(vcpu->vmx.kicked)) ?
+			       -EINTR :
+			       RESUME_GUEST;
 	}
 	if (unlikely(vcpu->logs.own.must_wait))
-		return vcpu_log_wait(vcpu) ?: RESUME_GUEST;
+		return vcpu_log_wait(&vcpu->logs) ?: RESUME_GUEST;
 	return guest_loop_run(vcpu);
 }
 
@@ -100,25 +107,47 @@ static int run_until_user_is_needed(struct vcpu *vcpu)
 	return ret;
 }
 
+static noinline void hold_for_reader(struct vcpu *vcpu)
+{
+	struct guest_memory *memory = vcpu->vmx.memory;
+	struct ptv_crash *crash = NULL;
+
+	if (crash_is_wanted(vcpu->logs.session))
+		crash = kzalloc(sizeof(*crash), GFP_KERNEL_ACCOUNT);
+	if (!crash)
+		return;
+	crash->vcpu = vcpu->apic.initial_id;
+	vcpu_get_regs(vcpu, &crash->regs);
+	vcpu_get_sregs(vcpu, &crash->sregs);
+
+	BUILD_BUG_ON(MEMORY_SLOTS > PTV_CRASH_SLOTS);
+	down_read(&memory->lock);
+	memcpy(crash->slots, memory->slots, sizeof(memory->slots));
+	up_read(&memory->lock);
+
+	crash_hold(vcpu->logs.session, crash);
+	kfree(crash);
+}
+
 int vcpu_run(struct vcpu *vcpu)
 {
 	struct kvm_run *run = vcpu->run;
 	int ret;
 
-	if (!vcpu->vm->has_apics)
+	if (!vcpu->apic.bus->in_kernel)
 		apic_set_cr8(&vcpu->apic, READ_ONCE(run->cr8));
-	vcpu->events.user_wants_window = READ_ONCE(run->request_interrupt_window);
+	vcpu->vmx.events.user_wants_window = READ_ONCE(run->request_interrupt_window);
 	run->exit_reason = KVM_EXIT_UNKNOWN;
 
 	ret = run_until_user_is_needed(vcpu);
 	if (vcpu->tracer.stepper)
-		tracer_settle(vcpu);
+		tracer_settle(&vcpu->tracer);
 
 	if (run->exit_reason == KVM_EXIT_SHUTDOWN)
-		crash_hold(vcpu);
+		hold_for_reader(vcpu);
 	if (ret == -EINTR)
 		run->exit_reason = KVM_EXIT_INTR;
-	run->if_flag = !!(vcpu->rflags & X86_EFLAGS_IF);
+	run->if_flag = !!(vcpu->vmx.regs.rflags & X86_EFLAGS_IF);
 	run->ready_for_interrupt_injection = inject_ready_for_user(vcpu);
 	run->cr8 = apic_get_cr8(&vcpu->apic);
 	run->apic_base = vcpu->apic.base;

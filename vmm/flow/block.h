@@ -33,7 +33,7 @@ struct block {
 	u32 turns; /* bit n: instruction n is a branch, or not simply followed by the next */
 	bool plain; /* it changes no translation, and needs no exit */
 	bool alone; /* it may change itself, so no instruction may come before it in a plan */
-	bool has_branch; /* the instruction at end is in the same page, and is dynamic branch */
+	bool has_branch; /* the instruction at end is in the same page, and is the branch below */
 
 	/* The bytes of all its instructions and of the dynamic branch. Behind the last word, the mask is 0. */
 	u8 word_count;

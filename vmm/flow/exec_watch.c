@@ -7,9 +7,8 @@
 
 #include <linux/slab.h>
 
-#include "vmm/cpu/cr.h"
 #include "vmm/vmx/ept.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/vmx/guest_cr.h"
 
 #define CAN_READ VMX_EPT_READABLE_MASK
 #define CAN_WRITE VMX_EPT_WRITABLE_MASK
@@ -37,20 +36,21 @@ static void unlock_tables(struct guest_memory *memory)
 	up_read(&memory->lock);
 }
 
-void exec_watch_free(struct exec_watch *watch, struct vcpu *vcpu)
+void exec_watch_free(struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
-	lock_tables(&vcpu->vm->memory);
-	ept_view_destroy(&watch->view, &vcpu->vm->memory);
-	unlock_tables(&vcpu->vm->memory);
+	lock_tables(vmx->memory);
+	ept_view_destroy(&watch->view);
+	unlock_tables(vmx->memory);
 	kvfree(watch->pages);
 	memset(watch, 0, sizeof(*watch));
 }
 
-int exec_watch_start(struct exec_watch *watch, struct vcpu *vcpu, enum exec_watch_purpose purpose)
+int exec_watch_start(struct exec_watch *watch, struct vcpu_vmx *vmx,
+		     enum exec_watch_purpose purpose)
 {
 	int err;
 
-	exec_watch_free(watch, vcpu);
+	exec_watch_free(watch, vmx);
 	if (purpose == WATCH_NOTHING)
 		return 0;
 	if (purpose == WATCH_CAPTURE) {
@@ -60,9 +60,9 @@ int exec_watch_start(struct exec_watch *watch, struct vcpu *vcpu, enum exec_watc
 	}
 	watch->view.guards_code = purpose == WATCH_CAPTURE;
 
-	lock_tables(&vcpu->vm->memory);
-	err = ept_view_init(&watch->view, &vcpu->vm->memory);
-	unlock_tables(&vcpu->vm->memory);
+	lock_tables(vmx->memory);
+	err = ept_view_init(&watch->view, &vmx->memory->views);
+	unlock_tables(vmx->memory);
 	if (!err)
 		watch->purpose = purpose;
 	return err;
@@ -118,7 +118,7 @@ static int guard_fault(struct watcher *w)
 
 	if (fetch && !exec_watch_guards(watch, watch->fault_linear))
 		rights |= CAN_EXECUTE;
-	err = ept_view_set(&watch->view, w->memory, watch->fault_address, rights);
+	err = ept_view_set(&watch->view, w->memory->root, watch->fault_address, rights);
 	if (fetch) {
 		/* The page may be a guarded one under another address. */
 		guard_by_translation(w);
@@ -187,7 +187,7 @@ static int capture_fetch(struct watcher *w, u64 linear, u64 address)
 
 	record_aliases(w, linear, address);
 	ept_view_revoke(&watch->view, address, CAN_WRITE);
-	ept_views_revoke(w->memory, &watch->view, address, CAN_WRITE);
+	ept_views_revoke(&w->memory->views, &watch->view, address, CAN_WRITE);
 	stream_cut(w->stream);
 
 	/* Its other addresses must not keep the bytes from before it was written. */
@@ -198,9 +198,9 @@ static int capture_fetch(struct watcher *w, u64 linear, u64 address)
 		    !record(w, page->linear, address))
 			return 0;
 	}
-	return record(w, linear, address) ?
-		       ept_view_set(&watch->view, w->memory, address, CAN_READ | CAN_EXECUTE) :
-		       0;
+	return record(w, linear, address) ? ept_view_set(&watch->view, w->memory->root, address,
+							 CAN_READ | CAN_EXECUTE) :
+					    0;
 }
 
 static int capture_fault(struct watcher *w)
@@ -213,7 +213,7 @@ static int capture_fault(struct watcher *w)
 		return capture_fetch(w, watch->fault_linear, address);
 	if (watch->fault_access & CAN_WRITE) {
 		rights |= CAN_WRITE;
-		ept_views_revoke(w->memory, &watch->view, address, CAN_EXECUTE);
+		ept_views_revoke(&w->memory->views, &watch->view, address, CAN_EXECUTE);
 	}
 	/* The writing instruction may be on this very page, so it keeps both rights for one step. */
 	if ((rights & CAN_WRITE) && (rights & CAN_EXECUTE)) {
@@ -223,7 +223,7 @@ static int capture_fault(struct watcher *w)
 		else
 			rights &= ~CAN_EXECUTE;
 	}
-	return ept_view_set(&watch->view, w->memory, address, rights);
+	return ept_view_set(&watch->view, w->memory->root, address, rights);
 }
 
 static void check_translations(struct watcher *w)
@@ -248,19 +248,19 @@ static void check_translations(struct watcher *w)
 	}
 }
 
-static void watcher_init(struct watcher *w, struct exec_watch *watch, struct vcpu *vcpu)
+static void watcher_init(struct watcher *w, struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
-	*w = (struct watcher){ .watch = watch, .memory = &vcpu->vm->memory };
-	cr_get_paging(vcpu, &w->memory->resident, &w->paging);
+	*w = (struct watcher){ .watch = watch, .memory = vmx->memory };
+	cr_get_paging(&vmx->regs, &w->memory->resident, &w->paging);
 	w->paging.cr4 &= ~X86_CR4_SMAP;
 }
 
-int exec_watch_update(struct exec_watch *watch, struct vcpu *vcpu, struct pt_stream *stream)
+int exec_watch_update(struct exec_watch *watch, struct vcpu_vmx *vmx, struct pt_stream *stream)
 {
 	struct watcher w;
 	int err = 0;
 
-	watcher_init(&w, watch, vcpu);
+	watcher_init(&w, watch, vmx);
 	w.stream = stream;
 	lock_tables(w.memory);
 
@@ -279,13 +279,13 @@ int exec_watch_update(struct exec_watch *watch, struct vcpu *vcpu, struct pt_str
 	return err;
 }
 
-static bool take_fault(struct exec_watch *watch, struct vcpu *vcpu)
+static bool take_fault(struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
 	u64 address = vmread(GUEST_PHYSICAL_ADDRESS);
 	/* The qualification starts with the same three bits as an entry. */
-	u64 access = vcpu->exit.qualification & VMX_EPT_RWX_MASK;
+	u64 access = vmx->exit.qualification & VMX_EPT_RWX_MASK;
 
-	if (access & ~ept_read(vcpu->vm->memory.root, address))
+	if (access & ~ept_read(vmx->memory->root, address))
 		return false;
 	watch->faulted = true;
 	watch->fault_access = access;
@@ -295,23 +295,23 @@ static bool take_fault(struct exec_watch *watch, struct vcpu *vcpu)
 }
 
 /* Translates at once, since the instruction that exited may be about to change the paging. */
-static void look_for_alias(struct exec_watch *watch, struct vcpu *vcpu)
+static void look_for_alias(struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
-	u64 linear = linear_address(SEG_CS, vcpu->rip, guest_mode(vcpu)) & PAGE_MASK;
+	u64 linear = linear_address(SEG_CS, vmx->regs.rip, guest_mode(&vmx->regs)) & PAGE_MASK;
 	struct watcher w;
 
 	if (code_slot(watch->pages, linear)->valid)
 		return;
-	watcher_init(&w, watch, vcpu);
+	watcher_init(&w, watch, vmx);
 	watch->unknown_linear = linear;
 	watch->unknown_page = translate(&w, linear, &watch->unknown_address);
 }
 
-bool exec_watch_exit(struct exec_watch *watch, struct vcpu *vcpu, bool used_view)
+bool exec_watch_exit(struct exec_watch *watch, struct vcpu_vmx *vmx, bool used_view)
 {
 	if (watch->purpose == WATCH_CAPTURE)
-		look_for_alias(watch, vcpu);
-	if (used_view && vcpu->exit.reason == EXIT_REASON_EPT_VIOLATION && take_fault(watch, vcpu))
+		look_for_alias(watch, vmx);
+	if (used_view && vmx->exit.reason == EXIT_REASON_EPT_VIOLATION && take_fault(watch, vmx))
 		return true;
 	watch->step_once = false;
 	return false;

@@ -11,11 +11,10 @@
 
 #include "vmm/flow/code.h"
 #include "vmm/vmx/ept_view.h"
+#include "vmm/vmx/vcpu_vmx.h"
 
 /* An instruction may write to several pages that hold code. */
 #define WATCH_OPEN_PAGES 8
-
-struct vcpu;
 
 enum exec_watch_purpose {
 	WATCH_NOTHING,
@@ -41,9 +40,10 @@ struct exec_watch {
 };
 
 /* These may sleep, and return 0 or -ENOMEM. exec_watch_start() forgets all that was known. */
-int exec_watch_start(struct exec_watch *watch, struct vcpu *vcpu, enum exec_watch_purpose purpose);
-int exec_watch_update(struct exec_watch *watch, struct vcpu *vcpu, struct pt_stream *stream);
-void exec_watch_free(struct exec_watch *watch, struct vcpu *vcpu);
+int exec_watch_start(struct exec_watch *watch, struct vcpu_vmx *vmx,
+		     enum exec_watch_purpose purpose);
+int exec_watch_update(struct exec_watch *watch, struct vcpu_vmx *vmx, struct pt_stream *stream);
+void exec_watch_free(struct exec_watch *watch, struct vcpu_vmx *vmx);
 
 static inline bool exec_watch_has_work(const struct exec_watch *watch)
 {
@@ -54,6 +54,6 @@ static inline bool exec_watch_has_work(const struct exec_watch *watch)
 bool exec_watch_guards(const struct exec_watch *watch, u64 linear);
 
 /* After an exit, with interrupts off. Returns whether the view alone caused it. */
-bool exec_watch_exit(struct exec_watch *watch, struct vcpu *vcpu, bool used_view);
+bool exec_watch_exit(struct exec_watch *watch, struct vcpu_vmx *vmx, bool used_view);
 
 #endif

@@ -6,32 +6,31 @@
 #ifndef VMM_FLOW_GUEST_PT_H
 #define VMM_FLOW_GUEST_PT_H
 
-#include <linux/kvm.h>
-
 #include "pt/soft.h"
+#include "vmm/vmx/memory.h"
+#include "vmm/x86/apic.h"
 
 /* Packets wait until there are so many, as in a real CPU. It is also the skid of the PMI. */
 #define GUEST_PT_STAGED_BYTES 256
 
-struct vcpu;
-
 struct guest_pt {
+	struct lapic *apic;
+	struct guest_memory *memory;
+	const struct rtit_caps *caps; /* as the guest's CPUID has them */
+
 	struct soft_unit soft;
 	struct packet_stage stage;
 	bool pmi_status;
 };
 
-void guest_pt_init(struct vcpu *vcpu);
-
-/* Fills in a sub-leaf of CPUID 0x14. */
-void guest_pt_describe(struct kvm_cpuid_entry2 *entry);
+void guest_pt_init(struct guest_pt *pt, struct lapic *apic, struct guest_memory *memory);
 
 bool guest_pt_has_msr(u32 msr);
 
 /* These may sleep. False for #GP. User space may write the registers in any order. */
-bool guest_pt_read(struct vcpu *vcpu, u32 msr, u64 *value);
-bool guest_pt_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user);
-void guest_pt_flush(struct vcpu *vcpu);
+bool guest_pt_read(struct guest_pt *pt, u32 msr, u64 *value);
+bool guest_pt_write(struct guest_pt *pt, u32 msr, u64 value, bool from_user);
+void guest_pt_flush(struct guest_pt *pt);
 
 static inline bool guest_pt_is_on(const struct guest_pt *pt)
 {

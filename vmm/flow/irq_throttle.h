@@ -9,7 +9,7 @@
 
 #include <linux/bitmap.h>
 
-#include "vmm/cpu/apic.h"
+#include "vmm/x86/apic.h"
 
 /* A handler that takes longer has left without an IRET. */
 #define IRQ_THROTTLE_MAX_DEBT 50000U

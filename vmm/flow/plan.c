@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/flow/plan.h"
 
+#include "vmm/vmx/guest_cr.h"
 #include "vmm/x86/alu.h"
-#include "vmm/cpu/cr.h"
-#include "vmm/cpu/vcpu.h"
 
 #define OP_PUSHF 0x9c
 #define OP_POPF 0x9d
@@ -18,14 +17,14 @@
 
 #define NO_SLOT BREAKPOINTS
 
-static __always_inline bool condition_holds(const struct vcpu *vcpu, const struct x86_insn *insn)
+static __always_inline bool condition_holds(const struct vcpu_vmx *vmx, const struct x86_insn *insn)
 {
-	bool zero = vcpu->rflags & X86_EFLAGS_ZF;
+	bool zero = vmx->regs.rflags & X86_EFLAGS_ZF;
 	u64 count;
 
 	if (likely(insn->opcode < OP_LOOPNE || insn->opcode > OP_JCXZ))
-		return alu_condition(insn->opcode & 0xf, vcpu->rflags);
-	count = vcpu->gprs[RCX] & size_mask(insn->address_size);
+		return alu_condition(insn->opcode & 0xf, vmx->regs.rflags);
+	count = vmx->regs.gprs[RCX] & size_mask(insn->address_size);
 	if (insn->opcode == OP_JCXZ)
 		return !count;
 	return count != 1 && (insn->opcode == OP_LOOP || zero == (insn->opcode == OP_LOOPE));
@@ -46,9 +45,9 @@ static bool peek(struct code_reader *reader, u64 address, unsigned int size, u64
 	return true;
 }
 
-static u64 stack_top(const struct vcpu *vcpu, enum code_mode mode)
+static u64 stack_top(const struct vcpu_vmx *vmx, enum code_mode mode)
 {
-	u64 rsp = vcpu->gprs[RSP];
+	u64 rsp = vmx->regs.gprs[RSP];
 
 	if (mode == MODE_64)
 		return rsp;
@@ -57,7 +56,7 @@ static u64 stack_top(const struct vcpu *vcpu, enum code_mode mode)
 }
 
 /* Where the dynamic branch at RIP goes. */
-static bool successor(struct code_reader *reader, const struct vcpu *vcpu,
+static bool successor(struct code_reader *reader, const struct vcpu_vmx *vmx,
 		      const struct dynamic_branch *branch, u64 *rip)
 {
 	const struct x86_insn *insn = &branch->insn;
@@ -65,23 +64,23 @@ static bool successor(struct code_reader *reader, const struct vcpu *vcpu,
 	u64 offset;
 
 	if (branch->flow.kind == BRANCH_RETURN)
-		return peek(reader, stack_top(vcpu, reader->mode), size, rip);
+		return peek(reader, stack_top(vmx, reader->mode), size, rip);
 	if (branch->flow.kind == BRANCH_COND) {
-		*rip = condition_holds(vcpu, insn) ? branch->target : branch->behind;
+		*rip = condition_holds(vmx, insn) ? branch->target : branch->behind;
 		return true;
 	}
 	if (!insn->has_memory) {
-		*rip = vcpu->gprs[insn->rm] & size_mask(size);
+		*rip = vmx->regs.gprs[insn->rm] & size_mask(size);
 		return true;
 	}
-	offset = x86_operand_offset(insn, vcpu->gprs, branch->behind);
+	offset = x86_operand_offset(insn, vmx->regs.gprs, branch->behind);
 	return peek(reader, linear_address(insn->segment, offset, reader->mode), size, rip);
 }
 
-static bool event_may_come_first(const struct vcpu *vcpu)
+static bool event_may_come_first(const struct vcpu_vmx *vmx)
 {
-	return vcpu->controls.primary &
-	       (vcpu->rflags & X86_EFLAGS_IF ? WINDOWS : CPU_BASED_NMI_WINDOW_EXITING);
+	return vmx->controls.primary &
+	       (vmx->regs.rflags & X86_EFLAGS_IF ? WINDOWS : CPU_BASED_NMI_WINDOW_EXITING);
 }
 
 /*
@@ -90,24 +89,22 @@ static bool event_may_come_first(const struct vcpu *vcpu)
  * page is open.
  */
 static __always_inline bool take_branch(struct plan *plan, const struct planner *planner,
-					struct vcpu *vcpu, const struct dynamic_branch *branch)
+					struct vcpu_vmx *vmx, const struct dynamic_branch *branch)
 {
 	const struct x86_insn *insn = &branch->insn;
 	u64 target;
 
 	if (branch->flow.kind != BRANCH_COND || !planner->may_emulate || insn->lock ||
-	    !planner->reader.marked || event_may_come_first(vcpu))
+	    !planner->reader.marked || event_may_come_first(vmx))
 		return false;
-	target = condition_holds(vcpu, insn) ? branch->target : branch->behind;
+	target = condition_holds(vmx, insn) ? branch->target : branch->behind;
 	if (planner->reader.mode == MODE_64 ? !is_canonical(target) :
 					      max(target, branch->behind) > vmread(GUEST_CS_LIMIT))
 		return false;
 
 	if (unlikely(insn->opcode >= OP_LOOPNE && insn->opcode <= OP_LOOP))
-		gpr_store(&vcpu->gprs[RCX], insn->address_size, vcpu->gprs[RCX] - 1);
-	vcpu->rip = target;
-	vcpu->rflags &= ~X86_EFLAGS_RF;
-	vcpu->interruptibility &= ~SHADOWS;
+		gpr_store(&vmx->regs.gprs[RCX], insn->address_size, vmx->regs.gprs[RCX] - 1);
+	regs_advance(&vmx->regs, target);
 	plan->emulated = true;
 	plan->branch = branch->flow;
 	return true;
@@ -124,14 +121,14 @@ static __always_inline void add_block(struct plan *plan, const struct code_reade
 }
 
 /* The CPU executes the dynamic branch, and goes on through the block where it leads. */
-static bool plan_dynamic_branch(struct plan *plan, struct planner *planner, const struct vcpu *vcpu,
-				const struct dynamic_branch *branch)
+static bool plan_dynamic_branch(struct plan *plan, struct planner *planner,
+				const struct vcpu_vmx *vmx, const struct dynamic_branch *branch)
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *block;
 	u64 rip;
 
-	if (!successor(reader, vcpu, branch, &rip))
+	if (!successor(reader, vmx, branch, &rip))
 		return false;
 	plan->lead[0] = branch->flow;
 	plan->lead_count = 1;
@@ -147,13 +144,12 @@ static bool plan_dynamic_branch(struct plan *plan, struct planner *planner, cons
 
 /* From RIP, which is the start of block, unless that is NULL. False if there can be no breakpoint. */
 static __always_inline bool plan_block(struct plan *plan, struct planner *planner,
-				       const struct vcpu *vcpu, const struct block *block)
+				       const struct vcpu_vmx *vmx, const struct block *block)
 {
 	if (!block)
 		return false;
 	if (!block->count)
-		return block->has_branch &&
-		       plan_dynamic_branch(plan, planner, vcpu, &block->branch);
+		return block->has_branch && plan_dynamic_branch(plan, planner, vmx, &block->branch);
 	plan->lead_count = 0;
 	add_block(plan, &planner->reader, block);
 	return true;
@@ -161,13 +157,13 @@ static __always_inline bool plan_block(struct plan *plan, struct planner *planne
 
 /* The same from the dynamic branch at the end of a block that has just been found unchanged. */
 static __always_inline bool plan_behind(struct plan *plan, struct planner *planner,
-					struct vcpu *vcpu, const struct block *block)
+					struct vcpu_vmx *vmx, const struct block *block)
 {
-	if (!take_branch(plan, planner, vcpu, &block->branch))
-		return plan_dynamic_branch(plan, planner, vcpu, &block->branch);
-	if (block->start != code_linear(&planner->reader, vcpu->rip))
-		block = block_at(planner->blocks, &planner->reader, vcpu->rip);
-	return plan_block(plan, planner, vcpu, block);
+	if (!take_branch(plan, planner, vmx, &block->branch))
+		return plan_dynamic_branch(plan, planner, vmx, &block->branch);
+	if (block->start != code_linear(&planner->reader, vmx->regs.rip))
+		block = block_at(planner->blocks, &planner->reader, vmx->regs.rip);
+	return plan_block(plan, planner, vmx, block);
 }
 
 static unsigned int free_slot(const struct debug_regs *debug)
@@ -180,13 +176,13 @@ static unsigned int free_slot(const struct debug_regs *debug)
 }
 
 /* A breakpoint of the guest's that neither the instruction at ip nor its push can hit. */
-static unsigned int idle_slot(const struct vcpu *vcpu, enum code_mode mode, u64 ip)
+static unsigned int idle_slot(const struct vcpu_vmx *vmx, enum code_mode mode, u64 ip)
 {
 	const u64 reach = 16;
-	u64 stack = stack_top(vcpu, mode);
+	u64 stack = stack_top(vmx, mode);
 
 	for (unsigned int slot = 1; slot < BREAKPOINTS; slot++) {
-		u64 address = vcpu->debug.address[slot];
+		u64 address = vmx->debug.address[slot];
 
 		if (address != ip && stack - address > reach)
 			return slot;
@@ -195,7 +191,7 @@ static unsigned int idle_slot(const struct vcpu *vcpu, enum code_mode mode, u64 
 }
 
 /* TF would show in what these save, or be gone before it traps. */
-static bool needs_breakpoint(const struct vcpu *vcpu, const struct x86_insn *insn, u64 behind,
+static bool needs_breakpoint(const struct vcpu_vmx *vmx, const struct x86_insn *insn, u64 behind,
 			     u64 *end)
 {
 	switch (insn->opcode) {
@@ -203,10 +199,10 @@ static bool needs_breakpoint(const struct vcpu *vcpu, const struct x86_insn *ins
 		*end = behind;
 		return true;
 	case OP_SYSCALL:
-		*end = vcpu->msrs.swapped[SWAP_LSTAR];
+		*end = vmx->host.guest_msrs[SWAP_LSTAR];
 		return true;
 	case OP_SYSRET:
-		*end = vcpu->gprs[RCX] & size_mask(insn->operand_size == 8 ? 8 : 4);
+		*end = vmx->regs.gprs[RCX] & size_mask(insn->operand_size == 8 ? 8 : 4);
 		return true;
 	default:
 		return false;
@@ -225,7 +221,7 @@ static bool add_lead(struct plan *plan, struct code_reader *reader, struct x86_i
 }
 
 static noinline void plan_step(struct plan *plan, struct code_reader *reader,
-			       const struct vcpu *vcpu)
+			       const struct vcpu_vmx *vmx)
 {
 	struct x86_insn insn;
 	u64 ip;
@@ -234,7 +230,7 @@ static noinline void plan_step(struct plan *plan, struct code_reader *reader,
 	plan->lead_count = 0;
 	plan->block = NULL;
 	plan->plain = false;
-	plan->end = code_linear(reader, vcpu->rip);
+	plan->end = code_linear(reader, vmx->regs.rip);
 	if (!add_lead(plan, reader, &insn) || (loads_ss(&insn) && !add_lead(plan, reader, &insn)))
 		return;
 	ip = plan->lead[plan->lead_count - 1].ip;
@@ -243,19 +239,19 @@ static noinline void plan_step(struct plan *plan, struct code_reader *reader,
 
 	if (insn.opcode == OP_INT) {
 		plan->stop = STOP_INT;
-	} else if (needs_breakpoint(vcpu, &insn, plan->end, &plan->end) && plan->end != ip &&
+	} else if (needs_breakpoint(vmx, &insn, plan->end, &plan->end) && plan->end != ip &&
 		   plan->end != plan->lead[0].ip) {
 		plan->stop = STOP_BREAKPOINT;
 		plan->borrowed = plan->slot == NO_SLOT;
 		if (plan->borrowed)
-			plan->slot = idle_slot(vcpu, reader->mode, ip);
+			plan->slot = idle_slot(vmx, reader->mode, ip);
 	}
 }
 
-static void prepare_reader(struct code_reader *reader, const struct vcpu *vcpu,
+static void prepare_reader(struct code_reader *reader, const struct vcpu_vmx *vmx,
 			   const struct guest_place *place)
 {
-	struct guest_memory *memory = &vcpu->vm->memory;
+	struct guest_memory *memory = vmx->memory;
 	struct paging paging;
 
 	reader->mode = place->mode;
@@ -263,36 +259,36 @@ static void prepare_reader(struct code_reader *reader, const struct vcpu *vcpu,
 	reader->privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;
 	reader->live = NULL;
 	reader->recorded = false;
-	cr_get_paging(vcpu, &memory->resident, &paging);
+	cr_get_paging(&vmx->regs, &memory->resident, &paging);
 	tlb_follow(&reader->tlb, &paging, smp_load_acquire(&memory->generation));
 }
 
-void plan_make(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
+void plan_make(struct plan *plan, struct planner *planner, struct vcpu_vmx *vmx,
 	       const struct guest_place *place, const struct step_orders *orders)
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *first = NULL;
 	bool planned;
 
-	prepare_reader(reader, vcpu, place);
+	prepare_reader(reader, vmx, place);
 	reader->stream = orders->code_stream;
-	planner->may_emulate = orders->may_emulate && !(vcpu->debug.dr7 & DR7_ANY_ENABLED);
+	planner->may_emulate = orders->may_emulate && !(vmx->debug.dr7 & DR7_ANY_ENABLED);
 
 	plan->stop = STOP_BREAKPOINT;
-	plan->slot = free_slot(&vcpu->debug);
+	plan->slot = free_slot(&vmx->debug);
 	plan->emulated = plan->returns = plan->borrowed = plan->blind = plan->loads_flags = false;
 
-	if (!orders->one_insn && plan->slot != NO_SLOT && !(vcpu->rflags & X86_EFLAGS_TF))
-		first = block_at(planner->blocks, reader, vcpu->rip);
+	if (!orders->one_insn && plan->slot != NO_SLOT && !(vmx->regs.rflags & X86_EFLAGS_TF))
+		first = block_at(planner->blocks, reader, vmx->regs.rip);
 	if (first && !first->count && first->has_branch)
-		planned = plan_behind(plan, planner, vcpu, first);
+		planned = plan_behind(plan, planner, vmx, first);
 	else
-		planned = plan_block(plan, planner, vcpu, first);
+		planned = plan_block(plan, planner, vmx, first);
 	if (!planned)
-		plan_step(plan, reader, vcpu);
+		plan_step(plan, reader, vmx);
 }
 
-void plan_next(struct plan *plan, struct planner *planner, struct vcpu *vcpu)
+void plan_next(struct plan *plan, struct planner *planner, struct vcpu_vmx *vmx)
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *last = plan->block;
@@ -302,12 +298,12 @@ void plan_next(struct plan *plan, struct planner *planner, struct vcpu *vcpu)
 	/* The block may have changed its own page's translation. */
 	reader->live = NULL;
 	if (last && last->has_branch && code_open(reader, plan->end) && reader->live == plan->live)
-		planned = plan_behind(plan, planner, vcpu, last);
+		planned = plan_behind(plan, planner, vmx, last);
 	else
-		planned = plan_block(plan, planner, vcpu,
-				     block_at(planner->blocks, reader, vcpu->rip));
+		planned = plan_block(plan, planner, vmx,
+				     block_at(planner->blocks, reader, vmx->regs.rip));
 	if (!planned)
-		plan_step(plan, reader, vcpu);
+		plan_step(plan, reader, vmx);
 }
 
 /* The first instruction ran at once, so it may well have changed itself. */

@@ -8,8 +8,7 @@
 #define VMM_FLOW_PLAN_H
 
 #include "vmm/flow/block.h"
-
-struct vcpu;
+#include "vmm/vmx/vcpu_vmx.h"
 
 /* What makes the guest exit at the end of the plan. */
 enum plan_stop {
@@ -35,16 +34,16 @@ struct plan {
 	unsigned int lead_count;
 	struct flow_insn lead[2];
 	const struct block *block; /* or NULL */
-	struct code_page *home; /* the block's page, and the guest's own */
-	const u8 *live;
+	struct code_page *home; /* our copy of the block's page */
+	const u8 *live; /* that page in the guest's memory */
 
 	enum plan_stop stop;
 	u64 end;
 	unsigned int slot; /* the debug register for end */
-	bool borrowed; /* from the guest */
+	bool borrowed; /* the guest has a breakpoint of its own in that register */
 
-	bool plain; /* a breakpoint ends it, and nothing that planning relies on will change */
-	bool blind; /* the trap's last instruction is at end, and could not be fetched */
+	bool plain; /* a breakpoint ends it, and it changes no mode, translation or debug register */
+	bool blind; /* a single step of an instruction that could not be fetched; that is at end */
 	bool returns; /* it is IRET */
 	bool loads_flags; /* it sets TF itself */
 };
@@ -57,11 +56,14 @@ struct planner {
 };
 
 /* Plans from RIP. A conditional branch there is executed on the spot, if the guest cannot tell. */
-void plan_make(struct plan *plan, struct planner *planner, struct vcpu *vcpu,
+void plan_make(struct plan *plan, struct planner *planner, struct vcpu_vmx *vmx,
 	       const struct guest_place *place, const struct step_orders *orders);
 
-/* The same, sooner, at the end of a plain plan whose code is unchanged, with TF clear. */
-void plan_next(struct plan *plan, struct planner *planner, struct vcpu *vcpu);
+/*
+ * A faster plan_make() for a guest that has run to the end of a plain plan, with its code unchanged
+ * and TF clear. The paging and the mode are then still those that the planner has.
+ */
+void plan_next(struct plan *plan, struct planner *planner, struct vcpu_vmx *vmx);
 
 static inline unsigned int plan_count(const struct plan *plan)
 {

@@ -1,82 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/flow/step.h"
 
-#include <linux/sched.h>
-#include <asm/debugreg.h>
-#include <asm/trapnr.h>
-
-#include "vmm/cpu/cr.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/vmx/guest_cr.h"
 
 #define DR7_CONDITION_BITS(slot) (0xfUL << (DR_CONTROL_SHIFT + DR_CONTROL_SIZE * (slot)))
 
 #define for_each_unit(unit, orders) \
 	for (struct soft_unit *const *next_ = (orders)->units; ((unit) = *next_); next_++)
 
-struct guest_place step_place(const struct vcpu *vcpu)
+struct guest_place step_place(const struct vcpu_vmx *vmx)
 {
-	enum code_mode mode = guest_mode(vcpu);
+	enum code_mode mode = guest_mode(&vmx->regs);
 
 	return (struct guest_place){
-		.ip = linear_address(SEG_CS, vcpu->rip, mode),
+		.ip = linear_address(SEG_CS, vmx->regs.rip, mode),
 		.cr3 = vmread(GUEST_CR3),
 		.mode = mode,
 		.user = guest_cpl(),
-		.pae = cr_is_pae_paging(vcpu),
+		.pae = cr_is_pae_paging(&vmx->regs),
 	};
 }
 
-static void arm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
+static void arm_breakpoint(const struct vcpu_vmx *vmx, const struct plan *plan)
 {
 	native_set_debugreg(plan->slot, plan->end);
 	vmwrite(GUEST_DR7,
-		(vcpu->debug.dr7 & ~DR7_CONDITION_BITS(plan->slot)) | DR7_ENABLE_BITS(plan->slot));
+		(vmx->debug.dr7 & ~DR7_CONDITION_BITS(plan->slot)) | DR7_ENABLE_BITS(plan->slot));
 }
 
-static void disarm_breakpoint(const struct vcpu *vcpu, const struct plan *plan)
+static void disarm_breakpoint(const struct vcpu_vmx *vmx, const struct plan *plan)
 {
 	if (plan->borrowed)
-		native_set_debugreg(plan->slot, vcpu->debug.address[plan->slot]);
-	vmwrite(GUEST_DR7, vcpu->debug.dr7);
+		native_set_debugreg(plan->slot, vmx->debug.address[plan->slot]);
+	vmwrite(GUEST_DR7, vmx->debug.dr7);
 }
 
 /*
  * An entry with TF in a shadow must have a trap pending. Only the shadow of MOV SS holds that back
  * until the instruction has run, so it stands in for that of STI.
  */
-static void arm_trap(struct vcpu *vcpu, struct stepper *stepper)
+static void arm_trap(struct vcpu_vmx *vmx, struct stepper *stepper)
 {
-	stepper->own_trap = !(vcpu->rflags & X86_EFLAGS_TF);
+	stepper->own_trap = !(vmx->regs.rflags & X86_EFLAGS_TF);
 	if (!stepper->own_trap)
 		return;
-	vcpu->rflags |= X86_EFLAGS_TF;
-	stepper->interruptibility = vcpu->interruptibility & SHADOWS;
+	vmx->regs.rflags |= X86_EFLAGS_TF;
+	stepper->interruptibility = vmx->regs.interruptibility & SHADOWS;
 	if (stepper->interruptibility)
-		vcpu->interruptibility =
-			(vcpu->interruptibility & ~SHADOWS) | GUEST_INTR_STATE_MOV_SS;
+		vmx->regs.interruptibility =
+			(vmx->regs.interruptibility & ~SHADOWS) | GUEST_INTR_STATE_MOV_SS;
 }
 
-static void disarm_trap(struct vcpu *vcpu, const struct stepper *stepper, bool trapped, bool moved)
+static void disarm_trap(struct vcpu_vmx *vmx, const struct stepper *stepper, bool trapped,
+			bool moved)
 {
 	if (!stepper->own_trap)
 		return;
 	if (!trapped || !stepper->plan.loads_flags)
-		vcpu->rflags &= ~X86_EFLAGS_TF;
+		vmx->regs.rflags &= ~X86_EFLAGS_TF;
 	if (!trapped && !moved)
-		vcpu->interruptibility =
-			(vcpu->interruptibility & ~SHADOWS) | stepper->interruptibility;
-	inject_set_pending_step(false);
+		vmx->regs.interruptibility =
+			(vmx->regs.interruptibility & ~SHADOWS) | stepper->interruptibility;
+	vmcs_set_pending_step(false);
 }
 
-static void arm(struct vcpu *vcpu, struct stepper *stepper)
+static void arm(struct vcpu_vmx *vmx, struct stepper *stepper)
 {
 	vmwrite(EXCEPTION_BITMAP, U32_MAX);
 	switch (stepper->plan.stop) {
 	case STOP_BREAKPOINT:
-		arm_breakpoint(vcpu, &stepper->plan);
+		arm_breakpoint(vmx, &stepper->plan);
 		break;
 	case STOP_TRAP:
-		arm_trap(vcpu, stepper);
+		arm_trap(vmx, stepper);
 		break;
 	case STOP_INT:
 		stepper->idt_limit = vmread(GUEST_IDTR_LIMIT);
@@ -88,15 +84,15 @@ static void arm(struct vcpu *vcpu, struct stepper *stepper)
 	}
 }
 
-static void disarm(struct vcpu *vcpu, const struct stepper *stepper, bool trapped, bool moved)
+static void disarm(struct vcpu_vmx *vmx, const struct stepper *stepper, bool trapped, bool moved)
 {
-	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
+	vmwrite(EXCEPTION_BITMAP, intercepted_exceptions(&vmx->intercepts));
 	switch (stepper->plan.stop) {
 	case STOP_BREAKPOINT:
-		disarm_breakpoint(vcpu, &stepper->plan);
+		disarm_breakpoint(vmx, &stepper->plan);
 		break;
 	case STOP_TRAP:
-		disarm_trap(vcpu, stepper, trapped, moved);
+		disarm_trap(vmx, stepper, trapped, moved);
 		break;
 	case STOP_INT:
 		vmwrite(GUEST_IDTR_LIMIT, stepper->idt_limit);
@@ -155,27 +151,28 @@ static void lose(struct stepper *stepper)
 		soft_lose(unit);
 }
 
-static __always_inline void retire_branch_before(struct stepper *stepper, const struct vcpu *vcpu)
+static __always_inline void retire_branch_before(struct stepper *stepper,
+						 const struct vcpu_vmx *vmx)
 {
 	if (stepper->plan.emulated)
 		retire_within(stepper, &stepper->plan.branch,
-			      code_linear(&stepper->planner.reader, vcpu->rip));
+			      code_linear(&stepper->planner.reader, vmx->regs.rip));
 }
 
-void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place)
+void step_enter(struct stepper *stepper, struct vcpu_vmx *vmx, const struct guest_place *place)
 {
 	struct plan *plan = &stepper->plan;
 
 	stepper->place = *place;
-	if (vcpu->events.info) {
+	if (vmx->events.info) {
 		plan->stop = STOP_TIMER;
 		plan->emulated = plan->plain = false;
 	} else {
-		plan_make(plan, &stepper->planner, vcpu, place, &stepper->orders);
+		plan_make(plan, &stepper->planner, vmx, place, &stepper->orders);
 	}
 	seek(stepper);
-	retire_branch_before(stepper, vcpu);
-	arm(vcpu, stepper);
+	retire_branch_before(stepper, vmx);
+	arm(vmx, stepper);
 }
 
 static void retire_upcoming(struct stepper *stepper, const struct guest_place *next)
@@ -187,10 +184,10 @@ static void retire_upcoming(struct stepper *stepper, const struct guest_place *n
 	stepper->knows_upcoming = false;
 }
 
-void step_emulated(struct stepper *stepper, const struct vcpu *vcpu)
+void step_emulated(struct stepper *stepper, const struct vcpu_vmx *vmx)
 {
 	stepper->emulated = true;
-	stepper->after_emulation = step_place(vcpu);
+	stepper->after_emulation = step_place(vmx);
 }
 
 void step_settle(struct stepper *stepper)
@@ -202,15 +199,16 @@ void step_settle(struct stepper *stepper)
 	retire_upcoming(stepper, &stepper->after_emulation);
 }
 
-static void account_event(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now)
+static void account_event(struct vcpu_vmx *vmx, struct stepper *stepper,
+			  const struct guest_place *now)
 {
 	struct soft_unit *unit;
 
-	if ((vcpu->exit.idt_vectoring & VECTORING_INFO_VALID_MASK) ||
-	    vcpu->exit.reason == EXIT_REASON_TRIPLE_FAULT)
+	if ((vmx->exit.idt_vectoring & VECTORING_INFO_VALID_MASK) ||
+	    vmx->exit.reason == EXIT_REASON_TRIPLE_FAULT)
 		return;
 	/* An INT that ran unstepped is not known, and is outside every trace. */
-	if (event_is_instruction(vcpu->events.info) && stepper->knows_upcoming &&
+	if (event_is_instruction(vmx->events.info) && stepper->knows_upcoming &&
 	    stepper->upcoming.ip == stepper->place.ip) {
 		retire_upcoming(stepper, now);
 		return;
@@ -267,8 +265,8 @@ static __always_inline void retire_all(struct stepper *stepper)
 					&stepper->place);
 }
 
-static void account_plan(struct vcpu *vcpu, struct stepper *stepper, const struct guest_place *now,
-			 bool trapped)
+static void account_plan(struct vcpu_vmx *vmx, struct stepper *stepper,
+			 const struct guest_place *now, bool trapped)
 {
 	const struct plan *plan = &stepper->plan;
 	unsigned int count = plan_count(plan);
@@ -288,20 +286,20 @@ static void account_plan(struct vcpu *vcpu, struct stepper *stepper, const struc
 	stepper->knows_upcoming = (unsigned int)done < count;
 	if (stepper->knows_upcoming)
 		stepper->upcoming = *plan_insn(plan, done);
-	if (irq_throttle_advance(&vcpu->tracer.throttle, done + plan->emulated,
+	if (irq_throttle_advance(stepper->throttle, done + plan->emulated,
 				 trapped && plan->returns))
-		vcpu_kick(vcpu);
+		vcpu_kick(vmx);
 }
 
 /* Takes the stepper's part out of a #DB. Returns whether anything is left for the guest. */
-static bool debug_is_guests(struct vcpu *vcpu, const struct stepper *stepper)
+static bool debug_is_guests(struct vcpu_vmx *vmx, const struct stepper *stepper)
 {
 	const struct plan *plan = &stepper->plan;
-	u64 *conditions = &vcpu->exit.qualification;
+	u64 *conditions = &vmx->exit.qualification;
 
 	/* The CPU may also report breakpoints that are not enabled, and those hold our addresses. */
 	for (unsigned int slot = 0; slot < BREAKPOINTS; slot++)
-		if (!(vcpu->debug.dr7 & DR7_ENABLE_BITS(slot)))
+		if (!(vmx->debug.dr7 & DR7_ENABLE_BITS(slot)))
 			*conditions &= ~BIT_ULL(slot);
 	if (plan->stop == STOP_BREAKPOINT)
 		*conditions &= ~BIT_ULL(plan->slot);
@@ -310,58 +308,58 @@ static bool debug_is_guests(struct vcpu *vcpu, const struct stepper *stepper)
 	return *conditions & (DR_TRAP_BITS | DR_STEP);
 }
 
-static bool is_own_exit(struct vcpu *vcpu, const struct stepper *stepper)
+static bool is_own_exit(struct vcpu_vmx *vmx, const struct stepper *stepper)
 {
-	const struct exit_info *exit = &vcpu->exit;
+	const struct exit_info *exit = &vmx->exit;
 
 	if (exit_is_exception(exit, X86_TRAP_DB))
-		return !debug_is_guests(vcpu, stepper);
-	/* The INT is delivered again as an event that was cut short. Our fault must leave no RF. */
+		return !debug_is_guests(vmx, stepper);
+	/* The IDT-vectoring field makes the next entry deliver the INT. Our #GP must leave no RF. */
 	if (stepper->plan.stop == STOP_INT && exit_is_exception(exit, X86_TRAP_GP) &&
 	    (exit->idt_vectoring & VECTORING_INFO_VALID_MASK)) {
-		vcpu->rflags &= ~X86_EFLAGS_RF;
+		vmx->regs.rflags &= ~X86_EFLAGS_RF;
 		return true;
 	}
 	return stepper->plan.stop == STOP_TIMER && exit->reason == EXIT_REASON_PREEMPTION_TIMER;
 }
 
-bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered)
+bool step_exit(struct stepper *stepper, struct vcpu_vmx *vmx, bool entered)
 {
-	struct guest_place now = step_place(vcpu);
+	struct guest_place now = step_place(vmx);
 	bool trapped =
-		exit_is_exception(&vcpu->exit, X86_TRAP_DB) && (vcpu->exit.qualification & DR_STEP);
+		exit_is_exception(&vmx->exit, X86_TRAP_DB) && (vmx->exit.qualification & DR_STEP);
 
-	disarm(vcpu, stepper, trapped, now.ip != stepper->place.ip);
+	disarm(vmx, stepper, trapped, now.ip != stepper->place.ip);
 	if (!entered)
 		return false;
 
 	if (stepper->plan.stop == STOP_TIMER)
-		account_event(vcpu, stepper, &now);
+		account_event(vmx, stepper, &now);
 	else
-		account_plan(vcpu, stepper, &now, trapped);
+		account_plan(vmx, stepper, &now, trapped);
 	stepper->place = now;
-	return is_own_exit(vcpu, stepper);
+	return is_own_exit(vmx, stepper);
 }
 
 static __always_inline bool ran_to_breakpoint(const struct stepper *stepper,
-					      const struct vcpu *vcpu)
+					      const struct vcpu_vmx *vmx)
 {
 	const struct plan *plan = &stepper->plan;
 
 	/* With may_emulate, the guest has no breakpoints of its own, so the #DB is ours. */
 	return plan->plain && stepper->planner.may_emulate &&
-	       exit_is_exception(&vcpu->exit, X86_TRAP_DB) &&
-	       !(vcpu->exit.qualification & DR_STEP) && !(vcpu->rflags & X86_EFLAGS_TF) &&
-	       code_linear(&stepper->planner.reader, vcpu->rip) == plan->end;
+	       exit_is_exception(&vmx->exit, X86_TRAP_DB) && !(vmx->exit.qualification & DR_STEP) &&
+	       !(vmx->regs.rflags & X86_EFLAGS_TF) &&
+	       code_linear(&stepper->planner.reader, vmx->regs.rip) == plan->end;
 }
 
-bool step_on(struct stepper *stepper, struct vcpu *vcpu)
+bool step_on(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	struct plan *plan = &stepper->plan;
-	struct irq_throttle *throttle = &vcpu->tracer.throttle;
+	struct irq_throttle *throttle = stepper->throttle;
 
 	/* Once code was recorded, the tracer must see whether there is room for more. */
-	if (!ran_to_breakpoint(stepper, vcpu) || stepper->planner.reader.recorded ||
+	if (!ran_to_breakpoint(stepper, vmx) || stepper->planner.reader.recorded ||
 	    !plan_unchanged(plan))
 		return false;
 
@@ -371,17 +369,17 @@ bool step_on(struct stepper *stepper, struct vcpu *vcpu)
 	stepper->knows_upcoming = false;
 	if (unlikely(throttle->debt) &&
 	    irq_throttle_advance(throttle, plan_count(plan) + plan->emulated, false))
-		vcpu_kick(vcpu);
+		vcpu_kick(vmx);
 
-	plan_next(plan, &stepper->planner, vcpu);
+	plan_next(plan, &stepper->planner, vmx);
 	if (unlikely(stepper->planner.reader.recorded))
 		seek(stepper);
-	retire_branch_before(stepper, vcpu);
+	retire_branch_before(stepper, vmx);
 	if (likely(plan->stop == STOP_BREAKPOINT)) {
 		native_set_debugreg(plan->slot, plan->end);
 	} else {
-		vmwrite(GUEST_DR7, vcpu->debug.dr7);
-		arm(vcpu, stepper);
+		vmwrite(GUEST_DR7, vmx->debug.dr7);
+		arm(vmx, stepper);
 	}
 	return true;
 }

@@ -6,22 +6,22 @@
 #ifndef VMM_FLOW_STEP_H
 #define VMM_FLOW_STEP_H
 
+#include "vmm/flow/irq_throttle.h"
 #include "vmm/flow/plan.h"
 
-struct vcpu;
-
 struct stepper {
+	struct irq_throttle *throttle; /* the tracer's */
 	struct step_orders orders;
 	struct plan plan;
 	struct guest_place place; /* of the last entry or exit */
 
 	bool timed; /* some unit writes TSC packets */
 
-	/* The instruction there, if the last plan got as far as knowing it. */
+	/* The next instruction, if the last plan had decoded it. */
 	struct flow_insn upcoming;
 	bool knows_upcoming;
 
-	/* An exit handler completed it, and the units have yet to be told. */
+	/* An exit handler has completed that one, and the units have yet to be told. */
 	bool emulated;
 	struct guest_place after_emulation;
 
@@ -32,20 +32,23 @@ struct stepper {
 	struct planner planner;
 };
 
-struct guest_place step_place(const struct vcpu *vcpu);
+struct guest_place step_place(const struct vcpu_vmx *vmx);
 
-/* Around an entry, with interrupts off. The second returns whether the exit is only the stepper's. */
-void step_enter(struct stepper *stepper, struct vcpu *vcpu, const struct guest_place *place);
-bool step_exit(struct stepper *stepper, struct vcpu *vcpu, bool entered);
+/* Around an entry, with interrupts off. step_exit() returns whether only the stepper caused it. */
+void step_enter(struct stepper *stepper, struct vcpu_vmx *vmx, const struct guest_place *place);
+bool step_exit(struct stepper *stepper, struct vcpu_vmx *vmx, bool entered);
 
 /*
- * Between the two, after an exit. If that was the breakpoint of a plain plan, this stands for both
- * and returns true. If not, it changes nothing.
+ * The short way from one entry to the next. If the exit was the stepper's own breakpoint and the plan
+ * was plain, it does the work of step_exit() and of the next step_enter(), and returns true.
+ * Otherwise it changes nothing.
  */
-bool step_on(struct stepper *stepper, struct vcpu *vcpu);
+bool step_on(struct stepper *stepper, struct vcpu_vmx *vmx);
 
-/* The first needs no lock, and leaves the units to the second. */
-void step_emulated(struct stepper *stepper, const struct vcpu *vcpu);
+/* Notes that an exit handler has completed an instruction. It needs no lock. */
+void step_emulated(struct stepper *stepper, const struct vcpu_vmx *vmx);
+
+/* Tells the units of that instruction, with the stream's lock held. */
 void step_settle(struct stepper *stepper);
 
 #endif

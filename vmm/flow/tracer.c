@@ -3,38 +3,30 @@
 
 #include <linux/slab.h>
 
-#include "vmm/cpu/cr.h"
 #include "vmm/vmx/ept.h"
-#include "vmm/session/session.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/vmx/guest_cr.h"
 
 /* Between two checks of the engine. With those of two more stops, they fit the overflow page. */
 #define UNCHECKED_BYTES 1024
 
 static void kick_writer(struct stream_writer *writer)
 {
-	vcpu_kick(container_of(writer, struct vcpu, tracer.writer));
+	vcpu_kick(container_of(writer, struct tracer, writer)->vmx);
 }
 
-int tracer_create(struct vcpu *vcpu)
+void tracer_init(struct tracer *tracer, struct vcpu_vmx *vmx, struct lapic *apic, u32 pid)
 {
-	struct tracer *tracer = &vcpu->tracer;
-	struct pt_stream *stream;
-
-	guest_pt_init(vcpu);
-	tracer->writer = (struct stream_writer){ kick_writer, vcpu->vm->pid, vcpu->id };
-	stream = session_add_stream(vcpu->vm->session, &tracer->writer);
-	tracer->stream = IS_ERR(stream) ? NULL : stream;
-	return PTR_ERR_OR_ZERO(stream);
+	tracer->vmx = vmx;
+	tracer->hard.host = &vmx->host;
+	tracer->writer = (struct stream_writer){ kick_writer, pid, apic->initial_id };
+	guest_pt_init(&tracer->guest_pt, apic, vmx->memory);
 }
 
-void tracer_free(struct vcpu *vcpu)
+void tracer_free(struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
-
 	if (tracer->stream)
 		stream_close(tracer->stream);
-	exec_watch_free(&tracer->watch, vcpu);
+	exec_watch_free(&tracer->watch, tracer->vmx);
 	kvfree(tracer->stepper);
 }
 
@@ -59,12 +51,12 @@ static enum exec_watch_purpose purpose_of(enum host_flow flow, const struct ptv_
 	return filter_has_range(&config->filter, PTV_RANGE_FILTER) ? WATCH_GUARD : WATCH_NOTHING;
 }
 
-static int follow_stream(struct vcpu *vcpu, enum host_flow flow)
+static int follow_stream(struct tracer *tracer, enum host_flow flow)
 {
-	struct tracer *tracer = &vcpu->tracer;
 	const struct ptv_flow_config *config = &tracer->stream->engine.config;
 	struct exec_watch *watch = &tracer->watch;
-	int err = exec_watch_start(watch, vcpu, flow ? purpose_of(flow, config) : WATCH_NOTHING);
+	int err = exec_watch_start(watch, tracer->vmx,
+				   flow ? purpose_of(flow, config) : WATCH_NOTHING);
 
 	if (err)
 		return err;
@@ -81,11 +73,20 @@ static int follow_stream(struct vcpu *vcpu, enum host_flow flow)
 	return 0;
 }
 
-static int prepare(struct vcpu *vcpu)
+static void apply_intercepts(const struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
+	struct intercepts *intercepts = &tracer->vmx->intercepts;
+
+	intercepts->untagged = tracer->engaged;
+	intercepts->paging = tracer->watch.purpose != WATCH_NOTHING;
+	intercepts->invlpg = tracer->watch.purpose == WATCH_CAPTURE;
+	intercepts_apply(intercepts, &tracer->vmx->controls);
+}
+
+static int prepare(struct tracer *tracer)
+{
 	enum host_flow flow = flow_wanted(tracer->stream);
-	bool engaged = flow || guest_pt_is_on(&vcpu->guest_pt);
+	bool engaged = flow || guest_pt_is_on(&tracer->guest_pt);
 	bool changed = engaged != tracer->engaged;
 	int err = 0;
 
@@ -93,103 +94,98 @@ static int prepare(struct vcpu *vcpu)
 		tracer->stepper = kvzalloc(sizeof(*tracer->stepper), GFP_KERNEL_ACCOUNT);
 		if (!tracer->stepper)
 			return -ENOMEM;
+		tracer->stepper->throttle = &tracer->throttle;
 	}
 	if (tracer->stream &&
 	    (flow != tracer->flow || (flow && tracer->generation != tracer->stream->generation))) {
 		changed = true;
-		err = follow_stream(vcpu, flow);
+		err = follow_stream(tracer, flow);
 	}
 	tracer->engaged = engaged;
 	tracer->stepped &= engaged;
-	vcpu->debug.direct &= !engaged;
+	tracer->vmx->debug.direct &= !engaged;
 	if (changed) {
 		if (tracer->stepper)
 			step_settle(tracer->stepper);
 		irq_throttle_reset(&tracer->throttle);
-		vmcs_apply_intercepts(vcpu);
+		apply_intercepts(tracer);
 	}
 	if (err || !tracer->watch.purpose || !exec_watch_has_work(&tracer->watch))
 		return err;
 
 	/* An emulated instruction belongs with the code from before the update. */
 	step_settle(tracer->stepper);
-	return exec_watch_update(&tracer->watch, vcpu, tracer->stream);
+	return exec_watch_update(&tracer->watch, tracer->vmx, tracer->stream);
 }
 
-int tracer_begin(struct vcpu *vcpu)
+int tracer_begin(struct tracer *tracer)
 {
-	struct pt_stream *stream = vcpu->tracer.stream;
+	struct pt_stream *stream = tracer->stream;
 	int err;
 
-	if (guest_pt_needs_flush(&vcpu->guest_pt))
-		guest_pt_flush(vcpu);
+	if (guest_pt_needs_flush(&tracer->guest_pt))
+		guest_pt_flush(&tracer->guest_pt);
 	if (stream && stream_lock_for_run(stream))
 		return -EINTR;
-	err = prepare(vcpu);
+	err = prepare(tracer);
 	if (err)
-		tracer_end(vcpu);
+		tracer_end(tracer);
 	return err;
 }
 
-void tracer_end(struct vcpu *vcpu)
+void tracer_end(struct tracer *tracer)
 {
-	if (vcpu->tracer.stream)
-		mutex_unlock(&vcpu->tracer.stream->lock);
+	if (tracer->stream)
+		mutex_unlock(&tracer->stream->lock);
 }
 
-void tracer_settle(struct vcpu *vcpu)
+void tracer_settle(struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
-
 	if (!tracer->stepper || !tracer->stepper->emulated)
 		return;
 	if (tracer->stream)
 		mutex_lock(&tracer->stream->lock);
 	if (!tracer->stream || !stream_needs_drain(tracer->stream))
 		step_settle(tracer->stepper);
-	tracer_end(vcpu);
+	tracer_end(tracer);
 }
 
 /* Starts the trace if the guest is where it was to start. */
-static bool reached_start(const struct vcpu *vcpu, u64 ip)
+static bool reached_start(const struct tracer *tracer, u64 ip)
 {
-	struct pt_engine *engine = &vcpu->tracer.stream->engine;
+	struct pt_engine *engine = &tracer->stream->engine;
 
-	return ip == engine->config.start_address && !vcpu->events.info && engine_start(engine);
+	return ip == engine->config.start_address && !tracer->vmx->events.info &&
+	       engine_start(engine);
 }
 
-static bool must_step(const struct vcpu *vcpu, u64 ip)
+static bool must_step(const struct tracer *tracer, u64 ip)
 {
-	const struct tracer *tracer = &vcpu->tracer;
-
-	if (tracer->watch.step_once || guest_pt_is_on(&vcpu->guest_pt))
+	if (tracer->watch.step_once || guest_pt_is_on(&tracer->guest_pt))
 		return true;
 	if (tracer->watch.purpose == WATCH_GUARD)
 		return exec_watch_guards(&tracer->watch, ip);
 	return tracer->flow == HOST_FLOW_SOFT;
 }
 
-static void give_orders(struct vcpu *vcpu, struct step_orders *orders)
+static void give_orders(struct tracer *tracer, struct step_orders *orders)
 {
-	struct tracer *tracer = &vcpu->tracer;
 	bool soft = tracer->flow == HOST_FLOW_SOFT;
 	bool captured = tracer->watch.purpose == WATCH_CAPTURE;
 	struct soft_unit **unit = orders->units;
 
 	if (soft)
 		*unit++ = &tracer->stream->soft;
-	if (guest_pt_is_on(&vcpu->guest_pt))
-		*unit++ = &vcpu->guest_pt.soft;
+	if (guest_pt_is_on(&tracer->guest_pt))
+		*unit++ = &tracer->guest_pt.soft;
 	*unit = NULL;
 	orders->code_stream = soft && !captured ? tracer->stream : NULL;
 	orders->one_insn = tracer->watch.open_count || tracer->flow == HOST_FLOW_WAITING;
 	orders->may_emulate = !captured;
 }
 
-static void choose_tables(struct vcpu *vcpu)
+static void choose_tables(struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
-
 	tracer->on_view = tracer->watch.purpose == WATCH_CAPTURE ||
 			  (tracer->watch.purpose == WATCH_GUARD && !tracer->stepped);
 	if (!tracer->on_view)
@@ -198,71 +194,84 @@ static void choose_tables(struct vcpu *vcpu)
 	vmwrite(EPT_POINTER, ept_pointer(tracer->watch.view.root));
 }
 
-bool tracer_enter(struct vcpu *vcpu)
+bool tracer_enter(struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
 	struct pt_stream *stream = tracer->stream;
 	struct guest_place place;
 
 	if (stream && (stream_is_full(stream) || flow_wanted(stream) != tracer->flow))
 		return false;
 	step_settle(tracer->stepper);
-	if (guest_pt_needs_flush(&vcpu->guest_pt) ||
+	if (guest_pt_needs_flush(&tracer->guest_pt) ||
 	    (tracer->watch.purpose && exec_watch_has_work(&tracer->watch)))
 		return false;
 
-	place = step_place(vcpu);
-	if (tracer->flow == HOST_FLOW_WAITING && reached_start(vcpu, place.ip))
+	place = step_place(tracer->vmx);
+	if (tracer->flow == HOST_FLOW_WAITING && reached_start(tracer, place.ip))
 		return false;
-	if (tracer->flow == HOST_FLOW_HARD && !tracer_hard_enter(vcpu))
+	if (tracer->flow == HOST_FLOW_HARD && !tracer_hard_enter(&tracer->hard, stream))
 		return false;
 
-	tracer->stepped = must_step(vcpu, place.ip);
+	tracer->stepped = must_step(tracer, place.ip);
 	if (tracer->stepped) {
-		give_orders(vcpu, &tracer->stepper->orders);
+		give_orders(tracer, &tracer->stepper->orders);
 		tracer->check_at = stream ? stream->soft.packets.written + UNCHECKED_BYTES : 0;
-		step_enter(tracer->stepper, vcpu, &place);
+		step_enter(tracer->stepper, tracer->vmx, &place);
 	} else {
 		if (tracer->flow == HOST_FLOW_SOFT)
 			soft_seek(&stream->soft, &place);
 		if (irq_throttle_reset(&tracer->throttle))
-			vcpu_kick(vcpu);
+			vcpu_kick(tracer->vmx);
 	}
-	choose_tables(vcpu);
+	choose_tables(tracer);
 	return true;
 }
 
-bool tracer_step_on(struct vcpu *vcpu)
+bool tracer_step_on(struct tracer *tracer)
 {
-	struct tracer *tracer = &vcpu->tracer;
 	struct pt_stream *stream = tracer->stream;
 
-	if (!tracer->stepped || guest_pt_needs_flush(&vcpu->guest_pt) ||
+	if (!tracer->stepped || guest_pt_needs_flush(&tracer->guest_pt) ||
 	    (stream && stream->soft.packets.written >= tracer->check_at))
 		return false;
 	if (tracer->watch.purpose &&
-	    (tracer->watch.step_once || !must_step(vcpu, tracer->stepper->plan.end)))
+	    (tracer->watch.step_once || !must_step(tracer, tracer->stepper->plan.end)))
 		return false;
-	if (!step_on(tracer->stepper, vcpu))
+	if (!step_on(tracer->stepper, tracer->vmx))
 		return false;
 	if (stream)
 		stream->stops++;
 	return true;
 }
 
-static bool intercepted_for_tracer(const struct vcpu *vcpu)
+/* Whether this access would not have exited without the watch. */
+static bool cr_exit_is_for_watch(const struct vcpu_vmx *vmx)
 {
-	const struct exit_info *exit = &vcpu->exit;
+	u64 qualification = vmx->exit.qualification;
+	u64 value = vmx->regs.gprs[(qualification & CONTROL_REG_ACCESS_REG) >> 8];
+
+	if ((vmx->intercepts.logged & PTV_INTERCEPT_CR) ||
+	    (qualification & CONTROL_REG_ACCESS_TYPE))
+		return false;
+	if ((qualification & CR_ACCESS_NUMBER) == 4)
+		return !((value ^ guest_cr4()) & mode_mask(guest_mode(&vmx->regs)) &
+			 ~CR4_GUEST_OWNED);
+	return (qualification & CR_ACCESS_NUMBER) == 3;
+}
+
+static bool intercepted_for_tracer(const struct vcpu_vmx *vmx)
+{
+	const struct exit_info *exit = &vmx->exit;
 
 	switch (exit->reason) {
 	case EXIT_REASON_EXCEPTION_NMI:
 		return event_type(exit->intr_info) != INTR_TYPE_NMI_INTR &&
 		       !(BIT(exit->intr_info & INTR_INFO_VECTOR_MASK) &
-			 vmcs_logged_exceptions(vcpu));
+			 intercepted_exceptions(&vmx->intercepts));
 	case EXIT_REASON_DR_ACCESS:
-		return !(vcpu->intercepts & PTV_INTERCEPT_DR);
+		return !(vmx->intercepts.logged & PTV_INTERCEPT_DR);
 	case EXIT_REASON_CR_ACCESS:
-		return cr_exit_is_for_watch(vcpu);
+		return cr_exit_is_for_watch(vmx);
 	default:
 		return exit->reason == EXIT_REASON_INVLPG || exit->reason == EXIT_REASON_INVPCID;
 	}
@@ -280,23 +289,22 @@ static void mark(struct tracer *tracer, bool logged)
 	}
 }
 
-enum exit_owner tracer_exit(struct vcpu *vcpu, bool entered)
+enum exit_owner tracer_exit(struct tracer *tracer, bool entered)
 {
-	struct tracer *tracer = &vcpu->tracer;
 	enum exit_owner owner = OWNER_GUEST;
 
 	if (tracer->flow == HOST_FLOW_HARD)
-		tracer_hard_exit(vcpu, entered);
+		tracer_hard_exit(&tracer->hard, tracer->stream, entered);
 	if (tracer->on_view)
-		vmwrite(EPT_POINTER, ept_pointer(vcpu->vm->memory.root));
-	if (tracer->stepped && step_exit(tracer->stepper, vcpu, entered))
+		vmwrite(EPT_POINTER, ept_pointer(tracer->vmx->memory->root));
+	if (tracer->stepped && step_exit(tracer->stepper, tracer->vmx, entered))
 		owner = OWNER_TRACER;
 	if (!entered)
 		return OWNER_GUEST;
 
-	if (tracer->watch.purpose && exec_watch_exit(&tracer->watch, vcpu, tracer->on_view))
+	if (tracer->watch.purpose && exec_watch_exit(&tracer->watch, tracer->vmx, tracer->on_view))
 		owner = OWNER_TRACER;
-	if (owner == OWNER_GUEST && intercepted_for_tracer(vcpu))
+	if (owner == OWNER_GUEST && intercepted_for_tracer(tracer->vmx))
 		owner = OWNER_SHARED;
 	if (tracer->stream) {
 		tracer->stream->stops += owner != OWNER_GUEST;

@@ -6,12 +6,10 @@
 #ifndef VMM_FLOW_TRACER_H
 #define VMM_FLOW_TRACER_H
 
-#include "vmm/flow/irq_throttle.h"
-#include "vmm/flow/step.h"
-#include "vmm/vmx/vmx.h"
 #include "vmm/flow/exec_watch.h"
-
-struct vcpu;
+#include "vmm/flow/guest_pt.h"
+#include "vmm/flow/step.h"
+#include "vmm/flow/tracer_hard.h"
 
 /* What the host's stream wants at present. */
 enum host_flow {
@@ -22,6 +20,7 @@ enum host_flow {
 };
 
 struct tracer {
+	struct vcpu_vmx *vmx;
 	struct pt_stream *stream; /* the session's, or NULL */
 	struct stream_writer writer;
 	u32 generation; /* of the stream, when flow was derived from it */
@@ -31,13 +30,14 @@ struct tracer {
 	struct stepper *stepper; /* made when first needed */
 	struct exec_watch watch;
 	struct irq_throttle throttle;
+	struct hard_tracer hard;
+	struct guest_pt guest_pt;
 
 	/* This entry. */
 	bool stepped, on_view;
 	u64 check_at; /* the stepper goes on by itself until it has written so many bytes */
 	u64 offset; /* of the host's trace */
 	bool marked; /* the exit ended a stretch of it, at offset */
-	struct vmx_msr_entry rtit_at_exit;
 };
 
 /* What an exit is to the tracer. */
@@ -47,25 +47,37 @@ enum exit_owner {
 	OWNER_TRACER, /* nothing is left to handle */
 };
 
-int tracer_create(struct vcpu *vcpu);
-void tracer_free(struct vcpu *vcpu);
+/* On zeros. The caller may then give it a stream that was made for its writer. */
+void tracer_init(struct tracer *tracer, struct vcpu_vmx *vmx, struct lapic *apic, u32 pid);
+void tracer_free(struct tracer *tracer);
 
-/* Around the guest loop. The first may sleep, and the second follows only its 0. */
-int tracer_begin(struct vcpu *vcpu);
-void tracer_end(struct vcpu *vcpu);
+/* False while no guest loop needs the calls below. */
+static inline bool tracer_is_needed(const struct tracer *tracer)
+{
+	return tracer->stream || tracer->stepper || guest_pt_is_on(&tracer->guest_pt);
+}
+
+/*
+ * Before the guest loop: waits for room in the stream, and locks it. If that returns 0,
+ * tracer_end() must follow the loop.
+ */
+int tracer_begin(struct tracer *tracer);
+void tracer_end(struct tracer *tracer);
 
 /* Around an entry while engaged, with interrupts off. False: leave the guest loop instead. */
-bool tracer_enter(struct vcpu *vcpu);
-enum exit_owner tracer_exit(struct vcpu *vcpu, bool entered);
+bool tracer_enter(struct tracer *tracer);
+enum exit_owner tracer_exit(struct tracer *tracer, bool entered);
 
-/* Between the two, after an exit: true if it was the stepper's, and the next entry is ready. */
-bool tracer_step_on(struct vcpu *vcpu);
+/* Right after an exit: true if it was the stepper's, and the next entry is ready as it is. */
+bool tracer_step_on(struct tracer *tracer);
 
 /* Before the vCPU stays out of its guest for long: puts an emulated instruction into the trace. */
-void tracer_settle(struct vcpu *vcpu);
+void tracer_settle(struct tracer *tracer);
 
-/* tracer_hard.c: lends the CPU's PT to this entry. False if the host is using it. */
-bool tracer_hard_enter(struct vcpu *vcpu);
-void tracer_hard_exit(struct vcpu *vcpu, bool entered);
+/* The guest has flushed its TLB, or has changed its paging mode. */
+static inline void tracer_paging_changed(struct tracer *tracer)
+{
+	tracer->watch.paging_changed = true;
+}
 
 #endif

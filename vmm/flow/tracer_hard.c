@@ -4,9 +4,9 @@
  * CPUs have VMX controls for that, and the MSR lists do it on the others. Everything is undone
  * after each exit, so that no other entry touches the host's PT.
  */
+#include "vmm/flow/tracer_hard.h"
+
 #include "pt/machine.h"
-#include "vmm/flow/tracer.h"
-#include "vmm/cpu/vcpu.h"
 
 static void set_controls(unsigned long field, u32 controls, bool on)
 {
@@ -21,50 +21,45 @@ static void switch_by_controls(u64 ctl, bool on)
 }
 
 /* The exit also stores the value that the guest ran with, as a check. */
-static void switch_by_lists(struct vcpu *vcpu, u64 ctl, bool on)
+static void switch_by_lists(struct hard_tracer *tracer, u64 ctl, bool on)
 {
-	struct host_state *host = &vcpu->host;
+	struct host_state *host = tracer->host;
 
 	host->perf_guest[host->perf_count] = (struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl };
 	host->perf_host[host->perf_count] =
 		(struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl & ~PT_CTL_TRACE_EN };
 	vmwrite(VM_ENTRY_MSR_LOAD_COUNT, host->perf_count + on);
 	vmwrite(VM_EXIT_MSR_LOAD_COUNT, host->perf_count + on);
-	vmwrite(VM_EXIT_MSR_STORE_ADDR, __pa(&vcpu->tracer.rtit_at_exit));
+	vmwrite(VM_EXIT_MSR_STORE_ADDR, __pa(&tracer->rtit_at_exit));
 	vmwrite(VM_EXIT_MSR_STORE_COUNT, on);
 }
 
-static void switch_with_guest(struct vcpu *vcpu, bool on)
+static void switch_with_guest(struct hard_tracer *tracer, u64 ctl, bool on)
 {
-	u64 ctl = vcpu->tracer.stream->hard.regs.ctl;
-
 	if (vmx_config.switches_rtit)
 		switch_by_controls(ctl, on);
 	else
-		switch_by_lists(vcpu, ctl, on);
+		switch_by_lists(tracer, ctl, on);
 }
 
-bool tracer_hard_enter(struct vcpu *vcpu)
+bool tracer_hard_enter(struct hard_tracer *tracer, struct pt_stream *stream)
 {
-	struct pt_stream *stream = vcpu->tracer.stream;
-
 	if (!hard_enter(&stream->hard, machine_this_cpu())) {
 		stream->obstacle = PTV_OBSTACLE_BUSY;
 		engine_fail(&stream->engine);
 		return false;
 	}
-	vcpu->tracer.rtit_at_exit = (struct vmx_msr_entry){ .index = PT_MSR_CTL };
-	switch_with_guest(vcpu, true);
+	tracer->rtit_at_exit = (struct vmx_msr_entry){ .index = PT_MSR_CTL };
+	switch_with_guest(tracer, stream->hard.regs.ctl, true);
 	return true;
 }
 
-void tracer_hard_exit(struct vcpu *vcpu, bool entered)
+void tracer_hard_exit(struct hard_tracer *tracer, struct pt_stream *stream, bool entered)
 {
-	struct hard_unit *hard = &vcpu->tracer.stream->hard;
+	struct hard_unit *hard = &stream->hard;
 
-	switch_with_guest(vcpu, false);
+	switch_with_guest(tracer, hard->regs.ctl, false);
 	hard_exit(hard, machine_this_cpu());
-	if (entered && !vmx_config.switches_rtit &&
-	    vcpu->tracer.rtit_at_exit.value != hard->regs.ctl)
+	if (entered && !vmx_config.switches_rtit && tracer->rtit_at_exit.value != hard->regs.ctl)
 		hard->regs.status |= PT_STATUS_ERROR;
 }

@@ -8,9 +8,6 @@
 #include <linux/poll.h>
 #include <linux/slab.h>
 
-#include "vmm/cpu/apic.h"
-#include "vmm/kvm/vm.h"
-
 struct route {
 	u32 address, data;
 	bool present;
@@ -25,7 +22,7 @@ struct route_table {
 /* It lasts until it is removed or the VM ends, even if the eventfd is closed. */
 struct irqfd {
 	struct list_head link;
-	struct vm *vm;
+	struct irq_routes *routing;
 	u32 line;
 	struct eventfd_ctx *eventfd; /* owns the queue */
 	wait_queue_head_t *queue;
@@ -33,17 +30,17 @@ struct irqfd {
 	poll_table poll;
 };
 
-void irq_routing_raise(struct vm *vm, u32 line)
+void irq_routing_raise(struct irq_routes *routing, u32 line)
 {
 	const struct route_table *table;
 
 	rcu_read_lock();
-	table = rcu_dereference(vm->routing.table);
+	table = rcu_dereference(routing->table);
 	if (table && line < table->count) {
 		const struct route *route = &table->routes[array_index_nospec(line, table->count)];
 
 		if (route->present)
-			apic_signal_msi(vm, route->address, route->data);
+			apic_signal_msi(routing->bus, route->address, route->data);
 	}
 	rcu_read_unlock();
 }
@@ -76,13 +73,13 @@ static struct route_table *make_table(const struct kvm_irq_routing_entry *entrie
 	return table;
 }
 
-int irq_routing_set_table(struct vm *vm, const struct kvm_irq_routing *head,
+int irq_routing_set_table(struct irq_routes *routing, const struct kvm_irq_routing *head,
 			  const struct kvm_irq_routing __user *user)
 {
 	struct kvm_irq_routing_entry *entries;
 	struct route_table *table;
 
-	if (!vm->has_apics || head->flags || head->nr > IRQ_ROUTING_LINES)
+	if (!routing->bus->in_kernel || head->flags || head->nr > IRQ_ROUTING_LINES)
 		return -EINVAL;
 	entries = vmemdup_user(user->entries, head->nr * sizeof(*entries));
 	if (IS_ERR(entries))
@@ -92,7 +89,7 @@ int irq_routing_set_table(struct vm *vm, const struct kvm_irq_routing *head,
 	if (IS_ERR(table))
 		return PTR_ERR_OR_ZERO(table);
 
-	table = rcu_replace_pointer(vm->routing.table, table, lockdep_is_held(&vm->lock));
+	table = rcu_replace_pointer(routing->table, table, true);
 	if (table)
 		kfree_rcu(table, rcu);
 	return 0;
@@ -106,7 +103,7 @@ static int irqfd_signalled(wait_queue_entry_t *waiter, unsigned int mode, int sy
 
 	if (key_to_poll(key) & EPOLLIN) {
 		eventfd_ctx_do_read(irqfd->eventfd, &count);
-		irq_routing_raise(irqfd->vm, irqfd->line);
+		irq_routing_raise(irqfd->routing, irqfd->line);
 	}
 	return 0;
 }
@@ -120,25 +117,26 @@ static void irqfd_join_queue(struct file *file, wait_queue_head_t *queue, poll_t
 }
 
 /* Takes over the reference to the eventfd if it succeeds. */
-static int add_irqfd(struct vm *vm, struct file *file, struct eventfd_ctx *eventfd, u32 line)
+static int add_irqfd(struct irq_routes *routing, struct file *file, struct eventfd_ctx *eventfd,
+		     u32 line)
 {
 	struct irqfd *irqfd;
 
-	if (vm->routing.irqfd_count == IRQ_ROUTING_MAX_IRQFDS)
+	if (routing->irqfd_count == IRQ_ROUTING_MAX_IRQFDS)
 		return -ENOSPC;
 	irqfd = kzalloc(sizeof(*irqfd), GFP_KERNEL_ACCOUNT);
 	if (!irqfd)
 		return -ENOMEM;
-	irqfd->vm = vm;
+	irqfd->routing = routing;
 	irqfd->line = line;
 	irqfd->eventfd = eventfd;
 	init_waitqueue_func_entry(&irqfd->waiter, irqfd_signalled);
 	init_poll_funcptr(&irqfd->poll, irqfd_join_queue);
-	list_add(&irqfd->link, &vm->routing.irqfds);
-	vm->routing.irqfd_count++;
+	list_add(&irqfd->link, &routing->irqfds);
+	routing->irqfd_count++;
 
 	if (vfs_poll(file, &irqfd->poll) & EPOLLIN)
-		irq_routing_raise(vm, line);
+		irq_routing_raise(routing, line);
 	return 0;
 }
 
@@ -161,7 +159,8 @@ static struct irqfd *find_irqfd(const struct irq_routes *routing, const struct e
 	return NULL;
 }
 
-static int change_irqfd(struct vm *vm, struct file *file, const struct kvm_irqfd *request)
+static int change_irqfd(struct irq_routes *routing, struct file *file,
+			const struct kvm_irqfd *request)
 {
 	struct eventfd_ctx *eventfd = eventfd_ctx_fileget(file);
 	struct irqfd *known;
@@ -169,35 +168,36 @@ static int change_irqfd(struct vm *vm, struct file *file, const struct kvm_irqfd
 
 	if (IS_ERR(eventfd))
 		return PTR_ERR_OR_ZERO(eventfd);
-	known = find_irqfd(&vm->routing, eventfd);
+	known = find_irqfd(routing, eventfd);
 	if (!(request->flags & KVM_IRQFD_FLAG_DEASSIGN)) {
-		err = known ? -EBUSY : add_irqfd(vm, file, eventfd, request->gsi);
+		err = known ? -EBUSY : add_irqfd(routing, file, eventfd, request->gsi);
 		if (!err)
 			return 0;
 	} else if (known && known->line == request->gsi) {
-		remove_irqfd(&vm->routing, known);
+		remove_irqfd(routing, known);
 	}
 	eventfd_ctx_put(eventfd);
 	return err;
 }
 
-int irq_routing_change_irqfd(struct vm *vm, const struct kvm_irqfd *request)
+int irq_routing_change_irqfd(struct irq_routes *routing, const struct kvm_irqfd *request)
 {
 	struct file *file;
 	int err;
 
-	if (!vm->has_apics || (request->flags & ~KVM_IRQFD_FLAG_DEASSIGN))
+	if (!routing->bus->in_kernel || (request->flags & ~KVM_IRQFD_FLAG_DEASSIGN))
 		return -EINVAL;
 	file = fget(request->fd);
 	if (!file)
 		return -EBADF;
-	err = change_irqfd(vm, file, request);
+	err = change_irqfd(routing, file, request);
 	fput(file);
 	return err;
 }
 
-void irq_routing_init(struct irq_routes *routing)
+void irq_routing_init(struct irq_routes *routing, const struct apic_bus *bus)
 {
+	routing->bus = bus;
 	INIT_LIST_HEAD(&routing->irqfds);
 }
 

@@ -6,29 +6,30 @@
 #include <linux/kvm.h>
 #include <linux/list.h>
 
+#include "vmm/x86/apic.h"
+
 #define IRQ_ROUTING_LINES 1024
 #define IRQ_ROUTING_MAX_IRQFDS 1024
 
-struct vm;
-
 /* Changes need the VM's lock. */
 struct irq_routes {
+	const struct apic_bus *bus;
 	struct route_table __rcu *table;
 	struct list_head irqfds;
 	unsigned int irqfd_count;
 };
 
-void irq_routing_init(struct irq_routes *routing);
+void irq_routing_init(struct irq_routes *routing, const struct apic_bus *bus);
 
 /* Before the vCPUs are freed, since an eventfd can raise its line until then. */
 void irq_routing_destroy(struct irq_routes *routing);
 
 /* KVM_SET_GSI_ROUTING and KVM_IRQFD, with the VM's lock held. */
-int irq_routing_set_table(struct vm *vm, const struct kvm_irq_routing *head,
+int irq_routing_set_table(struct irq_routes *routing, const struct kvm_irq_routing *head,
 			  const struct kvm_irq_routing __user *user);
-int irq_routing_change_irqfd(struct vm *vm, const struct kvm_irqfd *request);
+int irq_routing_change_irqfd(struct irq_routes *routing, const struct kvm_irqfd *request);
 
 /* From any context: sends the line's message, if it has one. */
-void irq_routing_raise(struct vm *vm, u32 line);
+void irq_routing_raise(struct irq_routes *routing, u32 line);
 
 #endif

@@ -7,12 +7,11 @@
 #include <linux/sched.h>
 
 #include "vmm/cpu/ioeventfd.h"
-#include "vmm/vmx/memory.h"
 #include "vmm/kvm/irq_routing.h"
+#include "vmm/session/session.h"
+#include "vmm/vmx/memory.h"
 
-#define VM_MAX_VCPUS 64
-
-struct vcpu;
+#define VM_MAX_VCPUS APIC_BUS_SLOTS
 
 struct vm {
 	struct kref refs; /* its own file, and each vCPU's */
@@ -20,22 +19,15 @@ struct vm {
 	struct guest_memory memory;
 	struct session *session; /* or NULL */
 	u32 pid;
-	bool has_apics; /* the split irqchip; without it, user space injects every interrupt */
-	struct irq_routes routing;
+	struct apic_bus bus; /* has every vCPU; they live as long as the VM */
+	struct irq_routes routes;
 	struct ioeventfds ioeventfds;
 	u64 tsc_origin; /* the host's TSC when that of the vCPUs was 0 */
 	u64 clock_origin; /* likewise for KVM_GET_CLOCK, in nanoseconds */
-
-	/* vCPUs are only added, and live as long as the VM. */
-	unsigned int vcpu_count;
-	struct vcpu *vcpus[VM_MAX_VCPUS];
 };
 
-#define for_each_vcpu(vcpu, vm)                                                            \
-	for (unsigned int index = 0;                                                       \
-	     index < smp_load_acquire(&(vm)->vcpu_count) && ((vcpu) = (vm)->vcpus[index]); \
-	     index++)
-
+/* For the caller's process, with one reference. NULL without memory. */
+struct vm *vm_create(void);
 void vm_put(struct vm *vm);
 
 /* The offset for a vCPU whose TSC user space sets to this value. */

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The control device. include/ptvisor/control.h has the contracts. */
+#include "vmm/session/control.h"
+
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/nospec.h>
 #include <linux/poll.h>
 
+#include "ioctl_argument.h"
 #include "pt/machine.h"
-#include "vmm/session/devices.h"
+#include "vmm/session/crash.h"
 #include "vmm/session/session.h"
 
 union control_argument {

@@ -6,25 +6,15 @@
 #ifndef VMM_SESSION_CRASH_H
 #define VMM_SESSION_CRASH_H
 
-#include <linux/completion.h>
-#include <ptvisor/control.h>
+#include "vmm/session/session.h"
 
-struct session;
-struct vcpu;
+static inline bool crash_is_wanted(const struct session *session)
+{
+	return session && READ_ONCE(session->catcher.armed);
+}
 
-/* Under the session's lock. */
-struct crash_catcher {
-	bool armed;
-	struct ptv_crash *held; /* the waiting vCPU's, as is the next */
-	struct pid *process;
-	struct completion released;
-};
-
-/* Before KVM_RUN returns KVM_EXIT_SHUTDOWN. It may sleep. */
-void crash_hold(struct vcpu *vcpu);
-
-/* With the session's lock held. */
-void crash_release(struct crash_catcher *catcher);
+/* Before KVM_RUN returns KVM_EXIT_SHUTDOWN: shows this to the reader, and sleeps until released. */
+void crash_hold(struct session *session, struct ptv_crash *crash);
 
 /* The PTV_CRASH_* ioctls. */
 int crash_ioctl(struct session *session, unsigned int command, void __user *user);

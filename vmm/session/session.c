@@ -97,6 +97,13 @@ int session_start(struct session *session, const struct ptv_session_config *conf
 	return taken ? -EBUSY : 0;
 }
 
+void session_release_crash(struct session *session)
+{
+	WRITE_ONCE(session->catcher.armed, false);
+	session->catcher.held = NULL;
+	complete_all(&session->catcher.released);
+}
+
 void session_stop(struct session *session)
 {
 	if (!session->log || session->stopped)
@@ -110,7 +117,7 @@ void session_stop(struct session *session)
 
 	session->stopped = true;
 	WRITE_ONCE(session->intercepts, 0);
-	crash_release(&session->catcher);
+	session_release_crash(session);
 	for (u32 i = 0; i < session->stream_count; i++)
 		stream_close(session->streams[i]);
 	/* This also waits for those who have seen machine_session. */

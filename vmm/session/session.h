@@ -3,19 +3,26 @@
 #ifndef VMM_SESSION_SESSION_H
 #define VMM_SESSION_SESSION_H
 
+#include <linux/completion.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
 
 #include "pt/stream.h"
 #include "trace/log.h"
-#include "vmm/session/crash.h"
 
 #define SESSION_MAX_STREAMS 256
 
+/* Under the session's lock. */
+struct crash_catcher {
+	bool armed;
+	struct ptv_crash *held; /* the waiting vCPU's, as is the next */
+	struct pid *process;
+	struct completion released;
+};
+
 struct session {
 	struct kref refs;
-	struct mutex
-		lock; /* over the rest; the log and the streams stay until the session is freed */
+	struct mutex lock; /* over the rest; the log and the streams last as long as the session */
 	wait_queue_head_t reader;
 	struct event_log *log; /* NULL until it starts */
 	bool stopped;
@@ -36,9 +43,10 @@ extern struct session __rcu *machine_session;
 struct session *session_create(void);
 void session_put(struct session *session);
 
-/* Both with the session's lock held. */
+/* These three with the session's lock held. */
 int session_start(struct session *session, const struct ptv_session_config *config);
 void session_stop(struct session *session);
+void session_release_crash(struct session *session);
 
 /* A reference to the session of the caller's process or of its nearest ancestor, or NULL. */
 struct session *session_of_caller(void);

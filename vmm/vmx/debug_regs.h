@@ -4,12 +4,16 @@
 #define VMM_VMX_DEBUG_REGS_H
 
 #include <linux/kvm.h>
+#include <linux/sched.h>
+#include <asm/debugreg.h>
+
+#include "vmm/vmx/vmcs.h"
 
 #define BREAKPOINTS 4
 #define DR7_ENABLE_BITS(slot) (3UL << 2 * (slot))
+#define DR6_DETECTED BIT(13)
+#define DR7_DETECT BIT(13)
 #define DR7_ANY_ENABLED 0xffUL
-
-struct vcpu;
 
 struct debug_regs {
 	/* What the CPU has while the guest runs. */
@@ -23,24 +27,22 @@ struct debug_regs {
 	bool direct; /* until debug_leave() the guest uses the real registers, without exits */
 };
 
-void debug_reset(struct vcpu *vcpu);
+void debug_reset(struct debug_regs *debug);
 
 /* Gives the breakpoints to a debugger, or back to the guest for NULL. */
-void debug_lend(struct vcpu *vcpu, const struct kvm_guest_debug_arch *debugger);
+void debug_lend(struct debug_regs *debug, const struct kvm_guest_debug_arch *debugger);
 
 /* DR0-3, DR6 or DR7, as the guest sees it. */
 u64 debug_read(const struct debug_regs *debug, unsigned int number);
 
 /* Sets DR0-3, DR6 or DR7 as MOV does. False for #GP. */
-bool debug_write(struct vcpu *vcpu, unsigned int number, u64 value);
+bool debug_write(struct debug_regs *debug, unsigned int number, u64 value);
 
-/* Raises #DB with these bits of DR6, or stops for the debugger. Returns RESUME_GUEST. */
-int debug_raise(struct vcpu *vcpu, u64 conditions);
+/* What a #DB with these bits of DR6 does to the registers. */
+void debug_note_trap(struct debug_regs *debug, u64 conditions);
 
-int debug_exit(struct vcpu *vcpu);
-
-/* With interrupts off. */
-void debug_enter(struct vcpu *vcpu);
-void debug_leave(struct vcpu *vcpu);
+/* Around the guest loop, with interrupts off. */
+void debug_enter(const struct debug_regs *debug, struct vmcs_controls *controls);
+void debug_leave(struct debug_regs *debug, struct vmcs_controls *controls);
 
 #endif

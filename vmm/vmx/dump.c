@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Shows a VMCS that the CPU refused. */
+#include "vmm/vmx/dump.h"
+
 #include <linux/ratelimit.h>
 
-#include "vmm/cpu/vcpu.h"
+#include "vmm/vmx/vmcs.h"
 
 #define FIELD(name)         \
 	{                   \
@@ -60,14 +61,13 @@ static void dump_segment(enum segment_id id)
 }
 
 /* The host's fields stay out: they are kernel addresses, and any caller can cause a dump. */
-void vmcs_dump(const struct vcpu *vcpu, const char *why, u32 code)
+void vmcs_dump(u32 pid, u32 vcpu_id, const char *why, u32 code)
 {
 	static DEFINE_RATELIMIT_STATE(limit, 10 * HZ, 2);
 
 	if (!__ratelimit(&limit))
 		return;
-	pr_err("VM entry failed for vCPU %u of process %u: %s (%u)\n", vcpu->id, vcpu->vm->pid, why,
-	       code);
+	pr_err("VM entry failed for vCPU %u of process %u: %s (%u)\n", vcpu_id, pid, why, code);
 	for (unsigned int i = 0; i < ARRAY_SIZE(fields); i++)
 		pr_err("  %-30s 0x%llx\n", fields[i].name, vmread(fields[i].encoding));
 	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++)

@@ -5,17 +5,17 @@
 
 #include "vmm/vmx/ept.h"
 
-int ept_view_init(struct ept_view *view, struct guest_memory *memory)
+int ept_view_init(struct ept_view *view, struct list_head *views)
 {
 	view->root = ept_create();
 	if (!view->root)
 		return -ENOMEM;
 	view->cpu = -1;
-	list_add(&view->link, &memory->views);
+	list_add(&view->link, views);
 	return 0;
 }
 
-void ept_view_destroy(struct ept_view *view, struct guest_memory *memory)
+void ept_view_destroy(struct ept_view *view)
 {
 	if (view->root)
 		list_del(&view->link);
@@ -34,9 +34,9 @@ static bool change(struct ept_view *view, u64 *leaf, u64 entry)
 	return reduced;
 }
 
-int ept_view_set(struct ept_view *view, struct guest_memory *memory, u64 address, u64 rights)
+int ept_view_set(struct ept_view *view, u64 *vm_root, u64 address, u64 rights)
 {
-	u64 entry = ept_read(memory->root, address);
+	u64 entry = ept_read(vm_root, address);
 	u64 *leaf;
 
 	if (!entry)
@@ -74,13 +74,13 @@ void ept_view_revoke_all(struct ept_view *view, u64 rights)
 		change(view, leaf, *leaf & ~rights);
 }
 
-void ept_views_revoke(struct guest_memory *memory, const struct ept_view *except, u64 address,
+void ept_views_revoke(struct list_head *views, const struct ept_view *except, u64 address,
 		      u64 rights)
 {
 	struct ept_view *view;
 	bool reduced = false;
 
-	list_for_each_entry(view, &memory->views, link)
+	list_for_each_entry(view, views, link)
 		if (view != except && view->guards_code)
 			reduced |= revoke(view, address, rights);
 	/* Any vCPU that is in its guest exits, and sees stale before it enters again. */

@@ -7,7 +7,7 @@
 #ifndef VMM_VMX_EPT_VIEW_H
 #define VMM_VMX_EPT_VIEW_H
 
-#include "vmm/vmx/memory.h"
+#include <linux/list.h>
 
 struct ept_view {
 	u64 *root;
@@ -17,18 +17,18 @@ struct ept_view {
 	int cpu; /* of the last flush */
 };
 
-int ept_view_init(struct ept_view *view, struct guest_memory *memory);
-void ept_view_destroy(struct ept_view *view, struct guest_memory *memory);
+int ept_view_init(struct ept_view *view, struct list_head *views);
+void ept_view_destroy(struct ept_view *view);
 
 /* Gives the view these rights to a resident page, as far as the VM has them. -ENOMEM. */
-int ept_view_set(struct ept_view *view, struct guest_memory *memory, u64 address, u64 rights);
+int ept_view_set(struct ept_view *view, u64 *vm_root, u64 address, u64 rights);
 
 u64 ept_view_rights(const struct ept_view *view, u64 address);
 void ept_view_revoke(struct ept_view *view, u64 address, u64 rights);
 void ept_view_revoke_all(struct ept_view *view, u64 rights);
 
 /* In every view that guards code, but for one. When this returns, no CPU has the rights. */
-void ept_views_revoke(struct guest_memory *memory, const struct ept_view *except, u64 address,
+void ept_views_revoke(struct list_head *views, const struct ept_view *except, u64 address,
 		      u64 rights);
 
 /* With interrupts off, before an entry that uses the view. */

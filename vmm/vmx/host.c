@@ -13,8 +13,6 @@
 #include <asm/tlbflush.h>
 
 #include "compat.h"
-#include "vmm/vmx/ept.h"
-#include "vmm/cpu/vcpu.h"
 
 static const u32 swapped_numbers[SWAPPED_MSRS] = {
 	[SWAP_STAR] = MSR_STAR,
@@ -42,9 +40,21 @@ static __always_inline void replace_msr(enum swapped_msr which, u64 present, u64
 		native_wrmsr(swapped_numbers[which], lower_32_bits(wanted), upper_32_bits(wanted));
 }
 
-void host_setup(struct vcpu *vcpu)
+enum swapped_msr swapped_msr_of(u32 msr)
 {
-	vcpu->host.xcr0 = xgetbv(XCR_XFEATURE_ENABLED_MASK);
+	enum swapped_msr which = 0;
+
+	while (which < SWAPPED_MSRS && swapped_numbers[which] != msr)
+		which++;
+	return which;
+}
+
+void host_setup(struct host_state *host, struct vmcs *vmcs, u64 ept_pointer)
+{
+	host->vmcs = vmcs;
+	host->ept_pointer = ept_pointer;
+	host_load(host);
+	host->xcr0 = xgetbv(XCR_XFEATURE_ENABLED_MASK);
 
 	vmwrite(HOST_CR0, read_cr0());
 	vmwrite(HOST_CS_SELECTOR, __KERNEL_CS);
@@ -57,15 +67,13 @@ void host_setup(struct vcpu *vcpu)
 	vmwrite(HOST_IA32_PAT, __rdmsr(MSR_IA32_CR_PAT));
 	vmwrite(HOST_IA32_EFER, __rdmsr(MSR_EFER));
 	vmwrite(HOST_RIP, (unsigned long)vmx_exit_point);
-	vmwrite(VM_ENTRY_MSR_LOAD_ADDR, __pa(vcpu->host.perf_guest));
-	vmwrite(VM_EXIT_MSR_LOAD_ADDR, __pa(vcpu->host.perf_host));
+	vmwrite(VM_ENTRY_MSR_LOAD_ADDR, __pa(host->perf_guest));
+	vmwrite(VM_EXIT_MSR_LOAD_ADDR, __pa(host->perf_host));
 }
 
 /* Linux sets all of this when a CPU comes up, but for the GS base of user space. */
-static noinline void arrive_on_cpu(struct vcpu *vcpu, int cpu)
+static noinline void arrive_on_cpu(struct host_state *host, int cpu)
 {
-	struct host_state *host = &vcpu->host;
-
 	store_idt(&host->idt);
 	host->idt.size = IDT_ENTRIES * sizeof(gate_desc) - 1;
 	host->gdt = (struct desc_ptr){ GDT_SIZE - 1, (unsigned long)get_cpu_gdt_ro(cpu) };
@@ -81,14 +89,12 @@ static noinline void arrive_on_cpu(struct vcpu *vcpu, int cpu)
 	vmwrite(HOST_IA32_SYSENTER_EIP, __rdmsr(MSR_IA32_SYSENTER_EIP));
 
 	/* The translations here may be old ones of ours, or those of an earlier owner of the tags. */
-	vmx_flush_ept(ept_pointer(vcpu->vm->memory.root));
-	vmcs_flush_guest_tlb(vcpu);
+	vmx_flush_ept(host->ept_pointer);
+	vmx_flush_vpid(host->vpid);
 }
 
-static void thread_state_enter(struct vcpu *vcpu)
+static void thread_state_enter(struct host_state *host)
 {
-	struct host_state *host = &vcpu->host;
-
 	store_ldt(host->ldt);
 	savesegment(ds, host->ds);
 	savesegment(es, host->es);
@@ -98,19 +104,17 @@ static void thread_state_enter(struct vcpu *vcpu)
 
 	host->msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
 	for_each_swapped_msr(i)
-		replace_msr(i, host->msrs[i], vcpu->msrs.swapped[i]);
+		replace_msr(i, host->msrs[i], host->guest_msrs[i]);
 	host->swapped = true;
 }
 
 /* An exit loads null selectors and no LDT, and wrong limits for the GDT, the IDT and the TSS. */
-static void thread_state_leave(struct vcpu *vcpu)
+static void thread_state_leave(struct host_state *host)
 {
-	struct host_state *host = &vcpu->host;
-
 	if (!host->swapped)
 		return;
 	host->swapped = false;
-	vcpu->msrs.swapped[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
+	host->guest_msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
 
 	native_load_gdt(&host->gdt);
 	native_load_idt(&host->idt);
@@ -133,58 +137,58 @@ static void thread_state_leave(struct vcpu *vcpu)
 	}
 
 	for_each_swapped_msr(i)
-		replace_msr(i, vcpu->msrs.swapped[i], host->msrs[i]);
+		replace_msr(i, host->guest_msrs[i], host->msrs[i]);
 }
 
-u64 host_swapped_msr_get(struct vcpu *vcpu, enum swapped_msr which)
+u64 host_swapped_msr_get(struct host_state *host, enum swapped_msr which)
 {
 	/* SWAPGS changes this one without an exit. */
 	preempt_disable();
-	if (vcpu->host.swapped && which == SWAP_KERNEL_GS_BASE)
-		vcpu->msrs.swapped[which] = __rdmsr(MSR_KERNEL_GS_BASE);
+	if (host->swapped && which == SWAP_KERNEL_GS_BASE)
+		host->guest_msrs[which] = __rdmsr(MSR_KERNEL_GS_BASE);
 	preempt_enable();
-	return vcpu->msrs.swapped[which];
+	return host->guest_msrs[which];
 }
 
-void host_swapped_msr_set(struct vcpu *vcpu, enum swapped_msr which, u64 value)
+void host_swapped_msr_set(struct host_state *host, enum swapped_msr which, u64 value)
 {
 	preempt_disable();
-	vcpu->msrs.swapped[which] = value;
-	if (vcpu->host.swapped && is_swapped(which))
+	host->guest_msrs[which] = value;
+	if (host->swapped && is_swapped(which))
 		wrmsrl(swapped_numbers[which], value);
 	preempt_enable();
 }
 
 static void scheduled_in(struct preempt_notifier *notifier, int cpu)
 {
-	struct vcpu *vcpu = container_of(notifier, struct vcpu, notifier);
+	struct host_state *host = container_of(notifier, struct host_state, notifier);
 
-	if (vmcs_make_current(&vcpu->vmcs))
-		arrive_on_cpu(vcpu, cpu);
+	if (vmcs_make_current(host->vmcs))
+		arrive_on_cpu(host, cpu);
 }
 
 static void scheduled_out(struct preempt_notifier *notifier, struct task_struct *next)
 {
-	thread_state_leave(container_of(notifier, struct vcpu, notifier));
+	thread_state_leave(container_of(notifier, struct host_state, notifier));
 }
 
 static struct preempt_ops notifier_ops = { .sched_in = scheduled_in, .sched_out = scheduled_out };
 
-void host_load(struct vcpu *vcpu)
+void host_load(struct host_state *host)
 {
 	int cpu = get_cpu();
 
-	preempt_notifier_init(&vcpu->notifier, &notifier_ops);
-	preempt_notifier_register(&vcpu->notifier);
-	scheduled_in(&vcpu->notifier, cpu);
+	preempt_notifier_init(&host->notifier, &notifier_ops);
+	preempt_notifier_register(&host->notifier);
+	scheduled_in(&host->notifier, cpu);
 	put_cpu();
 }
 
-void host_unload(struct vcpu *vcpu)
+void host_unload(struct host_state *host)
 {
 	preempt_disable();
-	thread_state_leave(vcpu);
-	preempt_notifier_unregister(&vcpu->notifier);
+	thread_state_leave(host);
+	preempt_notifier_unregister(&host->notifier);
 	preempt_enable();
 }
 
@@ -216,15 +220,14 @@ static void update_host_field(u64 *known, unsigned long field, u64 value)
 	*known = value;
 }
 
-void host_enter(struct vcpu *vcpu)
+void host_enter(struct host_state *host, u64 guest_xcr0)
 {
 	/* From Ice Lake on, perf reads the guest's PMU without checking that there is one. */
 	static struct kvm_pmu unused_pmu;
 	const struct perf_guest_switch_msr *perf_msrs;
-	struct host_state *host = &vcpu->host;
 
 	if (!host->swapped)
-		thread_state_enter(vcpu);
+		thread_state_enter(host);
 	if (test_thread_flag(TIF_NEED_FPU_LOAD))
 		switch_fpu_return();
 	update_host_field(&host->cr3, HOST_CR3, __native_read_cr3());
@@ -233,9 +236,8 @@ void host_enter(struct vcpu *vcpu)
 	perf_msrs = perf_guest_get_msrs(&host->perf_offered, &unused_pmu);
 	if (perf_msrs || host->perf_count)
 		switch_perf_msrs(host, perf_msrs);
-	debug_enter(vcpu);
-	if (vcpu->xcr0 != host->xcr0)
-		xsetbv(XCR_XFEATURE_ENABLED_MASK, vcpu->xcr0);
+	if (guest_xcr0 != host->xcr0)
+		xsetbv(XCR_XFEATURE_ENABLED_MASK, guest_xcr0);
 
 	/* Until host_leave() this CPU touches only the guest's own data, so once is enough. */
 	if (boot_cpu_has_bug(X86_BUG_L1TF) && boot_cpu_has(X86_FEATURE_FLUSH_L1D) &&
@@ -243,13 +245,10 @@ void host_enter(struct vcpu *vcpu)
 		wrmsrl(MSR_IA32_FLUSH_CMD, L1D_FLUSH);
 }
 
-void host_leave(struct vcpu *vcpu)
+void host_leave(struct host_state *host, u64 guest_xcr0)
 {
-	struct host_state *host = &vcpu->host;
-
-	if (vcpu->xcr0 != host->xcr0)
+	if (guest_xcr0 != host->xcr0)
 		xsetbv(XCR_XFEATURE_ENABLED_MASK, host->xcr0);
-	debug_leave(vcpu);
 	if (host->debugctl)
 		update_debugctlmsr(host->debugctl);
 	host_distrust_predictions();

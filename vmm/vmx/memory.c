@@ -81,7 +81,7 @@ int memory_fill(struct guest_memory *memory, u64 address, bool write)
 	err = pin(memory, slot, address);
 	/* The module's own writes change code as the guest's do. */
 	if (write)
-		ept_views_revoke(memory, NULL, address, VMX_EPT_EXECUTABLE_MASK);
+		ept_views_revoke(&memory->views, NULL, address, VMX_EPT_EXECUTABLE_MASK);
 	mutex_unlock(&memory->fill_lock);
 	return err;
 }

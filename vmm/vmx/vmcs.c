@@ -2,16 +2,14 @@
 #include "vmm/vmx/vmcs.h"
 
 #include <linux/idr.h>
-
-#include "vmm/cpu/cr.h"
-#include "vmm/vmx/ept.h"
-#include "vmm/cpu/vcpu.h"
+#include <linux/sched.h>
+#include <asm/debugreg.h>
 
 #define RIGHTS_AVAILABLE BIT(12)
 
 static DEFINE_IDA(vpids);
 
-void vmcs_setup(struct vcpu *vcpu)
+void vmcs_setup(struct vmcs_controls *controls, u64 ept_pointer, u64 tsc_offset)
 {
 	/* When they run out, the guest is only slower. */
 	int vpid = vmx_config.vpid ? ida_alloc_range(&vpids, 1, U16_MAX, GFP_KERNEL) : 0;
@@ -25,55 +23,30 @@ void vmcs_setup(struct vcpu *vcpu)
 	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
 		vmwrite(zeroed[i], 0);
 	if (vpid > 0) {
-		vcpu->controls.vpid = vpid;
+		controls->vpid = vpid;
 		vmwrite(VIRTUAL_PROCESSOR_ID, vpid);
 	}
 
-	vcpu->controls.primary = vmx_config.primary;
+	controls->primary = vmx_config.primary;
 	vmwrite(CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
 	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
 	vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
 	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
-	vmwrite(EPT_POINTER, ept_pointer(vcpu->vm->memory.root));
+	vmwrite(EPT_POINTER, ept_pointer);
 	vmwrite(VMCS_LINK_POINTER, ~0ULL);
-	vmwrite(TSC_OFFSET, -vcpu->vm->tsc_origin);
-	host_setup(vcpu);
+	vmwrite(TSC_OFFSET, tsc_offset);
 }
 
-void vmcs_release(struct vcpu *vcpu)
+void vmcs_release(const struct vmcs_controls *controls)
 {
-	if (vcpu->controls.vpid)
-		ida_free(&vpids, vcpu->controls.vpid);
+	if (controls->vpid)
+		ida_free(&vpids, controls->vpid);
 }
 
-u32 vmcs_logged_exceptions(const struct vcpu *vcpu)
+void vmcs_set_pending_step(bool pending)
 {
-	return vcpu->intercepts & PTV_INTERCEPT_FAULTS ?
-		       U32_MAX :
-		       ALWAYS_INTERCEPTED | guest_debug_exceptions(&vcpu->guest_debug);
-}
-
-void vmcs_apply_intercepts(struct vcpu *vcpu)
-{
-	enum exec_watch_purpose watch = vcpu->tracer.watch.purpose;
-	bool cr3 = vcpu->intercepts & PTV_INTERCEPT_CR;
-	/* The tracer reads the page tables, so the guest must not run on stale translations. */
-	bool tagged = vcpu->controls.vpid && !vcpu->tracer.engaged;
-
-	vmwrite(EXCEPTION_BITMAP, vmcs_logged_exceptions(vcpu));
-	vmwrite(SECONDARY_VM_EXEC_CONTROL,
-		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
-	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_STORE_EXITING, cr3);
-	vmcs_set_primary(&vcpu->controls, CPU_BASED_CR3_LOAD_EXITING, cr3 || watch);
-	vmcs_set_primary(&vcpu->controls, CPU_BASED_INVLPG_EXITING, watch == WATCH_CAPTURE);
-	cr_apply_intercepts(vcpu);
-	vmcs_flush_guest_tlb(vcpu);
-}
-
-/* The other CPUs flush when the vCPU moves to them. */
-void vmcs_flush_guest_tlb(const struct vcpu *vcpu)
-{
-	vmx_flush_vpid(vcpu->controls.vpid);
+	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS,
+		(vmread(GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP) | (pending ? DR_STEP : 0));
 }
 
 void segment_get(enum segment_id id, struct kvm_segment *segment)
@@ -114,11 +87,11 @@ void segment_set(enum segment_id id, const struct kvm_segment *segment)
 	vmwrite(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id), rights);
 }
 
-enum code_mode guest_mode(const struct vcpu *vcpu)
+enum code_mode guest_mode(const struct guest_regs *regs)
 {
 	u32 rights = vmread(GUEST_CS_AR_BYTES);
 
-	if ((vcpu->efer & EFER_LMA) && (rights & VMX_AR_L_MASK))
+	if ((regs->efer & EFER_LMA) && (rights & VMX_AR_L_MASK))
 		return MODE_64;
 	return rights & VMX_AR_DB_MASK ? MODE_32 : MODE_16;
 }

@@ -4,31 +4,25 @@
 #define VMM_VMX_VMCS_H
 
 #include <linux/kvm.h>
-#include <asm/trapnr.h>
+#include <asm/msr.h>
 
-#include "vmm/x86/decode.h"
 #include "vmm/vmx/vmx.h"
-
-struct vcpu;
+#include "vmm/x86/regs.h"
 
 /* A segment's field, from the one of ES. */
 #define SEGMENT_FIELD(es_field, segment) ((es_field) + 2 * (segment))
 
-/* Delivering #DB or #AC can loop for ever without an interrupt window. #MC is the host's. */
-#define ALWAYS_INTERCEPTED (BIT(X86_TRAP_DB) | BIT(X86_TRAP_AC) | BIT(X86_TRAP_MC))
+/* The controls that ask for an exit when the guest can take an event. */
+#define WINDOWS (CPU_BASED_INTR_WINDOW_EXITING | CPU_BASED_NMI_WINDOW_EXITING)
 
 struct vmcs_controls {
 	u32 primary;
 	u16 vpid; /* 0 for none */
 };
 
-/* Writes the fields that never change. vmcs_release() undoes it. */
-void vmcs_setup(struct vcpu *vcpu);
-void vmcs_release(struct vcpu *vcpu);
-
-/* Writes the controls that follow from the intercepts and from the tracer. */
-void vmcs_apply_intercepts(struct vcpu *vcpu);
-u32 vmcs_logged_exceptions(const struct vcpu *vcpu);
+/* Writes the fields that never change, but for the host's. vmcs_release() undoes it. */
+void vmcs_setup(struct vmcs_controls *controls, u64 ept_pointer, u64 tsc_offset);
+void vmcs_release(const struct vmcs_controls *controls);
 
 static inline void vmcs_set_primary(struct vmcs_controls *known, u32 controls, bool on)
 {
@@ -40,15 +34,18 @@ static inline void vmcs_set_primary(struct vmcs_controls *known, u32 controls, b
 	vmwrite(CPU_BASED_VM_EXEC_CONTROL, primary);
 }
 
-void vmcs_flush_guest_tlb(const struct vcpu *vcpu);
+/* Whether the CPU owes the guest a single-step trap. */
+void vmcs_set_pending_step(bool pending);
 
 void segment_get(enum segment_id id, struct kvm_segment *segment);
 void segment_set(enum segment_id id, const struct kvm_segment *segment);
 
-/* dump.c: the whole VMCS, into the kernel's log. */
-void vmcs_dump(const struct vcpu *vcpu, const char *why, u32 code);
+enum code_mode guest_mode(const struct guest_regs *regs);
 
-enum code_mode guest_mode(const struct vcpu *vcpu);
+static inline u64 guest_tsc(void)
+{
+	return rdtsc() + vmread(TSC_OFFSET);
+}
 
 static inline unsigned int guest_cpl(void)
 {

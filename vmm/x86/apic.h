@@ -1,19 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The local APIC: its registers (apic.c), its timer (apic_timer.c) and its messages (apic_bus.c). */
-#ifndef VMM_CPU_APIC_H
-#define VMM_CPU_APIC_H
+#ifndef VMM_X86_APIC_H
+#define VMM_X86_APIC_H
 
-#include <linux/hrtimer.h>
 #include <linux/kvm.h>
-#include <asm/apicdef.h>
-#include <asm/msr-index.h>
+
+#include "vmm/x86/cpuid.h"
 
 #define APIC_VECTORS 256
 #define APIC_FIRST_VECTOR 16
 #define APIC_X2_ENABLE BIT_ULL(10)
 
-struct vcpu;
-struct vm;
+#define APIC_BUS_SLOTS 64
+
+struct lapic;
+
+/* What an APIC needs of its vCPU and of the host. Times are nanoseconds of one monotonic clock. */
+struct apic_host {
+	/* From any thread: the vCPU has a new request or signal to look at, or has an NMI. */
+	void (*kick)(struct lapic *lapic);
+	void (*nmi)(struct lapic *lapic);
+
+	/* The vCPU is to be kicked at that time, and at no other. 0 is never. */
+	void (*set_alarm)(struct lapic *lapic, s64 time);
+	s64 (*now)(void);
+	u64 (*tsc)(void); /* the guest's */
+	u64 (*tsc_to_ns)(u64 ticks);
+};
+
+/* The APICs of a VM. They are only added. */
+struct apic_bus {
+	bool in_kernel; /* the split irqchip; without it, user space injects every interrupt */
+	unsigned int count;
+	struct lapic *apics[APIC_BUS_SLOTS];
+};
+
+#define for_each_apic(lapic, bus)    \
+	for (unsigned int slot_ = 0; \
+	     slot_ < smp_load_acquire(&(bus)->count) && ((lapic) = (bus)->apics[slot_]); slot_++)
 
 /* In the order of their registers, from APIC_LVTT. */
 enum lvt {
@@ -32,14 +56,19 @@ enum apic_signal {
 };
 
 struct apic_timer {
-	struct hrtimer alarm; /* only kicks the vCPU */
-	ktime_t expiry; /* 0 while it is not counting */
+	s64 expiry; /* 0 while it is not counting */
 	u32 initial, divide;
 	u64 tsc_deadline;
 };
 
 /* Other threads read the addressing, and set irr, tmr and signals atomically. */
 struct lapic {
+	/* Its creator sets these four, and calls apic_power_on(). */
+	const struct apic_host *host;
+	struct apic_bus *bus;
+	const struct guest_cpuid *cpuid;
+	u32 initial_id;
+
 	u64 base; /* IA32_APIC_BASE */
 	u32 id, tpr, ldr, dfr, svr, esr, errors;
 	u64 icr;
@@ -63,7 +92,7 @@ static inline bool apic_is_x2(const struct lapic *lapic)
 	return READ_ONCE(lapic->base) & APIC_X2_ENABLE;
 }
 
-void apic_create(struct vcpu *vcpu);
+void apic_power_on(struct lapic *lapic);
 void apic_reset(struct lapic *lapic);
 
 /* Any change of mode that is valid in itself, for user space. False for a bad value. */
@@ -103,13 +132,15 @@ bool apic_accepts_pic(struct lapic *lapic);
 
 /* apic_bus.c. The first two work from any thread; the MSI returns how many vCPUs took it. */
 void apic_request(struct lapic *lapic, u8 vector, bool level);
-int apic_signal_msi(struct vm *vm, u32 address, u32 data);
+int apic_signal_msi(const struct apic_bus *bus, u32 address, u32 data);
+
+/* The interrupt of the performance counters, which PT shares. Delivery masks its entry. */
+void apic_raise_pmi(struct lapic *lapic);
 void apic_send_ipi(struct lapic *lapic);
 bool apic_take_init(struct lapic *lapic);
 bool apic_take_startup(struct lapic *lapic, u8 *vector);
 
 /* apic_timer.c */
-void apic_timer_create(struct lapic *lapic);
 void apic_timer_stop(struct lapic *lapic);
 void apic_timer_start(struct lapic *lapic, u32 count);
 void apic_timer_set_deadline(struct lapic *lapic, u64 tsc);

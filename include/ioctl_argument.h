@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The two device nodes. */
-#ifndef VMM_SESSION_DEVICES_H
-#define VMM_SESSION_DEVICES_H
+/* The argument of an ioctl, between user space and the module. */
+#ifndef IOCTL_ARGUMENT_H
+#define IOCTL_ARGUMENT_H
 
-#include <linux/miscdevice.h>
+#include <linux/ioctl.h>
 #include <linux/uaccess.h>
-
-extern struct miscdevice vm_device; /* vm.c */
-extern struct miscdevice control_device; /* control.c */
 
 /* An ioctl's number says how large its argument is and which way it goes. Both give -EFAULT. */
 static inline int argument_in(void *local, unsigned int command, const void __user *user)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Interrupt messages between the local APICs, and from user space's devices. */
-#include "vmm/cpu/apic.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/x86/apic.h"
 
 #define XAPIC_BROADCAST 0xff
 #define MSI_LOGICAL BIT(2)
@@ -19,7 +18,20 @@ void apic_request(struct lapic *lapic, u8 vector, bool level)
 		return;
 	assign_bit(vector, lapic->tmr, level);
 	set_bit(vector, lapic->irr);
-	vcpu_kick(apic_vcpu(lapic));
+	lapic->host->kick(lapic);
+}
+
+void apic_raise_pmi(struct lapic *lapic)
+{
+	u32 *lvt = &lapic->lvt[LVT_PERF];
+
+	if (*lvt & APIC_LVT_MASKED)
+		return;
+	if ((*lvt & APIC_MODE_MASK) == APIC_DM_NMI)
+		lapic->host->nmi(lapic);
+	else
+		apic_request(lapic, *lvt & APIC_VECTOR_MASK, false);
+	*lvt |= APIC_LVT_MASKED;
 }
 
 static bool logical_match(const struct lapic *lapic, u32 destination)
@@ -53,10 +65,10 @@ static bool addressed(const struct lapic *lapic, const struct message *message)
 	return READ_ONCE(lapic->id) == message->destination;
 }
 
-static void signal(struct lapic *lapic, enum apic_signal which)
+static void raise_signal(struct lapic *lapic, enum apic_signal which)
 {
 	set_bit(which, &lapic->signals);
-	vcpu_kick(apic_vcpu(lapic));
+	lapic->host->kick(lapic);
 }
 
 static void deliver(struct lapic *lapic, const struct message *message)
@@ -69,32 +81,30 @@ static void deliver(struct lapic *lapic, const struct message *message)
 		apic_request(lapic, message->command & APIC_VECTOR_MASK, level && !message->sender);
 		break;
 	case APIC_DM_NMI:
-		inject_request_nmi(apic_vcpu(lapic));
+		lapic->host->nmi(lapic);
 		break;
 	case APIC_DM_INIT:
 		if (level && !(message->command & APIC_INT_ASSERT))
 			break;
 		clear_bit(SIGNAL_STARTUP, &lapic->signals);
-		signal(lapic, SIGNAL_INIT);
+		raise_signal(lapic, SIGNAL_INIT);
 		break;
 	case APIC_DM_STARTUP:
 		WRITE_ONCE(lapic->startup_vector, message->command & APIC_VECTOR_MASK);
-		signal(lapic, SIGNAL_STARTUP);
+		raise_signal(lapic, SIGNAL_STARTUP);
 		break;
 	default:
 		break;
 	}
 }
 
-static int send(struct vm *vm, const struct message *message)
+static int send(const struct apic_bus *bus, const struct message *message)
 {
 	bool only_one = (message->command & APIC_MODE_MASK) == APIC_DM_LOWEST;
-	struct vcpu *vcpu;
+	struct lapic *lapic;
 	int count = 0;
 
-	for_each_vcpu(vcpu, vm) {
-		struct lapic *lapic = &vcpu->apic;
-
+	for_each_apic(lapic, bus) {
 		if (!apic_enabled(lapic) || !addressed(lapic, message))
 			continue;
 		if (only_one && (count || !(READ_ONCE(lapic->svr) & APIC_SPIV_APIC_ENABLED)))
@@ -122,10 +132,10 @@ void apic_send_ipi(struct lapic *lapic)
 	if ((message.command & (APIC_MODE_MASK | APIC_VECTOR_MASK)) < APIC_FIRST_VECTOR)
 		lapic->errors |=
 			APIC_ESR_SENDILL | (addressed(lapic, &message) ? APIC_ESR_RECVILL : 0);
-	send(apic_vcpu(lapic)->vm, &message);
+	send(lapic->bus, &message);
 }
 
-int apic_signal_msi(struct vm *vm, u32 address, u32 data)
+int apic_signal_msi(const struct apic_bus *bus, u32 address, u32 data)
 {
 	struct message message = {
 		.command = (data & (APIC_VECTOR_MASK | APIC_MODE_MASK | APIC_INT_LEVELTRIG)) |
@@ -133,7 +143,7 @@ int apic_signal_msi(struct vm *vm, u32 address, u32 data)
 		.destination = widen_destination(address >> MSI_DESTINATION_SHIFT),
 	};
 
-	return send(vm, &message);
+	return send(bus, &message);
 }
 
 bool apic_take_init(struct lapic *lapic)

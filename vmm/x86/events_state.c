@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "vmm/kvm/vcpu_events.h"
-
-#include "vmm/cpu/vcpu.h"
+#include "vmm/x86/events.h"
 
 #define KNOWN_FLAGS                                                          \
 	(KVM_VCPUEVENT_VALID_NMI_PENDING | KVM_VCPUEVENT_VALID_SIPI_VECTOR | \
@@ -10,9 +8,9 @@
 #define INT3_BYTES 1 /* and INTO */
 
 /* As on KVM, an event that is an instruction is left out: RIP is still there, so it runs again. */
-void vcpu_events_get(const struct vcpu *vcpu, struct kvm_vcpu_events *state)
+void events_get_state(const struct vcpu_events *events, const struct guest_regs *regs,
+		      struct kvm_vcpu_events *state)
 {
-	const struct vcpu_events *events = &vcpu->events;
 	u8 vector = events->info & INTR_INFO_VECTOR_MASK;
 	u32 type = event_type(events->info);
 
@@ -26,11 +24,11 @@ void vcpu_events_get(const struct vcpu *vcpu, struct kvm_vcpu_events *state)
 		state->interrupt.nr = vector;
 	}
 	state->interrupt.shadow =
-		(vcpu->interruptibility & GUEST_INTR_STATE_STI ? KVM_X86_SHADOW_INT_STI : 0) |
-		(vcpu->interruptibility & GUEST_INTR_STATE_MOV_SS ? KVM_X86_SHADOW_INT_MOV_SS : 0);
+		(regs->interruptibility & GUEST_INTR_STATE_STI ? KVM_X86_SHADOW_INT_STI : 0) |
+		(regs->interruptibility & GUEST_INTR_STATE_MOV_SS ? KVM_X86_SHADOW_INT_MOV_SS : 0);
 	state->nmi.injected = type == INTR_TYPE_NMI_INTR;
 	state->nmi.pending = READ_ONCE(events->nmi);
-	state->nmi.masked = !!(vcpu->interruptibility & GUEST_INTR_STATE_NMI);
+	state->nmi.masked = !!(regs->interruptibility & GUEST_INTR_STATE_NMI);
 	state->flags = KVM_VCPUEVENT_VALID_NMI_PENDING | KVM_VCPUEVENT_VALID_SHADOW;
 }
 
@@ -58,10 +56,10 @@ static u32 shadow_of(u8 shadow)
 }
 
 /* A combination that cannot be is left for the CPU to refuse at entry. */
-int vcpu_events_set(struct vcpu *vcpu, const struct kvm_vcpu_events *state)
+int events_set_state(struct vcpu_events *events, struct guest_regs *regs,
+		     const struct kvm_vcpu_events *state)
 {
-	struct vcpu_events *events = &vcpu->events;
-	u32 shadow = vcpu->interruptibility & SHADOWS;
+	u32 shadow = regs->interruptibility & SHADOWS;
 
 	if (state->flags & ~KNOWN_FLAGS)
 		return -EINVAL;
@@ -76,6 +74,6 @@ int vcpu_events_set(struct vcpu *vcpu, const struct kvm_vcpu_events *state)
 		WRITE_ONCE(events->nmi, state->nmi.pending);
 	if (state->flags & KVM_VCPUEVENT_VALID_SHADOW)
 		shadow = shadow_of(state->interrupt.shadow);
-	vcpu->interruptibility = shadow | (state->nmi.masked ? GUEST_INTR_STATE_NMI : 0);
+	regs->interruptibility = shadow | (state->nmi.masked ? GUEST_INTR_STATE_NMI : 0);
 	return 0;
 }

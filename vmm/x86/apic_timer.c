@@ -3,44 +3,25 @@
  * The APIC timer counts nanoseconds, like KVM's. The host's timer only kicks the vCPU, whose
  * thread raises the interrupt and starts the next period. So no guest can flood the host.
  */
-#include <linux/math64.h>
-#include <asm/tsc.h>
-
-#include "compat.h"
-#include "vmm/cpu/apic.h"
-#include "vmm/cpu/vcpu.h"
+#include "vmm/x86/apic.h"
 
 /* With a shorter period the vCPU would never reach its guest. */
-#define MIN_PERIOD_NS (100 * NSEC_PER_USEC)
+#define MIN_PERIOD_NS 100000
 
 /* Later deadlines never come, and their nanoseconds could overflow. */
 #define MAX_TSC_WAIT BIT_ULL(56)
 
-static enum hrtimer_restart ring(struct hrtimer *alarm)
+static void expire_at(struct lapic *lapic, s64 expiry)
 {
-	vcpu_kick(container_of(alarm, struct vcpu, apic.timer.alarm));
-	return HRTIMER_NORESTART;
-}
-
-void apic_timer_create(struct lapic *lapic)
-{
-	compat_hrtimer_setup(&lapic->timer.alarm, ring);
-}
-
-static void expire_at(struct apic_timer *timer, ktime_t expiry)
-{
-	timer->expiry = expiry;
-	if (expiry)
-		hrtimer_start(&timer->alarm, expiry, HRTIMER_MODE_ABS);
-	else
-		hrtimer_cancel(&timer->alarm);
+	lapic->timer.expiry = expiry;
+	lapic->host->set_alarm(lapic, expiry);
 }
 
 void apic_timer_stop(struct lapic *lapic)
 {
 	lapic->timer.initial = 0;
 	lapic->timer.tsc_deadline = 0;
-	expire_at(&lapic->timer, 0);
+	expire_at(lapic, 0);
 }
 
 static unsigned int divide_shift(const struct apic_timer *timer)
@@ -50,28 +31,25 @@ static unsigned int divide_shift(const struct apic_timer *timer)
 
 void apic_timer_start(struct lapic *lapic, u32 count)
 {
-	struct apic_timer *timer = &lapic->timer;
-
-	expire_at(timer, count ? ktime_add_ns(ktime_get(), (u64)count << divide_shift(timer)) : 0);
+	expire_at(lapic,
+		  count ? lapic->host->now() + ((s64)count << divide_shift(&lapic->timer)) : 0);
 }
 
 void apic_timer_set_deadline(struct lapic *lapic, u64 tsc)
 {
-	u64 now = guest_tsc();
-	u64 wait = tsc > now ? min(tsc - now, MAX_TSC_WAIT) : 0;
+	u64 now = lapic->host->tsc();
+	u64 wait = tsc > now ? min_t(u64, tsc - now, MAX_TSC_WAIT) : 0;
 
 	if (apic_timer_mode(lapic) != APIC_LVT_TIMER_TSCDEADLINE)
 		return;
 	lapic->timer.tsc_deadline = tsc;
-	expire_at(&lapic->timer,
-		  tsc ? ktime_add_ns(ktime_get(), mul_u64_u32_div(wait, NSEC_PER_MSEC, tsc_khz)) :
-			0);
+	expire_at(lapic, tsc ? lapic->host->now() + (s64)lapic->host->tsc_to_ns(wait) : 0);
 }
 
 u32 apic_timer_count(const struct lapic *lapic)
 {
 	const struct apic_timer *timer = &lapic->timer;
-	s64 left = ktime_sub(timer->expiry, ktime_get());
+	s64 left = timer->expiry - lapic->host->now();
 
 	return left > 0 ? min_t(u64, left >> divide_shift(timer), timer->initial) : 0;
 }
@@ -84,11 +62,11 @@ void apic_timer_update(struct lapic *lapic)
 
 	if (!timer->expiry)
 		return;
-	late = ktime_sub(ktime_get(), timer->expiry);
+	late = lapic->host->now() - timer->expiry;
 	if (late < 0)
 		return;
 	/* The two clocks drift, and the interrupt must not come before the TSC's deadline. */
-	if (timer->tsc_deadline > guest_tsc()) {
+	if (timer->tsc_deadline > lapic->host->tsc()) {
 		apic_timer_set_deadline(lapic, timer->tsc_deadline);
 		return;
 	}
@@ -101,5 +79,5 @@ void apic_timer_update(struct lapic *lapic)
 		return;
 	}
 	period = max_t(s64, (u64)timer->initial << divide_shift(timer), MIN_PERIOD_NS);
-	expire_at(timer, ktime_add_ns(timer->expiry, (late / period + 1) * period));
+	expire_at(lapic, timer->expiry + (late / period + 1) * period);
 }

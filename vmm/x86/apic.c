@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* SDM volume 3, "Advanced Programmable Interrupt Controller (APIC)". */
-#include "vmm/cpu/apic.h"
-
-#include <linux/nospec.h>
-
-#include "vmm/cpu/vcpu.h"
+#include "vmm/x86/apic.h"
 
 #define VERSION (0x14 | (LVT_COUNT - 1) << 16)
 #define REGISTER_STEP 0x10
@@ -34,7 +30,7 @@ static int highest(const unsigned long *bitmap)
 
 static u32 processor_priority(const struct lapic *lapic)
 {
-	u32 in_service = max(highest(lapic->isr), 0) & PRIORITY_CLASS;
+	u32 in_service = max_t(int, highest(lapic->isr), 0) & PRIORITY_CLASS;
 
 	return (lapic->tpr & PRIORITY_CLASS) >= in_service ? lapic->tpr : in_service;
 }
@@ -43,7 +39,8 @@ int apic_next_vector(const struct lapic *lapic)
 {
 	int vector = highest(lapic->irr);
 
-	return vector >= 0 && (vector & PRIORITY_CLASS) > processor_priority(lapic) ? vector : -1;
+	return vector >= 0 && (u32)(vector & PRIORITY_CLASS) > processor_priority(lapic) ? vector :
+											   -1;
 }
 
 void apic_acknowledge(struct lapic *lapic, u8 vector)
@@ -65,13 +62,13 @@ static void end_interrupt(struct lapic *lapic)
 
 bool apic_accepts_pic(struct lapic *lapic)
 {
-	return !apic_vcpu(lapic)->vm->has_apics || !apic_enabled(lapic) ||
+	return !lapic->bus->in_kernel || !apic_enabled(lapic) ||
 	       (lapic->lvt[LVT_LINT0] & (APIC_LVT_MASKED | APIC_MODE_MASK)) == APIC_DM_EXTINT;
 }
 
 static void set_addresses(struct lapic *lapic)
 {
-	u32 id = apic_vcpu(lapic)->id;
+	u32 id = lapic->initial_id;
 
 	lapic->id = id;
 	lapic->ldr = apic_is_x2(lapic) ? (id / 16) << 16 | BIT(id % 16) : 0;
@@ -85,9 +82,9 @@ void apic_reset(struct lapic *lapic)
 	lapic->svr = APIC_VECTOR_MASK;
 	lapic->tpr = lapic->esr = lapic->errors = lapic->timer.divide = 0;
 	lapic->icr = 0;
-	bitmap_zero(lapic->irr, APIC_VECTORS);
-	bitmap_zero(lapic->isr, APIC_VECTORS);
-	bitmap_zero(lapic->tmr, APIC_VECTORS);
+	memset(lapic->irr, 0, sizeof(lapic->irr));
+	memset(lapic->isr, 0, sizeof(lapic->isr));
+	memset(lapic->tmr, 0, sizeof(lapic->tmr));
 	for (enum lvt i = 0; i < LVT_COUNT; i++)
 		lapic->lvt[i] = APIC_LVT_MASKED;
 	/* As on KVM, the PIC reaches the first vCPU without any firmware. */
@@ -95,20 +92,20 @@ void apic_reset(struct lapic *lapic)
 		lapic->lvt[LVT_LINT0] = APIC_DM_EXTINT;
 }
 
-void apic_create(struct vcpu *vcpu)
+void apic_power_on(struct lapic *lapic)
 {
-	vcpu->apic.base = APIC_DEFAULT_PHYS_BASE | MSR_IA32_APICBASE_ENABLE |
-			  (vcpu->id ? 0 : MSR_IA32_APICBASE_BSP);
-	apic_timer_create(&vcpu->apic);
+	lapic->base = APIC_DEFAULT_PHYS_BASE | MSR_IA32_APICBASE_ENABLE |
+		      (lapic->initial_id ? 0 : MSR_IA32_APICBASE_BSP);
+	apic_reset(lapic);
 }
 
 bool apic_set_base(struct lapic *lapic, u64 base)
 {
 	u64 flags = MSR_IA32_APICBASE_BSP | MSR_IA32_APICBASE_ENABLE |
-		    (apic_vcpu(lapic)->cpuid.x2apic ? APIC_X2_ENABLE : 0);
+		    (lapic->cpuid->x2apic ? APIC_X2_ENABLE : 0);
 	u64 changed = base ^ lapic->base;
 
-	if (offset_in_page(base & ~flags) || base >> boot_cpu_data.x86_phys_bits ||
+	if ((base & ~flags & PAGE_4K_OFFSET) || base >> lapic->cpuid->host_phys_bits ||
 	    (base & BASE_MODE) == APIC_X2_ENABLE)
 		return false;
 	WRITE_ONCE(lapic->base, base);
@@ -121,9 +118,8 @@ bool apic_set_base(struct lapic *lapic, u64 base)
 
 bool apic_has_address(struct lapic *lapic, u64 address)
 {
-	return apic_vcpu(lapic)->vm->has_apics &&
-	       (lapic->base & BASE_MODE) == MSR_IA32_APICBASE_ENABLE &&
-	       !((address ^ lapic->base) & PAGE_MASK);
+	return lapic->bus->in_kernel && (lapic->base & BASE_MODE) == MSR_IA32_APICBASE_ENABLE &&
+	       !((address ^ lapic->base) & ~PAGE_4K_OFFSET);
 }
 
 static enum lvt lvt_at(u32 offset)
@@ -220,8 +216,7 @@ static bool writable_bits(struct lapic *lapic, u32 offset, u32 *bits)
 		return true;
 	case APIC_LVTT:
 		*bits = LVT_COMMON |
-			(apic_vcpu(lapic)->cpuid.tsc_deadline ? APIC_TIMER_MODE :
-								APIC_LVT_TIMER_PERIODIC);
+			(lapic->cpuid->tsc_deadline ? APIC_TIMER_MODE : APIC_LVT_TIMER_PERIODIC);
 		return true;
 	case APIC_LVTTHMR:
 	case APIC_LVTPC:
@@ -333,7 +328,7 @@ void apic_mmio_write(struct lapic *lapic, u32 offset, u32 value)
 static bool x2_register(struct lapic *lapic, u32 msr, u32 *offset)
 {
 	*offset = (msr - APIC_BASE_MSR) * REGISTER_STEP;
-	return apic_vcpu(lapic)->vm->has_apics && apic_is_x2(lapic) &&
+	return lapic->bus->in_kernel && apic_is_x2(lapic) &&
 	       msr - APIC_BASE_MSR <= LAST_REGISTER / REGISTER_STEP;
 }
 

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Sends each exit to its handler, and handles those that need no file of their own. */
+#ifndef VMM_CPU_EXIT_H
+#define VMM_CPU_EXIT_H
+
+#include "vmm/cpu/vcpu.h"
+
+/* Returns an exit_action, or a negative errno. */
+int exit_handle(struct vcpu *vcpu);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/cpu/lifecycle.h"
+
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <asm/fpu/api.h>
+
+#include "vmm/cpu/apic_host.h"
+#include "vmm/cpu/cr.h"
+#include "vmm/vmx/host_cpu.h"
+
+#define REAL_MODE_LIMIT 0xffff
+#define TYPE_DATA 3
+#define TYPE_CODE 11
+#define RESET_CS 0xf000
+#define RESET_CS_BASE 0xffff0000
+#define RESET_RIP 0xfff0
+
+/* SDM, "Processor State After Reset". */
+void vcpu_init(struct vcpu *vcpu)
+{
+	const struct control_regs regs = { .cr0 = X86_CR0_CD | X86_CR0_NW | X86_CR0_ET };
+	struct kvm_segment segment = { .limit = REAL_MODE_LIMIT, .present = 1 };
+	bool boots = !vcpu->apic.bus->in_kernel || (vcpu->apic.base & MSR_IA32_APICBASE_BSP);
+
+	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++) {
+		segment.s = id < SEG_LDTR;
+		segment.type = segment.s ? TYPE_DATA : VMX_AR_TYPE_BUSY_32_TSS;
+		if (id == SEG_CS || id == SEG_LDTR)
+			segment.type = id == SEG_CS ? TYPE_CODE : VMX_AR_TYPE_LDT;
+		segment_set(id, &segment);
+	}
+	vmwrite(GUEST_CS_SELECTOR, RESET_CS);
+	vmwrite(GUEST_CS_BASE, RESET_CS_BASE);
+	vmwrite(GUEST_GDTR_BASE, 0);
+	vmwrite(GUEST_GDTR_LIMIT, REAL_MODE_LIMIT);
+	vmwrite(GUEST_IDTR_BASE, 0);
+	vmwrite(GUEST_IDTR_LIMIT, REAL_MODE_LIMIT);
+	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS, 0);
+	cr_set(vcpu, regs);
+
+	memset(vcpu->vmx.regs.gprs, 0, sizeof(vcpu->vmx.regs.gprs));
+	vcpu->vmx.regs.gprs[RDX] = cpuid_eax(1);
+	vcpu->vmx.regs.rip = RESET_RIP;
+	vcpu->vmx.regs.rflags = X86_EFLAGS_FIXED;
+	vcpu->vmx.regs.interruptibility = 0;
+	vcpu->vmx.regs.cr2 = 0;
+	vcpu->vmx.events.info = 0;
+	WRITE_ONCE(vcpu->vmx.events.nmi, false);
+	debug_reset(&vcpu->vmx.debug);
+	guest_debug_arm_step(&vcpu->guest_debug, &vcpu->vmx.regs);
+	apic_reset(&vcpu->apic);
+	vcpu->mp_state = boots ? KVM_MP_STATE_RUNNABLE : KVM_MP_STATE_INIT_RECEIVED;
+}
+
+static void power_on(struct vcpu *vcpu)
+{
+	vcpu->vmx.regs.xcr0 = XFEATURE_MASK_FP;
+	vmwrite(GUEST_IA32_PAT, PAT_AT_RESET);
+	stored_msrs_power_on(&vcpu->msrs, boot_cpu_data.microcode);
+	vcpu_init(vcpu);
+	if (vcpu->mp_state == KVM_MP_STATE_INIT_RECEIVED)
+		vcpu->mp_state = KVM_MP_STATE_UNINITIALIZED;
+}
+
+void vcpu_startup(struct vcpu *vcpu, u8 vector)
+{
+	if (vcpu->mp_state != KVM_MP_STATE_INIT_RECEIVED)
+		return;
+	vmwrite(GUEST_CS_SELECTOR, vector << 8);
+	vmwrite(GUEST_CS_BASE, vector << 12);
+	vcpu->vmx.regs.rip = 0;
+	vcpu->mp_state = KVM_MP_STATE_RUNNABLE;
+}
+
+static int allocate_parts(struct vcpu *vcpu)
+{
+	struct pt_stream *stream;
+
+	vcpu->run = vmalloc_user(VCPU_SHARED_BYTES);
+	if (!vcpu->run || !fpu_alloc_guest_fpstate(&vcpu->fpu))
+		return -ENOMEM;
+	stream = session_add_stream(vcpu->logs.session, &vcpu->tracer.writer);
+	vcpu->tracer.stream = IS_ERR(stream) ? NULL : stream;
+	return PTR_ERR_OR_ZERO(stream);
+}
+
+struct vcpu *vcpu_create(const struct vcpu_home *home, u32 id)
+{
+	struct vcpu *vcpu = kzalloc(sizeof(*vcpu), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!vcpu)
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&vcpu->lock);
+	vcpu->ioeventfds = home->ioeventfds;
+	vcpu_log_init(&vcpu->logs, home->session, (struct log_origin){ home->pid, id },
+		      &vcpu->vmx.kicked);
+	cpuid_derive(&vcpu->cpuid, &host_cpu);
+	apic_host_attach(vcpu, home->bus, id);
+
+	err = vcpu_vmx_create(&vcpu->vmx, home->memory, home->tsc_offset);
+	tracer_init(&vcpu->tracer, &vcpu->vmx, &vcpu->apic, home->pid);
+	if (!err) {
+		power_on(vcpu);
+		intercepts_apply(&vcpu->vmx.intercepts, &vcpu->vmx.controls);
+		host_unload(&vcpu->vmx.host);
+		err = allocate_parts(vcpu);
+	}
+	if (err)
+		vcpu_free(vcpu);
+	return err ? ERR_PTR(err) : vcpu;
+}
+
+void vcpu_free(struct vcpu *vcpu)
+{
+	apic_timer_stop(&vcpu->apic);
+	tracer_free(&vcpu->tracer);
+	vcpu_vmx_free(&vcpu->vmx);
+	fpu_free_guest_fpstate(&vcpu->fpu);
+	kvfree(vcpu->cpuid.entries);
+	vfree(vcpu->run);
+	kfree(vcpu);
+}

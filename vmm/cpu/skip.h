@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Ends the instruction that exited, once its handler has done its work. */
+#ifndef VMM_CPU_SKIP_H
+#define VMM_CPU_SKIP_H
+
+#include "vmm/cpu/vcpu.h"
+
+/* Both return RESUME_GUEST. */
+int vcpu_skip(struct vcpu *vcpu);
+int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length);
+
+#endif

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/kvm/vcpu_ioctl.h"
+
+#include <linux/module.h>
+#include <linux/vmalloc.h>
+#include <asm/tsc.h>
+
+#include "vmm/cpu/inject.h"
+#include "vmm/cpu/run.h"
+#include "vmm/kvm/cpuid_table.h"
+#include "vmm/kvm/msrs.h"
+#include "vmm/kvm/vcpu_state.h"
+#include "vmm/kvm/vm.h"
+
+static long loaded_ioctl(struct vcpu *vcpu, unsigned int command, unsigned long value)
+{
+	switch (command) {
+	case KVM_RUN:
+		return value ? -EINVAL : vcpu_run(vcpu);
+	case KVM_GET_TSC_KHZ:
+		return tsc_khz;
+	case KVM_NMI:
+		inject_request_nmi(&vcpu->vmx);
+		return 0;
+	case KVM_SET_CPUID2:
+		return cpuid_set_table(&vcpu->cpuid, (struct kvm_cpuid2 __user *)value);
+	case KVM_GET_MSRS:
+	case KVM_SET_MSRS:
+		return msrs_transfer(vcpu, (struct kvm_msrs __user *)value,
+				     command == KVM_SET_MSRS);
+	default:
+		return vcpu_state_ioctl(vcpu, command, (void __user *)value);
+	}
+}
+
+static long vcpu_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct vcpu *vcpu = file->private_data;
+	long ret;
+
+	if (!vm_is_callers(vcpu->vm))
+		return -EIO;
+	if (mutex_lock_killable(&vcpu->lock))
+		return -EINTR;
+	host_load(&vcpu->vmx.host);
+	ret = loaded_ioctl(vcpu, command, value);
+	host_unload(&vcpu->vmx.host);
+	mutex_unlock(&vcpu->lock);
+	return ret;
+}
+
+static int vcpu_mmap(struct file *file, struct vm_area_struct *area)
+{
+	const struct vcpu *vcpu = file->private_data;
+
+	return remap_vmalloc_range(area, vcpu->run, area->vm_pgoff);
+}
+
+static int vcpu_release(struct inode *inode, struct file *file)
+{
+	const struct vcpu *vcpu = file->private_data;
+
+	vm_put(vcpu->vm);
+	return 0;
+}
+
+const struct file_operations vcpu_operations = {
+	.owner = THIS_MODULE,
+	.release = vcpu_release,
+	.unlocked_ioctl = vcpu_ioctl,
+	.mmap = vcpu_mmap,
+};

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/kvm/vm_ioctl.h"
+
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+
+#include "ioctl_argument.h"
+#include "vmm/cpu/lifecycle.h"
+#include "vmm/kvm/extensions.h"
+#include "vmm/kvm/vcpu_ioctl.h"
+#include "vmm/kvm/vm.h"
+
+static int add_vcpu(struct vm *vm, unsigned long id)
+{
+	const struct vcpu_home home = {
+		.memory = &vm->memory,
+		.bus = &vm->bus,
+		.ioeventfds = &vm->ioeventfds,
+		.session = vm->session,
+		.pid = vm->pid,
+		.tsc_offset = -READ_ONCE(vm->tsc_origin),
+	};
+	const struct lapic *lapic;
+	struct vcpu *vcpu;
+	struct file *file;
+	int fd;
+
+	if (id >= VM_MAX_VCPUS)
+		return -EINVAL;
+	for_each_apic(lapic, &vm->bus)
+		if (lapic->initial_id == id)
+			return -EEXIST;
+
+	vcpu = vcpu_create(&home, id);
+	if (IS_ERR(vcpu))
+		return PTR_ERR_OR_ZERO(vcpu);
+	vcpu->vm = vm;
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	file = fd < 0 ? ERR_PTR(fd) :
+			anon_inode_getfile("ptvisor-vcpu", &vcpu_operations, vcpu, O_RDWR);
+	if (IS_ERR(file)) {
+		if (fd >= 0)
+			put_unused_fd(fd);
+		vcpu_free(vcpu);
+		return PTR_ERR_OR_ZERO(file);
+	}
+
+	kref_get(&vm->refs);
+	vm->bus.apics[vm->bus.count] = &vcpu->apic;
+	smp_store_release(&vm->bus.count, vm->bus.count + 1);
+	fd_install(fd, file);
+	return fd;
+}
+
+static int enable_capability(struct vm *vm, const struct kvm_enable_cap *request)
+{
+	if (request->cap != KVM_CAP_SPLIT_IRQCHIP || request->flags)
+		return -EINVAL;
+	if (vm->bus.in_kernel || vm->bus.count)
+		return -EEXIST;
+	vm->bus.in_kernel = true;
+	return 0;
+}
+
+/* Writes are not tracked. Calling every page dirty is correct, and costs only redrawing. */
+static int get_dirty_log(struct guest_memory *memory, const struct kvm_dirty_log *log)
+{
+	unsigned long __user *bitmap = log->dirty_bitmap;
+	struct kvm_userspace_memory_region slot;
+	u64 pages;
+
+	if (log->slot >= MEMORY_SLOTS)
+		return -EINVAL;
+	down_read(&memory->lock);
+	slot = memory->slots[array_index_nospec(log->slot, MEMORY_SLOTS)];
+	up_read(&memory->lock);
+	pages = slot.memory_size >> PAGE_SHIFT;
+	if (!pages || !(slot.flags & KVM_MEM_LOG_DIRTY_PAGES))
+		return -ENOENT;
+
+	for (; pages > BITS_PER_LONG; pages -= BITS_PER_LONG) {
+		if (put_user(~0UL, bitmap++))
+			return -EFAULT;
+		cond_resched();
+	}
+	return put_user(BITMAP_LAST_WORD_MASK(pages), bitmap);
+}
+
+static int get_clock(const struct vm *vm, struct kvm_clock_data __user *user)
+{
+	struct kvm_clock_data data = { .clock = ktime_get_ns() - READ_ONCE(vm->clock_origin) };
+
+	return argument_out(user, KVM_GET_CLOCK, &data);
+}
+
+union vm_argument {
+	struct kvm_userspace_memory_region region;
+	struct kvm_enable_cap capability;
+	struct kvm_msi msi;
+	struct kvm_irq_routing routing;
+	struct kvm_irq_level line;
+	struct kvm_irqfd irqfd;
+	struct kvm_ioeventfd ioeventfd;
+	struct kvm_dirty_log dirty_log;
+	struct kvm_clock_data clock;
+};
+
+static int locked_ioctl(struct vm *vm, unsigned int command, unsigned long value,
+			const union vm_argument *arg)
+{
+	switch (command) {
+	case KVM_CREATE_VCPU:
+		return add_vcpu(vm, value);
+	case KVM_ENABLE_CAP:
+		return enable_capability(vm, &arg->capability);
+	case KVM_SET_GSI_ROUTING:
+		return irq_routing_set_table(&vm->routes, &arg->routing,
+					     (struct kvm_irq_routing __user *)value);
+	case KVM_IRQFD:
+		return irq_routing_change_irqfd(&vm->routes, &arg->irqfd);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long vm_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct vm *vm = file->private_data;
+	union vm_argument arg;
+	int ret;
+
+	if (!vm_is_callers(vm))
+		return -EIO;
+	if (_IOC_SIZE(command) > sizeof(arg))
+		return -ENOTTY;
+	if (argument_in(&arg, command, (void __user *)value))
+		return -EFAULT;
+
+	switch (command) {
+	case KVM_CHECK_EXTENSION:
+		return check_extension(value);
+	case KVM_SET_USER_MEMORY_REGION:
+		return memory_set_slot(&vm->memory, &arg.region);
+	case KVM_SET_TSS_ADDR:
+	case KVM_SET_IDENTITY_MAP_ADDR:
+		return 0; /* An unrestricted guest needs neither. */
+	case KVM_GET_DIRTY_LOG:
+		return get_dirty_log(&vm->memory, &arg.dirty_log);
+	case KVM_GET_CLOCK:
+		return get_clock(vm, (struct kvm_clock_data __user *)value);
+	case KVM_SET_CLOCK:
+		if (arg.clock.flags)
+			return -EINVAL;
+		WRITE_ONCE(vm->clock_origin, ktime_get_ns() - arg.clock.clock);
+		return 0;
+	case KVM_IOEVENTFD:
+		return ioeventfds_change(&vm->ioeventfds, &arg.ioeventfd);
+	case KVM_IRQ_LINE:
+		if (arg.line.level)
+			irq_routing_raise(&vm->routes, arg.line.irq);
+		return vm->bus.in_kernel ? 0 : -ENXIO;
+	case KVM_SIGNAL_MSI:
+		if (!vm->bus.in_kernel || arg.msi.flags)
+			return -EINVAL;
+		return apic_signal_msi(&vm->bus, arg.msi.address_lo, arg.msi.data);
+	default:
+		mutex_lock(&vm->lock);
+		ret = locked_ioctl(vm, command, value, &arg);
+		mutex_unlock(&vm->lock);
+		return ret;
+	}
+}
+
+static int vm_release(struct inode *inode, struct file *file)
+{
+	vm_put(file->private_data);
+	return 0;
+}
+
+const struct file_operations vm_operations = {
+	.owner = THIS_MODULE,
+	.release = vm_release,
+	.unlocked_ioctl = vm_ioctl,
+};

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/x86/cpuid.h"
+
+#define CR4_ALWAYS                                                                          \
+	(X86_CR4_TSD | X86_CR4_DE | X86_CR4_PSE | X86_CR4_PAE | X86_CR4_MCE | X86_CR4_PGE | \
+	 X86_CR4_PCE | X86_CR4_OSFXSR | X86_CR4_OSXMMEXCPT)
+
+const struct kvm_cpuid_entry2 cpuid_no_entry;
+
+bool cpuid_xcr0_valid(const struct guest_cpuid *cpuid, u64 xcr0)
+{
+	u64 avx512 = xcr0 & XFEATURE_MASK_AVX512;
+
+	if ((xcr0 & ~cpuid->xcr0_allowed) || !(xcr0 & XFEATURE_MASK_FP))
+		return false;
+	if ((xcr0 & XFEATURE_MASK_YMM) && !(xcr0 & XFEATURE_MASK_SSE))
+		return false;
+	return !avx512 || (avx512 == XFEATURE_MASK_AVX512 && (xcr0 & XFEATURE_MASK_YMM));
+}
+
+static void derive_pt(struct guest_cpuid *cpuid)
+{
+	const struct kvm_cpuid_entry2 *features = cpuid_find(cpuid, PT_CPUID_LEAF, 0);
+	const struct kvm_cpuid_entry2 *limits = cpuid_find(cpuid, PT_CPUID_LEAF, 1);
+
+	cpuid->pt = rtit_caps_from_cpuid(features->ebx, features->ecx, limits->eax, limits->ebx,
+					 cpuid->phys_bits);
+	cpuid->pt.present = cpuid_find(cpuid, LEAF_FEATURES, 0)->ebx & FEATURE(INTEL_PT);
+}
+
+void cpuid_derive(struct guest_cpuid *cpuid, const struct host_cpu *host)
+{
+	const struct kvm_cpuid_entry2 *basic = cpuid_find(cpuid, 1, 0);
+	const struct kvm_cpuid_entry2 *more = cpuid_find(cpuid, LEAF_FEATURES, 0);
+	u64 cr4 = CR4_ALWAYS | (basic->ecx & FEATURE(PCID) ? X86_CR4_PCIDE : 0) |
+		  (basic->ecx & FEATURE(XSAVE) ? X86_CR4_OSXSAVE : 0) |
+		  (more->ebx & FEATURE(FSGSBASE) ? X86_CR4_FSGSBASE : 0) |
+		  (more->ebx & FEATURE(SMEP) ? X86_CR4_SMEP : 0) |
+		  (more->ebx & FEATURE(SMAP) ? X86_CR4_SMAP : 0) |
+		  (more->ecx & FEATURE(UMIP) ? X86_CR4_UMIP : 0);
+
+	cpuid->cr4_allowed = cr4 & host->cr4;
+	cpuid->xcr0_allowed =
+		(cpuid_find(cpuid, LEAF_XSAVE, 0)->eax & host->xcr0) | XFEATURE_MASK_FP;
+	cpuid->x2apic = basic->ecx & FEATURE(X2APIC);
+	cpuid->tsc_deadline = basic->ecx & FEATURE(TSC_DEADLINE_TIMER);
+	cpuid->phys_bits = clamp_t(u8, cpuid_find(cpuid, LEAF_LAST_EXTENDED, 0)->eax, 36, 52);
+	cpuid->host_phys_bits = host->phys_bits;
+	derive_pt(cpuid);
+}
+
+static u32 xsave_size(const struct guest_cpuid *cpuid, u64 xcr0)
+{
+	u32 size = FXSAVE_SIZE + XSAVE_HDR_SIZE;
+
+	for (u32 component = XFEATURE_YMM; xcr0 >> component; component++) {
+		const struct kvm_cpuid_entry2 *entry = cpuid_find(cpuid, LEAF_XSAVE, component);
+
+		if (xcr0 & BIT(component))
+			size = max_t(u32, size, entry->ebx + entry->eax);
+	}
+	return size;
+}
+
+struct cpuid_result cpuid_with_state(const struct guest_cpuid *cpuid, u32 leaf, u32 index,
+				     const struct cpuid_state *state)
+{
+	const struct kvm_cpuid_entry2 *entry = cpuid_find(cpuid, leaf, index);
+	struct cpuid_result result = cpuid_result_of(entry);
+
+	if (leaf == 1) {
+		result.ecx &= ~FEATURE(OSXSAVE);
+		result.ecx |= state->cr4 & X86_CR4_OSXSAVE ? FEATURE(OSXSAVE) : 0;
+		result.edx &= state->apic_enabled ? U32_MAX : ~FEATURE(APIC);
+	} else if (leaf == LEAF_XSAVE && !index && entry != &cpuid_no_entry) {
+		result.ebx = xsave_size(cpuid, state->xcr0);
+	}
+	return result;
+}
