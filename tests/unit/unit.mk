@@ -10,7 +10,13 @@ UNIT_TESTS := $(UNIT_MAINS:tests/unit/%.c=$(BUILD)/tests/%)
 PLAIN_SOURCES := $(addprefix pt/,config.c engine.c hard.c packet.c rules.c soft.c topa.c) \
 	$(wildcard vmm/x86/*.c)
 
-$(BUILD)/san/tests/%.o $(BUILD)/san/pt/%.o $(BUILD)/san/vmm/%.o: TOOL_CFLAGS += -I. -Wno-missing-field-initializers
+# They take the names of MSRs, traps and APIC registers from the oldest kernel's headers.
+KERNEL_NAMES = -idirafter tests/unit/kernel \
+	-idirafter $(shell echo $(CACHE)/kernel-6.1/usr/src/*-common/arch/x86/include)
+
+$(BUILD)/san/tests/%.o $(BUILD)/san/pt/%.o $(BUILD)/san/vmm/%.o: \
+	TOOL_CFLAGS += -I. $(KERNEL_NAMES) -Wno-missing-field-initializers
+$(patsubst %.c,$(BUILD)/san/%.o,$(UNIT_MAINS) $(UNIT_HELPERS) $(PLAIN_SOURCES)): | $(CACHE)/kernel-6.1
 $(BUILD)/san/unit.a: $(patsubst %.c,$(BUILD)/san/%.o,$(UNIT_HELPERS) $(PLAIN_SOURCES))
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/san/tests/unit/%.o $(BUILD)/san/unit.a $(BUILD)/san/tools.a
@@ -20,3 +26,5 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/san/tests/unit/%.o $(BUILD)/san/unit.a
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) tools
 	set -e; for test in $(UNIT_TESTS); do $$test; done
+
+$(BUILD)/lint/tests/unit/%: TOOL_CFLAGS += $(KERNEL_NAMES)
