@@ -33,9 +33,9 @@ struct block {
 	u32 turns; /* bit n: instruction n is a branch, or not simply followed by the next */
 	bool plain; /* it changes no translation, and needs no exit */
 	bool alone; /* it may change itself, so no instruction may come before it in a plan */
-	bool has_branch; /* the instruction at end is in the same page, and is the branch below */
+	bool has_branch; /* branch describes the instruction at end, which is in the same page */
 
-	/* The bytes of all its instructions and of the dynamic branch. Behind the last word, the mask is 0. */
+	/* The bytes of its instructions and of the branch. A word with a mask of 0 ends them. */
 	u8 word_count;
 	struct block_word words[BLOCK_MAX_WORDS + 1];
 
@@ -43,7 +43,7 @@ struct block {
 	struct flow_insn insns[BLOCK_MAX_INSNS];
 };
 
-/* Breakpoints and traps skip the instruction behind these. */
+/* MOV SS or POP SS, after which the next instruction takes no breakpoint and no trap. */
 static inline bool loads_ss(const struct x86_insn *insn)
 {
 	return insn->opcode == 0x17 || (insn->opcode == 0x8e && (insn->reg & 7) == SEG_SS);
