@@ -9,8 +9,7 @@ ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
 
 # Stable kernels change these, so ask the kernel's list of exports, not its version.
 exports = $(shell grep -qsw $(1) $(objtree)/Module.symvers && echo -DHAVE_$(1))
-probes := $(foreach symbol,asm_exc_nmi_kvm_vmx do_machine_check hrtimer_setup register_syscore \
-	x86_ibpb_exit_to_user,$(call exports,$(symbol)))
+probes := $(foreach symbol,do_machine_check hrtimer_setup x86_ibpb_exit_to_user,$(call exports,$(symbol)))
 probes += $(shell grep -qsw prev_padding $(srctree)/include/linux/relay.h && echo -DHAVE_prev_padding)
 ccflags-y += $(probes)
-asflags-y := -I$(src)/include $(probes)
+asflags-y := -I$(src)

@@ -3,42 +3,28 @@
 #ifndef COMPAT_H
 #define COMPAT_H
 
+#include <linux/eventfd.h>
+#include <linux/hrtimer.h>
+#include <linux/kvm.h>
 #include <linux/version.h>
-#include <asm/cpufeatures.h>
+#include <asm/mce.h>
+#include <asm/msr.h>
 #include <asm/nospec-branch.h>
+#include <asm/processor.h>
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 19, 0)
-#error "Linux 6.19 and later export the CR4, guest FPU and NMI helpers to KVM alone. Use an older kernel, or the lab."
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
 #endif
 
-/* Without it the kernel has no NMI entry for us, and its own entry code relies on TSC_AUX. */
-#if !IS_MODULE(CONFIG_KVM_INTEL) || !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS)
-#error "ptvisor needs a kernel with CONFIG_KVM_INTEL=m, CONFIG_RELAY and CONFIG_DEBUG_FS."
+/* Without KVM, the kernel's NMI entry trusts TSC_AUX, which then may hold a guest's value. */
+#if !IS_ENABLED(CONFIG_KVM) || !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS)
+#error "ptvisor needs a kernel with CONFIG_KVM, CONFIG_RELAY and CONFIG_DEBUG_FS."
 #endif
 
 /* The log wakes its reader, and an ioeventfd its eventfd, with interrupts off. */
 #ifdef CONFIG_PREEMPT_RT
 #error "ptvisor cannot run in a PREEMPT_RT kernel. Use another kernel, or the lab."
 #endif
-
-#ifdef HAVE_asm_exc_nmi_kvm_vmx
-#define HOST_NMI_ENTRY asm_exc_nmi_kvm_vmx
-#else
-#define HOST_NMI_ENTRY asm_exc_nmi_noist
-#endif
-
-#ifndef VM_CLEAR_CPU_BUFFERS
-#define VM_CLEAR_CPU_BUFFERS CLEAR_CPU_BUFFERS
-#endif
-
-#ifndef __ASSEMBLY__
-
-#include <linux/eventfd.h>
-#include <linux/hrtimer.h>
-#include <linux/kvm.h>
-#include <linux/syscore_ops.h>
-#include <asm/mce.h>
-#include <asm/processor.h>
 
 #ifdef HINT_UNSAFE_IN_KVM
 #define IMMEDIATE_EXIT HINT_UNSAFE_IN_KVM(immediate_exit)
@@ -53,17 +39,20 @@
 #define SUBBUF_START_PARAMETERS void *subbuf, void *previous
 #endif
 
-/* The callbacks of struct syscore_ops, and its registration. */
-#ifdef HAVE_register_syscore
-#define SYSCORE_PARAMETER void *unused
-#define DEFINE_SYSCORE(name, ...)                                     \
-	static const struct syscore_ops name##_ops = { __VA_ARGS__ }; \
-	static struct syscore name = { .ops = &name##_ops }
-#else
-#define SYSCORE_PARAMETER void
-#define DEFINE_SYSCORE(name, ...) static struct syscore_ops name = { __VA_ARGS__ }
-#define register_syscore register_syscore_ops
-#define unregister_syscore unregister_syscore_ops
+/* Linux 6.16 gave these their present names. */
+#ifndef native_wrmsrq
+#define native_wrmsrq native_wrmsrl
+#define rdmsrq_safe rdmsrl_safe
+#define rdmsrq_safe_on_cpu rdmsrl_safe_on_cpu
+#endif
+
+#ifdef X86_FEATURE_CLEAR_BHB_LOOP_ON_VMEXIT
+#define X86_FEATURE_CLEAR_BHB_VMEXIT X86_FEATURE_CLEAR_BHB_LOOP_ON_VMEXIT
+#endif
+
+/* Newer kernels keep this choice in a key that only KVM may read. */
+#ifndef X86_FEATURE_USE_IBPB
+#define X86_FEATURE_USE_IBPB X86_FEATURE_IBPB
 #endif
 
 static inline void compat_hrtimer_setup(struct hrtimer *timer,
@@ -101,13 +90,16 @@ static inline bool host_uses_fred(void)
 #endif
 }
 
-/* Branch predictions that a guest trained must not reach user space (VMScape). */
-static inline void host_distrust_predictions(void)
+/* Has the kernel flush the branch predictions on its way to user space (VMScape), if it does that. */
+static inline bool host_flushes_predictions_for_user(void)
 {
 #ifdef HAVE_x86_ibpb_exit_to_user
-	if (cpu_feature_enabled(X86_FEATURE_IBPB_EXIT_TO_USER))
+	if (boot_cpu_has(X86_FEATURE_IBPB_EXIT_TO_USER)) {
 		this_cpu_write(x86_ibpb_exit_to_user, true);
+		return true;
+	}
 #endif
+	return false;
 }
 
 /* Passes on a machine check that hit the guest. It counts as having hit user code. */
@@ -122,5 +114,4 @@ static inline void host_machine_check(void)
 #endif
 }
 
-#endif
 #endif

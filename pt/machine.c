@@ -6,6 +6,7 @@
 #include <asm/apic.h>
 #include <asm/nmi.h>
 
+#include "compat.h"
 #include "pt/soft.h"
 
 #define VMX_MISC_PT BIT_ULL(14)
@@ -31,7 +32,7 @@ static u64 read_real(struct hard_cpu *cpu, u32 msr)
 
 static void write_real(struct hard_cpu *cpu, u32 msr, u64 value)
 {
-	wrmsrl(msr, value);
+	native_wrmsrq(msr, value);
 }
 
 static void unmask_real(struct hard_cpu *cpu)
@@ -97,7 +98,7 @@ static enum ptv_flow_obstacle hardware_obstacle(void)
 	for_each_online_cpu(cpu) {
 		u64 ctl;
 
-		if (rdmsrl_safe_on_cpu(cpu, PT_MSR_CTL, &ctl))
+		if (rdmsrq_safe_on_cpu(cpu, PT_MSR_CTL, &ctl))
 			return PTV_OBSTACLE_NO_PT;
 		if (ctl & PT_CTL_TRACE_EN)
 			return PTV_OBSTACLE_BUSY;

@@ -6,57 +6,22 @@
 #include "trace/log.h"
 #include "vmm/kvm/system_ioctl.h"
 #include "vmm/session/control.h"
+#include "vmm/vmx/config.h"
 #include "vmm/vmx/host_cpu.h"
-#include "vmm/vmx/vmx.h"
-
-static int refuse_kvm(struct notifier_block *notifier, unsigned long state, void *data)
-{
-	const struct module *module = data;
-
-	if (state != MODULE_STATE_COMING || strcmp(module->name, "kvm_intel"))
-		return NOTIFY_DONE;
-	pr_err("kvm_intel cannot load beside ptvisor; unload ptvisor with 'rmmod ptvisor'\n");
-	return notifier_from_errno(-EBUSY);
-}
-
-static struct notifier_block module_notifier = { .notifier_call = refuse_kvm };
-
-/*
- * The kernel has one slot for the callback that ends VMX operation in a crash, and warns of a
- * second taker. So kvm_intel must stay away even while it runs no guest.
- */
-static int claim_vmx(void)
-{
-	int err = -EBUSY;
-
-	register_module_notifier(&module_notifier);
-	/* kvm_intel settles this when it loads, and resets it when it goes. */
-	if (l1tf_vmx_mitigation == VMENTER_L1D_FLUSH_AUTO)
-		err = vmx_init();
-	else
-		pr_err("kvm_intel is loaded; unload it with 'modprobe -r kvm_intel'\n");
-	if (err)
-		unregister_module_notifier(&module_notifier);
-	return err;
-}
-
-static void release_vmx(void)
-{
-	vmx_exit();
-	unregister_module_notifier(&module_notifier);
-}
+#include "vmm/vmx/mitigations.h"
+#include "vmm/vmx/operation.h"
 
 static int __init ptvisor_init(void)
 {
-	int err = claim_vmx();
+	int err = vmx_configure();
 
 	if (err)
 		return err;
 	host_cpu_init();
-	preempt_notifier_inc();
+	mitigations_init();
 	log_module_init();
 
-	err = machine_init();
+	err = vmx_operation_init() ?: machine_init();
 	if (err)
 		goto undo_core;
 	err = misc_register(&control_device);
@@ -72,9 +37,9 @@ undo_control:
 undo_machine:
 	machine_exit();
 undo_core:
+	vmx_operation_exit();
 	log_module_exit();
-	preempt_notifier_dec();
-	release_vmx();
+	mitigations_exit();
 	return err;
 }
 
@@ -83,9 +48,9 @@ static void __exit ptvisor_exit(void)
 	misc_deregister(&vm_device);
 	misc_deregister(&control_device);
 	machine_exit();
+	vmx_operation_exit();
 	log_module_exit();
-	preempt_notifier_dec();
-	release_vmx();
+	mitigations_exit();
 }
 
 module_init(ptvisor_init);

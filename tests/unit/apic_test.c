@@ -38,8 +38,9 @@ static s64 now(void)
 	return clock_ns;
 }
 
-static u64 tsc(void)
+static u64 tsc(struct lapic *lapic)
 {
+	(void)lapic;
 	return clock_ns * TSC_PER_NS;
 }
 

@@ -33,6 +33,11 @@ static void set_alarm(struct lapic *lapic, s64 time)
 		hrtimer_cancel(alarm);
 }
 
+static u64 tsc(struct lapic *lapic)
+{
+	return guest_tsc(&apic_vcpu(lapic)->vmx);
+}
+
 static u64 tsc_to_ns(u64 ticks)
 {
 	return mul_u64_u32_div(ticks, NSEC_PER_MSEC, tsc_khz);
@@ -43,7 +48,7 @@ static const struct apic_host host = {
 	.nmi = nmi,
 	.set_alarm = set_alarm,
 	.now = ktime_get,
-	.tsc = guest_tsc,
+	.tsc = tsc,
 	.tsc_to_ns = tsc_to_ns,
 };
 

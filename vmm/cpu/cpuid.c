@@ -4,9 +4,9 @@
 #include "vmm/cpu/skip.h"
 #include "vmm/vmx/guest_cr.h"
 
-static noinline struct cpuid_result answer_with_state(const struct vcpu *vcpu, u32 leaf, u32 index)
+static noinline struct cpuid_result answer_with_state(struct vcpu *vcpu, u32 leaf, u32 index)
 {
-	const struct cpuid_state state = { guest_cr4(), vcpu->vmx.regs.xcr0,
+	const struct cpuid_state state = { guest_cr4(&vcpu->vmx.vmcs), vcpu->vmx.regs.xcr0,
 					   apic_enabled(&vcpu->apic) };
 
 	return cpuid_with_state(&vcpu->cpuid, leaf, index, &state);

@@ -13,17 +13,17 @@ enum cr_access {
 
 void cr_flush_tlb(struct vcpu *vcpu)
 {
-	/* The other host CPUs flush when the vCPU moves to them. */
-	vmx_flush_vpid(vcpu->vmx.controls.vpid);
+	vcpu->vmx.tlb_stale = true;
 	tracer_paging_changed(&vcpu->tracer);
 }
 
 static bool commit(struct vcpu *vcpu, const struct control_regs *regs, enum cr_outcome outcome)
 {
 	if (outcome == CR_REFUSED ||
-	    (outcome == CR_LOADS_PDPTES && !guest_load_pdptes(vcpu->vmx.memory, regs->cr3)))
+	    (outcome == CR_LOADS_PDPTES &&
+	     !guest_load_pdptes(&vcpu->vmx.vmcs, vcpu->vmx.memory, regs->cr3)))
 		return false;
-	guest_cr_load(&vcpu->vmx.regs, regs);
+	guest_cr_load(&vcpu->vmx.vmcs, regs);
 	cr_flush_tlb(vcpu);
 	return true;
 }
@@ -35,17 +35,17 @@ bool cr_set(struct vcpu *vcpu, struct control_regs regs)
 
 bool cr_write_efer(struct vcpu *vcpu, u64 efer)
 {
-	struct control_regs regs = guest_control_regs(&vcpu->vmx.regs);
+	struct control_regs regs = guest_control_regs(&vcpu->vmx.vmcs);
 
 	return commit(vcpu, &regs, cr_move_to_efer(&regs, &vcpu->cpuid, efer));
 }
 
 static bool move_to_cr(struct vcpu *vcpu, unsigned int number, u64 value)
 {
-	struct control_regs regs = guest_control_regs(&vcpu->vmx.regs);
-	bool mode_is_fixed =
-		(vmread(GUEST_CS_AR_BYTES) & VMX_AR_L_MASK) ||
-		(vmread(GUEST_TR_AR_BYTES) & VMX_AR_TYPE_MASK) == VMX_AR_TYPE_BUSY_16_TSS;
+	struct control_regs regs = guest_control_regs(&vcpu->vmx.vmcs);
+	bool mode_is_fixed = (vmcs_read(&vcpu->vmx.vmcs, GUEST_CS_AR_BYTES) & VMX_AR_L_MASK) ||
+			     (vmcs_read(&vcpu->vmx.vmcs, GUEST_TR_AR_BYTES) & VMX_AR_TYPE_MASK) ==
+				     VMX_AR_TYPE_BUSY_16_TSS;
 
 	if (number != 8)
 		return commit(vcpu, &regs,
@@ -60,22 +60,24 @@ int cr_exit(struct vcpu *vcpu)
 	u64 qualification = vcpu->vmx.exit.qualification;
 	unsigned int number = qualification & CR_ACCESS_NUMBER;
 	u64 *gpr = &vcpu->vmx.regs.gprs[(qualification & CONTROL_REG_ACCESS_REG) >> 8];
-	u64 mask = mode_mask(guest_mode(&vcpu->vmx.regs));
+	u64 mask = mode_mask(guest_mode(&vcpu->vmx.vmcs));
 	u64 value;
 
 	switch ((enum cr_access)((qualification & CONTROL_REG_ACCESS_TYPE) >> 4)) {
 	case ACCESS_READ:
-		*gpr = (number == 3 ? vmread(GUEST_CR3) : apic_get_cr8(&vcpu->apic)) & mask;
+		*gpr = (number == 3 ? vmcs_read(&vcpu->vmx.vmcs, GUEST_CR3) :
+				      apic_get_cr8(&vcpu->apic)) &
+		       mask;
 		vcpu_log(&vcpu->logs, CR_READ, number, LOG_64(*gpr));
 		return vcpu_skip(vcpu);
 	case ACCESS_CLTS:
 		vcpu_log(&vcpu->logs, CLTS);
-		value = guest_cr0() & ~X86_CR0_TS;
+		value = guest_cr0(&vcpu->vmx.vmcs) & ~X86_CR0_TS;
 		break;
 	case ACCESS_LMSW:
 		value = (u16)(qualification >> LMSW_SOURCE_DATA_SHIFT);
 		vcpu_log(&vcpu->logs, LMSW, value);
-		value = cr0_after_lmsw(guest_cr0(), value);
+		value = cr0_after_lmsw(guest_cr0(&vcpu->vmx.vmcs), value);
 		break;
 	default:
 		value = *gpr & mask;

@@ -17,7 +17,7 @@ int dr_exit(struct vcpu *vcpu)
 	u64 qualification = vcpu->vmx.exit.qualification;
 	unsigned int number = qualification & DEBUG_REG_ACCESS_NUM;
 	u64 *gpr = &vcpu->vmx.regs.gprs[DEBUG_REG_ACCESS_REG(qualification)];
-	u64 mask = mode_mask(guest_mode(&vcpu->vmx.regs));
+	u64 mask = mode_mask(guest_mode(&vcpu->vmx.vmcs));
 
 	if (!(vcpu->vmx.intercepts.logged & PTV_INTERCEPT_DR) && !vcpu->tracer.engaged &&
 	    !vcpu->vmx.debug.lent) {
@@ -26,11 +26,11 @@ int dr_exit(struct vcpu *vcpu)
 	}
 
 	if (number == 4 || number == 5) {
-		if (guest_cr4() & X86_CR4_DE)
+		if (guest_cr4(&vcpu->vmx.vmcs) & X86_CR4_DE)
 			return inject_exception(vcpu, X86_TRAP_UD, 0);
 		number += 2;
 	}
-	if (guest_cpl())
+	if (guest_cpl(&vcpu->vmx.vmcs))
 		return inject_gp(vcpu);
 	if (debug_read(&vcpu->vmx.debug, DR_CONTROL) & DR7_DETECT)
 		return inject_debug_trap(vcpu, DR6_DETECTED);

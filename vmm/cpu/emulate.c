@@ -300,7 +300,7 @@ static int run(struct vcpu *vcpu)
 
 int emulate_instruction(struct vcpu *vcpu)
 {
-	vcpu->emulation = (struct emulation){ .mode = guest_mode(&vcpu->vmx.regs) };
+	vcpu->emulation = (struct emulation){ .mode = guest_mode(&vcpu->vmx.vmcs) };
 	return run(vcpu);
 }
 

@@ -12,6 +12,10 @@
 #include "vmm/cpu/msr.h"
 #include "vmm/cpu/skip.h"
 
+/* Older kernels have no names for these. */
+#define REASON_SEAMCALL 76
+#define REASON_TDCALL 77
+
 /* Ends KVM_RUN with KVM_EXIT_INTERNAL_ERROR: the guest did something that ptvisor lacks. */
 static int give_up(struct vcpu *vcpu, u32 suberror)
 {
@@ -23,6 +27,14 @@ static int give_up(struct vcpu *vcpu, u32 suberror)
 	run->internal.data[0] = vcpu->vmx.exit.reason;
 	run->internal.data[1] = vcpu->vmx.exit.qualification;
 	return EXIT_TO_USER;
+}
+
+/* The guest has not asked for that #AC. Its instruction runs again with the detection off. */
+static bool is_hosts_split_lock(struct vcpu_vmx *vmx)
+{
+	return boot_cpu_has(X86_FEATURE_SPLIT_LOCK_DETECT) &&
+	       !checks_alignment(&vmx->regs, vmcs_read(&vmx->vmcs, GUEST_CR0),
+				 guest_cpl(&vmx->vmcs));
 }
 
 static int exit_exception(struct vcpu *vcpu)
@@ -37,6 +49,10 @@ static int exit_exception(struct vcpu *vcpu)
 	if ((info & INTR_INFO_VECTOR_MASK) == X86_TRAP_MC ||
 	    guest_debug_claims_exit(&vcpu->guest_debug, &vcpu->vmx))
 		return RESUME_GUEST;
+	if ((info & INTR_INFO_VECTOR_MASK) == X86_TRAP_AC && is_hosts_split_lock(&vcpu->vmx)) {
+		vcpu->vmx.host.allows_split_locks = true;
+		return RESUME_GUEST;
+	}
 	return inject_reflect(vcpu);
 }
 
@@ -69,16 +85,16 @@ static int exit_hlt(struct vcpu *vcpu)
 /* There are no hypercalls. The answers are KVM's for an unknown one. */
 static int exit_vmcall(struct vcpu *vcpu)
 {
-	s64 result = guest_cpl() ? -KVM_EPERM : -KVM_ENOSYS;
+	s64 result = guest_cpl(&vcpu->vmx.vmcs) ? -KVM_EPERM : -KVM_ENOSYS;
 
 	vcpu_log(&vcpu->logs, VMMCALL, lower_32_bits(vcpu->vmx.regs.gprs[RAX]));
-	vcpu->vmx.regs.gprs[RAX] = result & mode_mask(guest_mode(&vcpu->vmx.regs));
+	vcpu->vmx.regs.gprs[RAX] = result & mode_mask(guest_mode(&vcpu->vmx.vmcs));
 	return vcpu_skip(vcpu);
 }
 
 static int exit_xsetbv(struct vcpu *vcpu)
 {
-	if (guest_cpl() || lower_32_bits(vcpu->vmx.regs.gprs[RCX]) ||
+	if (guest_cpl(&vcpu->vmx.vmcs) || lower_32_bits(vcpu->vmx.regs.gprs[RCX]) ||
 	    !cpuid_xcr0_valid(&vcpu->cpuid, edx_eax(&vcpu->vmx.regs)))
 		return inject_gp(vcpu);
 	vcpu->vmx.regs.xcr0 = edx_eax(&vcpu->vmx.regs);
@@ -96,7 +112,7 @@ static int exit_ept_violation(struct vcpu *vcpu)
 {
 	struct guest_memory *memory = vcpu->vmx.memory;
 	u64 qualification = vcpu->vmx.exit.qualification;
-	u64 address = vmread(GUEST_PHYSICAL_ADDRESS);
+	u64 address = vmcs_read(&vcpu->vmx.vmcs, GUEST_PHYSICAL_ADDRESS);
 	int err = -ENXIO;
 
 	vcpu_log(&vcpu->logs, TDP_FAULT, lower_32_bits(qualification), LOG_64(address));
@@ -112,6 +128,23 @@ static int exit_ept_violation(struct vcpu *vcpu)
 	if (vcpu->vmx.events.info)
 		return give_up(vcpu, KVM_INTERNAL_ERROR_DELIVERY_EV);
 	return emulate_instruction(vcpu);
+}
+
+bool exit_fits_section(const struct vcpu_vmx *vmx)
+{
+	/* A debug trap changes DR6, which the CPU may hold. The others concern the host. */
+	const u32 slow_vectors = ALWAYS_INTERCEPTED | BIT(X86_TRAP_NMI);
+
+	switch (vmx->exit.reason) {
+	case EXIT_REASON_EXCEPTION_NMI:
+		return !(BIT(vmx->exit.intr_info & INTR_INFO_VECTOR_MASK) & slow_vectors);
+	case EXIT_REASON_MSR_READ:
+	case EXIT_REASON_MSR_WRITE:
+		return !msr_may_sleep(vmx->regs.gprs[RCX]) && !(vmx->regs.rflags & X86_EFLAGS_TF);
+	default:
+		return vmx->exit.reason == EXIT_REASON_INTERRUPT_WINDOW ||
+		       vmx->exit.reason == EXIT_REASON_NMI_WINDOW;
+	}
 }
 
 int exit_handle(struct vcpu *vcpu)
@@ -161,6 +194,8 @@ int exit_handle(struct vcpu *vcpu)
 	case EXIT_REASON_VMCLEAR ... EXIT_REASON_VMON:
 	case EXIT_REASON_INVEPT:
 	case EXIT_REASON_INVVPID:
+	case REASON_SEAMCALL:
+	case REASON_TDCALL:
 		return inject_exception(vcpu, X86_TRAP_UD, 0);
 	default:
 		return give_up(vcpu, KVM_INTERNAL_ERROR_UNEXPECTED_EXIT_REASON);

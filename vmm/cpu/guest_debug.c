@@ -21,13 +21,13 @@ int guest_debug_set(struct guest_debug *debugger, struct vcpu_vmx *vmx,
 		return -EINVAL;
 	if (guest_debug_flags(debugger)) {
 		vmx->regs.rflags &= ~X86_EFLAGS_TF;
-		vmcs_set_pending_step(false);
+		vmcs_set_pending_step(&vmx->vmcs, false);
 	}
 	*debugger = (struct guest_debug){ .control = control };
 	debug_lend(&vmx->debug, control & KVM_GUESTDBG_USE_HW_BP ? &request->arch : NULL);
 	guest_debug_arm_step(debugger, &vmx->regs);
 	vmx->intercepts.exceptions = control & KVM_GUESTDBG_USE_SW_BP ? BIT(X86_TRAP_BP) : 0;
-	intercepts_apply(&vmx->intercepts, &vmx->controls);
+	intercepts_apply(vmx);
 	return 0;
 }
 
@@ -37,7 +37,7 @@ static bool stop(struct guest_debug *debugger, struct vcpu_vmx *vmx, u8 vector, 
 	debugger->stopped = true;
 	debugger->vector = vector;
 	debugger->conditions = conditions;
-	vmcs_set_pending_step(false); /* an injected #DB would have dropped it */
+	vmcs_set_pending_step(&vmx->vmcs, false); /* an injected #DB would have dropped it */
 	guest_debug_arm_step(debugger, &vmx->regs);
 	return true;
 }
@@ -63,14 +63,13 @@ bool guest_debug_claims_exit(struct guest_debug *debugger, struct vcpu_vmx *vmx)
 	       guest_debug_claims_trap(debugger, vmx, vmx->exit.qualification);
 }
 
-void guest_debug_report(struct guest_debug *debugger, const struct vcpu_vmx *vmx,
-			struct kvm_run *run)
+void guest_debug_report(struct guest_debug *debugger, struct vcpu_vmx *vmx, struct kvm_run *run)
 {
 	debugger->stopped = false;
 	run->exit_reason = KVM_EXIT_DEBUG;
 	run->debug.arch = (struct kvm_debug_exit_arch){
 		.exception = debugger->vector,
-		.pc = linear_address(SEG_CS, vmx->regs.rip, guest_mode(&vmx->regs)),
+		.pc = linear_address(&vmx->vmcs, SEG_CS, vmx->regs.rip, guest_mode(&vmx->vmcs)),
 		.dr6 = debugger->conditions | DR6_RESERVED,
 		.dr7 = vmx->debug.dr7,
 	};

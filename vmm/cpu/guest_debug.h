@@ -32,8 +32,7 @@ bool guest_debug_claims_exit(struct guest_debug *debugger, struct vcpu_vmx *vmx)
 bool guest_debug_claims_trap(struct guest_debug *debugger, struct vcpu_vmx *vmx, u64 conditions);
 
 /* For a vCPU that has stopped for the debugger: fills in KVM_EXIT_DEBUG. */
-void guest_debug_report(struct guest_debug *debugger, const struct vcpu_vmx *vmx,
-			struct kvm_run *run);
+void guest_debug_report(struct guest_debug *debugger, struct vcpu_vmx *vmx, struct kvm_run *run);
 
 /* The bits of RFLAGS that are not the guest's. */
 static inline u64 guest_debug_flags(const struct guest_debug *debugger)

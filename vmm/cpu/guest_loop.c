@@ -5,10 +5,11 @@
 #include "vmm/cpu/exit.h"
 #include "vmm/cpu/inject.h"
 #include "vmm/cpu/io.h"
-#include "vmm/vmx/dump.h"
+#include "vmm/vmx/entry_report.h"
+#include "vmm/vmx/section.h"
 #include "vmm/vmx/switch.h"
 
-/* Entries in a row with interrupts off. The bound matters only in Bochs; see RUN_LIMIT_MS. */
+/* Entries in one section. The bound matters only in Bochs; see RUN_LIMIT_MS. */
 #define MAX_ROUNDS 256
 
 static __always_inline void log_entry(struct vcpu *vcpu)
@@ -20,9 +21,9 @@ static __always_inline void log_entry(struct vcpu *vcpu)
 /* The base comes first, so that a reader knows the address when it gets the exit. */
 static __always_inline void log_exit(struct vcpu *vcpu)
 {
-	u32 base = vmread(GUEST_CS_BASE);
+	u32 base = guest_is_64_bit(&vcpu->vmx.vmcs) ? 0 : vmread(GUEST_CS_BASE);
 
-	if (unlikely(base) && guest_mode(&vcpu->vmx.regs) != MODE_64)
+	if (unlikely(base))
 		vcpu_log(&vcpu->logs, CS_BASE, base);
 	vcpu_log_timed(&vcpu->logs, VMEXIT, vcpu->vmx.exit.reason, LOG_64(vcpu->vmx.regs.rip));
 	if (vcpu->vmx.exit.qualification)
@@ -30,12 +31,38 @@ static __always_inline void log_exit(struct vcpu *vcpu)
 }
 
 enum round {
-	ROUND_AGAIN, /* the exit is dealt with, and no event can have become deliverable */
+	ROUND_AGAIN, /* the exit is dealt with, and the next entry's event is chosen */
 	ROUND_HOST_WORK, /* there is no exit to handle, but the host needs the CPU */
 	ROUND_USER, /* the exit is dealt with, as far as it can be without user space */
 	ROUND_EXIT,
 	ROUND_FAILED,
+	ROUND_NO_VMX,
 };
+
+/* What this CPU does to itself, such as waking the log's reader, comes without an IPI. */
+static __always_inline bool must_pause(const struct vcpu *vcpu)
+{
+	return READ_ONCE(vcpu->vmx.kicked) || need_resched();
+}
+
+static noinline enum round handle_in_section(struct vcpu *vcpu)
+{
+	inject_exit(vcpu);
+	if (vcpu->vmx.exit.reason == EXIT_REASON_EXTERNAL_INTERRUPT) {
+		vcpu_log(&vcpu->logs, INTR, host_pending_vector());
+		return ROUND_HOST_WORK;
+	}
+	if (!exit_fits_section(&vcpu->vmx))
+		return ROUND_EXIT;
+
+	exit_handle(vcpu);
+	/* User space may have to hear of something first. */
+	if (must_pause(vcpu) || vcpu->apic.level_eoi || vcpu->guest_debug.stopped ||
+	    vcpu->vmx.events.user_wants_window)
+		return ROUND_HOST_WORK;
+	inject_choose(vcpu);
+	return ROUND_AGAIN;
+}
 
 static __always_inline enum round handle_quickly(struct vcpu *vcpu)
 {
@@ -55,17 +82,7 @@ static __always_inline enum round handle_quickly(struct vcpu *vcpu)
 			return io_exit(vcpu) == EXIT_TO_USER ? ROUND_USER : ROUND_HOST_WORK;
 		}
 	}
-	inject_exit(vcpu);
-	if (exit->reason != EXIT_REASON_EXTERNAL_INTERRUPT)
-		return ROUND_EXIT;
-	vcpu_log(&vcpu->logs, INTR, host_pending_vector());
-	return ROUND_HOST_WORK;
-}
-
-/* What this CPU does to itself, such as waking the log's reader, comes without an IPI. */
-static __always_inline bool must_pause(const struct vcpu *vcpu)
-{
-	return READ_ONCE(vcpu->vmx.kicked) || need_resched();
+	return handle_in_section(vcpu);
 }
 
 static enum round run_untraced(struct vcpu *vcpu)
@@ -130,10 +147,40 @@ static enum round run_traced(struct vcpu *vcpu)
 	return round == ROUND_AGAIN ? ROUND_HOST_WORK : round;
 }
 
+/* What the exit's handler, or the tracer, will read of the VMCS. */
+static __always_inline enum field_set fields_wanted(struct vcpu *vcpu, enum round round)
+{
+	if (round != ROUND_EXIT)
+		return vcpu->tracer.engaged ? FIELDS_COMMON : FIELDS_CONTROLS;
+	if (vcpu->vmx.exit.reason == EXIT_REASON_HLT && !vcpu->tracer.engaged)
+		return FIELDS_CONTROLS;
+	return guest_is_64_bit(&vcpu->vmx.vmcs) ? FIELDS_COMMON : FIELDS_ALL;
+}
+
+static __always_inline enum round run_section(struct vcpu *vcpu)
+{
+	enum round round;
+
+	if (!section_begin(&vcpu->vmx))
+		return ROUND_NO_VMX;
+	vcpu_log_begin(&vcpu->logs);
+	inject_choose(vcpu);
+	round = vcpu->tracer.engaged ? run_traced(vcpu) : run_untraced(vcpu);
+	if (unlikely(round == ROUND_FAILED)) {
+		vcpu->vmx.exit.qualification = 0;
+		log_exit(vcpu);
+	}
+	vcpu_log_end(&vcpu->logs);
+	section_end(&vcpu->vmx, fields_wanted(vcpu, round));
+	if (round == ROUND_EXIT || round == ROUND_FAILED)
+		section_pass_on_host_event(&vcpu->vmx.exit);
+	return round;
+}
+
 /*
- * Runs the guest until an exit needs more than a quick handler. Interrupts stay off throughout: a
- * host interrupt that arrives meanwhile ends the next entry at once, and so does the IPI that comes
- * with a kick, a signal or a wish to reschedule.
+ * Runs the guest until an exit needs more than a section allows. A host interrupt that arrives
+ * meanwhile ends the next entry at once, and so does the IPI that comes with a kick, a signal or a
+ * wish to reschedule.
  */
 static enum round run_guest(struct vcpu *vcpu)
 {
@@ -141,21 +188,12 @@ static enum round run_guest(struct vcpu *vcpu)
 
 	preempt_disable();
 	local_irq_disable();
-	smp_store_mb(vcpu->vmx.in_guest, true);
-	debug_enter(&vcpu->vmx.debug, &vcpu->vmx.controls);
-	host_enter(&vcpu->vmx.host, vcpu->vmx.regs.xcr0);
+	smp_store_mb(vcpu->vmx.section_cpu, smp_processor_id());
 	guest_timing_enter_irqoff();
+	if (!must_pause(vcpu) && !signal_pending(current))
+		round = run_section(vcpu);
+	WRITE_ONCE(vcpu->vmx.section_cpu, -1);
 
-	if (!must_pause(vcpu) && !signal_pending(current)) {
-		vcpu_log_begin(&vcpu->logs);
-		inject_choose(vcpu);
-		round = vcpu->tracer.engaged ? run_traced(vcpu) : run_untraced(vcpu);
-		vcpu_log_end(&vcpu->logs);
-	}
-
-	host_leave(&vcpu->vmx.host, vcpu->vmx.regs.xcr0);
-	debug_leave(&vcpu->vmx.debug, &vcpu->vmx.controls);
-	WRITE_ONCE(vcpu->vmx.in_guest, false);
 	if (round == ROUND_HOST_WORK) {
 		/* A tick that is waiting now belongs to the guest's time. */
 		local_irq_enable();
@@ -171,20 +209,15 @@ static enum round run_guest(struct vcpu *vcpu)
 static int entry_failed(struct vcpu *vcpu)
 {
 	const struct log_origin *origin = &vcpu->logs.own.origin;
-	bool instruction = vcpu->vmx.exit.reason == REASON_INSTRUCTION_FAILED;
-	u32 code = instruction ? vmread(VM_INSTRUCTION_ERROR) : vcpu->vmx.exit.reason;
+	struct kvm_run *run = vcpu->run;
 
-	if (instruction)
-		vmcs_dump(origin->pid, origin->vcpu, "invalid controls or host state", code);
-	else
-		vmcs_dump(origin->pid, origin->vcpu, "invalid guest state", (u16)code);
+	run->exit_reason = KVM_EXIT_FAIL_ENTRY;
+	run->fail_entry.hardware_entry_failure_reason =
+		entry_report(&vcpu->vmx.vmcs, vcpu->vmx.exit.reason == REASON_INSTRUCTION_FAILED,
+			     origin->pid, origin->vcpu);
+	run->fail_entry.cpu = vcpu->vmx.last_cpu;
 	/* Only a true exit clears it. */
-	vmwrite(VM_ENTRY_INTR_INFO_FIELD, 0);
-	vcpu->vmx.exit.qualification = 0;
-	log_exit(vcpu);
-	vcpu->run->exit_reason = KVM_EXIT_FAIL_ENTRY;
-	vcpu->run->fail_entry.hardware_entry_failure_reason = code;
-	vcpu->run->fail_entry.cpu = raw_smp_processor_id();
+	vmcs_write(&vcpu->vmx.vmcs, VM_ENTRY_INTR_INFO_FIELD, 0);
 	return EXIT_TO_USER;
 }
 
@@ -207,6 +240,9 @@ int guest_loop_run(struct vcpu *vcpu)
 		return exit_handle(vcpu);
 	case ROUND_FAILED:
 		return entry_failed(vcpu);
+	case ROUND_NO_VMX:
+		pr_err_ratelimited("VMXON failed\n");
+		return -EIO;
 	default:
 		return RESUME_GUEST;
 	}

@@ -5,7 +5,8 @@ int inject_exception(struct vcpu *vcpu, u8 vector, u32 error)
 {
 	struct vcpu_events *events = &vcpu->vmx.events;
 
-	if (events_raise(events, &vcpu->vmx.regs, vector, error, vmread(GUEST_CR0) & X86_CR0_PE))
+	if (events_raise(events, &vcpu->vmx.regs, vector, error,
+			 vmcs_read(&vcpu->vmx.vmcs, GUEST_CR0) & X86_CR0_PE))
 		vcpu_log(&vcpu->logs, INJ_EXCEPTION, events->info & INTR_INFO_VECTOR_MASK,
 			 events->error);
 	else
@@ -39,7 +40,7 @@ int inject_reflect(struct vcpu *vcpu)
 	u32 error = 0;
 
 	if (exit->intr_info & INTR_INFO_DELIVER_CODE_MASK)
-		error = vmread(VM_EXIT_INTR_ERROR_CODE);
+		error = vmcs_read(&vcpu->vmx.vmcs, VM_EXIT_INTR_ERROR_CODE);
 	if (vector == X86_TRAP_PF) {
 		vcpu_log(&vcpu->logs, PAGE_FAULT, error, LOG_64(exit->qualification));
 		return inject_page_fault(vcpu, exit->qualification, error);
@@ -48,7 +49,7 @@ int inject_reflect(struct vcpu *vcpu)
 
 	if (event_is_instruction(exit->intr_info)) {
 		vcpu->vmx.events.info = exit->intr_info & EVENT_IDENTITY;
-		vcpu->vmx.events.length = vmread(VM_EXIT_INSTRUCTION_LEN);
+		vcpu->vmx.events.length = vcpu->vmx.exit.length;
 		vcpu_log(&vcpu->logs, INJ_EXCEPTION, vector, 0);
 		return RESUME_GUEST;
 	}
@@ -136,8 +137,8 @@ static noinline void choose(struct vcpu *vcpu)
 		vector = next_vector(vcpu);
 	}
 
-	vmcs_set_primary(&vcpu->vmx.controls, CPU_BASED_NMI_WINDOW_EXITING, READ_ONCE(events->nmi));
-	vmcs_set_primary(&vcpu->vmx.controls, CPU_BASED_INTR_WINDOW_EXITING,
+	vmcs_set_primary(&vcpu->vmx.vmcs, CPU_BASED_NMI_WINDOW_EXITING, READ_ONCE(events->nmi));
+	vmcs_set_primary(&vcpu->vmx.vmcs, CPU_BASED_INTR_WINDOW_EXITING,
 			 vector >= 0 || (events->user_wants_window && user_has_a_turn(vcpu)));
 }
 
@@ -147,7 +148,7 @@ void inject_choose(struct vcpu *vcpu)
 
 	vcpu->logs.quiet = false;
 	if (apic_has_requests(&vcpu->apic) || READ_ONCE(events->nmi) || events->user_pending ||
-	    events->user_wants_window || (vcpu->vmx.controls.primary & WINDOWS))
+	    events->user_wants_window || (vmcs_primary(&vcpu->vmx.vmcs) & WINDOWS))
 		choose(vcpu);
 }
 
@@ -169,7 +170,7 @@ void inject_exit(struct vcpu *vcpu)
 	if ((vcpu->vmx.regs.rflags & X86_EFLAGS_TF) &&
 	    (vcpu->vmx.exit.reason == EXIT_REASON_EPT_VIOLATION ||
 	     vcpu->vmx.exit.reason == EXIT_REASON_DR_ACCESS))
-		vmcs_set_pending_step(false);
+		vmcs_set_pending_step(&vcpu->vmx.vmcs, false);
 
 	if (!(info & VECTORING_INFO_VALID_MASK)) {
 		events->info = 0;
@@ -179,6 +180,6 @@ void inject_exit(struct vcpu *vcpu)
 	}
 
 	events_redeliver(events, &vcpu->vmx.regs, info, vmread(IDT_VECTORING_ERROR_CODE),
-			 vmread(VM_EXIT_INSTRUCTION_LEN));
+			 vcpu->vmx.exit.length);
 	vcpu_log(&vcpu->logs, REDELIVER_EVT, info & INTR_INFO_VECTOR_MASK);
 }

@@ -30,7 +30,7 @@ bool inject_would_wake(struct vcpu *vcpu);
 /* Takes the next event that the guest can have, and asks for an exit when it can have the rest. */
 void inject_choose(struct vcpu *vcpu);
 
-/* After an exit: the event is delivered, or stays for the next entry if the exit interrupted that. */
+/* In the section of an exit: the event is delivered, or stays for the next entry if the exit interrupted that. */
 void inject_exit(struct vcpu *vcpu);
 
 #endif

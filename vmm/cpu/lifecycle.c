@@ -3,8 +3,8 @@
 
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
-#include <asm/fpu/api.h>
 
+#include "compat.h"
 #include "vmm/cpu/apic_host.h"
 #include "vmm/cpu/cr.h"
 #include "vmm/vmx/host_cpu.h"
@@ -28,15 +28,15 @@ void vcpu_init(struct vcpu *vcpu)
 		segment.type = segment.s ? TYPE_DATA : VMX_AR_TYPE_BUSY_32_TSS;
 		if (id == SEG_CS || id == SEG_LDTR)
 			segment.type = id == SEG_CS ? TYPE_CODE : VMX_AR_TYPE_LDT;
-		segment_set(id, &segment);
+		segment_set(&vcpu->vmx.vmcs, id, &segment);
 	}
-	vmwrite(GUEST_CS_SELECTOR, RESET_CS);
-	vmwrite(GUEST_CS_BASE, RESET_CS_BASE);
-	vmwrite(GUEST_GDTR_BASE, 0);
-	vmwrite(GUEST_GDTR_LIMIT, REAL_MODE_LIMIT);
-	vmwrite(GUEST_IDTR_BASE, 0);
-	vmwrite(GUEST_IDTR_LIMIT, REAL_MODE_LIMIT);
-	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS, 0);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_CS_SELECTOR, RESET_CS);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_CS_BASE, RESET_CS_BASE);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_GDTR_BASE, 0);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_GDTR_LIMIT, REAL_MODE_LIMIT);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_IDTR_BASE, 0);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_IDTR_LIMIT, REAL_MODE_LIMIT);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_PENDING_DBG_EXCEPTIONS, 0);
 	cr_set(vcpu, regs);
 
 	memset(vcpu->vmx.regs.gprs, 0, sizeof(vcpu->vmx.regs.gprs));
@@ -56,7 +56,7 @@ void vcpu_init(struct vcpu *vcpu)
 static void power_on(struct vcpu *vcpu)
 {
 	vcpu->vmx.regs.xcr0 = XFEATURE_MASK_FP;
-	vmwrite(GUEST_IA32_PAT, PAT_AT_RESET);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_IA32_PAT, PAT_AT_RESET);
 	stored_msrs_power_on(&vcpu->msrs, boot_cpu_data.microcode);
 	vcpu_init(vcpu);
 	if (vcpu->mp_state == KVM_MP_STATE_INIT_RECEIVED)
@@ -67,8 +67,8 @@ void vcpu_startup(struct vcpu *vcpu, u8 vector)
 {
 	if (vcpu->mp_state != KVM_MP_STATE_INIT_RECEIVED)
 		return;
-	vmwrite(GUEST_CS_SELECTOR, vector << 8);
-	vmwrite(GUEST_CS_BASE, vector << 12);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_CS_SELECTOR, vector << 8);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_CS_BASE, vector << 12);
 	vcpu->vmx.regs.rip = 0;
 	vcpu->mp_state = KVM_MP_STATE_RUNNABLE;
 }
@@ -78,7 +78,7 @@ static int allocate_parts(struct vcpu *vcpu)
 	struct pt_stream *stream;
 
 	vcpu->run = vmalloc_user(VCPU_SHARED_BYTES);
-	if (!vcpu->run || !fpu_alloc_guest_fpstate(&vcpu->fpu))
+	if (!vcpu->run)
 		return -ENOMEM;
 	stream = session_add_stream(vcpu->logs.session, &vcpu->tracer.writer);
 	vcpu->tracer.stream = IS_ERR(stream) ? NULL : stream;
@@ -99,12 +99,12 @@ struct vcpu *vcpu_create(const struct vcpu_home *home, u32 id)
 	cpuid_derive(&vcpu->cpuid, &host_cpu);
 	apic_host_attach(vcpu, home->bus, id);
 
-	err = vcpu_vmx_create(&vcpu->vmx, home->memory, home->tsc_offset);
+	err = vcpu_vmx_create(&vcpu->vmx, home->memory, home->tsc_bias);
+	vcpu->vmx.tsc.offset = home->tsc_offset;
 	tracer_init(&vcpu->tracer, &vcpu->vmx, &vcpu->apic, home->pid);
 	if (!err) {
 		power_on(vcpu);
-		intercepts_apply(&vcpu->vmx.intercepts, &vcpu->vmx.controls);
-		host_unload(&vcpu->vmx.host);
+		intercepts_apply(&vcpu->vmx);
 		err = allocate_parts(vcpu);
 	}
 	if (err)
@@ -117,7 +117,6 @@ void vcpu_free(struct vcpu *vcpu)
 	apic_timer_stop(&vcpu->apic);
 	tracer_free(&vcpu->tracer);
 	vcpu_vmx_free(&vcpu->vmx);
-	fpu_free_guest_fpstate(&vcpu->fpu);
 	kvfree(vcpu->cpuid.entries);
 	vfree(vcpu->run);
 	kfree(vcpu);

@@ -33,13 +33,13 @@ bool msr_read(struct vcpu *vcpu, u32 msr, u64 *value)
 	u32 field = vmcs_field_of(msr);
 
 	if (field)
-		*value = vmread(field);
+		*value = vmcs_read(&vcpu->vmx.vmcs, field);
 	else if (swapped != SWAPPED_MSRS)
-		*value = host_swapped_msr_get(&vcpu->vmx.host, swapped);
+		*value = host_swapped_msr_get(&vcpu->vmx.host, swapped, vcpu->vmx.vmcs.loaded);
 	else if (msr == MSR_IA32_TSC)
-		*value = guest_tsc();
+		*value = guest_tsc(&vcpu->vmx);
 	else if (msr == MSR_EFER)
-		*value = vcpu->vmx.regs.efer;
+		*value = guest_efer(&vcpu->vmx.vmcs);
 	else if (guest_pt_has_msr(msr))
 		return guest_pt_read(&vcpu->tracer.guest_pt, msr, value);
 	else
@@ -57,11 +57,11 @@ bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 		return false;
 
 	if (field)
-		vmwrite(field, value);
+		vmcs_write(&vcpu->vmx.vmcs, field, value);
 	else if (swapped != SWAPPED_MSRS)
-		host_swapped_msr_set(&vcpu->vmx.host, swapped, value);
+		host_swapped_msr_set(&vcpu->vmx.host, swapped, value, vcpu->vmx.vmcs.loaded);
 	else if (msr == MSR_IA32_TSC)
-		vmwrite(TSC_OFFSET, value - rdtsc());
+		guest_tsc_set(&vcpu->vmx, value);
 	else if (msr == MSR_EFER)
 		return cr_write_efer(vcpu, value);
 	else if (guest_pt_has_msr(msr))
@@ -70,6 +70,11 @@ bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user)
 		return stored_msr_write(&vcpu->msrs, msr, value) ||
 		       apic_msr_write(&vcpu->apic, msr, value);
 	return true;
+}
+
+bool msr_may_sleep(u32 msr)
+{
+	return msr == MSR_EFER || guest_pt_has_msr(msr);
 }
 
 static int refuse(struct vcpu *vcpu, u32 msr, bool write)

@@ -9,6 +9,9 @@
 bool msr_read(struct vcpu *vcpu, u32 msr, u64 *value);
 bool msr_write(struct vcpu *vcpu, u32 msr, u64 value, bool from_user);
 
+/* Any other can be accessed in a section. */
+bool msr_may_sleep(u32 msr);
+
 int msr_read_exit(struct vcpu *vcpu);
 int msr_write_exit(struct vcpu *vcpu);
 

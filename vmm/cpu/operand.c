@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/cpu/operand.h"
 
+#include <linux/mm.h>
+
 #include "vmm/cpu/inject.h"
 #include "vmm/cpu/io.h"
 #include "vmm/vmx/guest_cr.h"
@@ -37,9 +39,9 @@ static bool translate(struct vcpu *vcpu, u64 linear, u32 access, u64 *address, u
 	struct paging paging;
 	int err;
 
-	cr_get_paging(&vcpu->vmx.regs, &memory->pinning, &paging);
-	err = page_walk(&paging, linear, access | (guest_cpl() == 3 ? WALK_USER : 0), WALK_MARK,
-			&found);
+	cr_get_paging(&vcpu->vmx.vmcs, &vcpu->vmx.regs, &memory->pinning, &paging);
+	err = page_walk(&paging, linear, access | (guest_cpl(&vcpu->vmx.vmcs) == 3 ? WALK_USER : 0),
+			WALK_MARK, &found);
 	if (err == -EFAULT)
 		return stop(vcpu, inject_page_fault(vcpu, linear, found.error));
 	if (err)
@@ -66,8 +68,9 @@ bool operand_fetch(struct vcpu *vcpu)
 	int err = -ENODATA;
 
 	while (err == -ENODATA) {
-		u64 linear = linear_address(SEG_CS, vcpu->vmx.regs.rip + emulation->fetched,
-					    emulation->mode);
+		u64 linear =
+			linear_address(&vcpu->vmx.vmcs, SEG_CS,
+				       vcpu->vmx.regs.rip + emulation->fetched, emulation->mode);
 		unsigned int size = within_page(linear, INSN_MAX_BYTES - emulation->fetched);
 		u64 address;
 		u8 *code;
@@ -84,14 +87,15 @@ bool operand_fetch(struct vcpu *vcpu)
 	return !err || operand_give_up(vcpu);
 }
 
-static bool segment_allows(enum segment_id id, u64 offset, unsigned int size, bool write)
+static bool segment_allows(struct vcpu *vcpu, enum segment_id id, u64 offset, unsigned int size,
+			   bool write)
 {
-	bool protected = vmread(GUEST_CR0) & X86_CR0_PE;
+	bool protected = vmcs_read(&vcpu->vmx.vmcs, GUEST_CR0) & X86_CR0_PE;
 	struct kvm_segment segment;
 	u64 last = offset + size - 1;
 	bool code, read_write;
 
-	segment_get(id, &segment);
+	segment_get(&vcpu->vmx.vmcs, id, &segment);
 	code = segment.type & VMX_AR_TYPE_CODE_MASK;
 	read_write = segment.type & VMX_AR_TYPE_READABLE_MASK;
 	if (protected && (segment.unusable || (write ? code || !read_write : code && !read_write)))
@@ -105,10 +109,10 @@ bool operand_locate(struct vcpu *vcpu, struct operand *operand, enum segment_id 
 		    unsigned int size, bool write)
 {
 	enum code_mode mode = vcpu->emulation.mode;
-	u64 linear = linear_address(segment, offset, mode);
+	u64 linear = linear_address(&vcpu->vmx.vmcs, segment, offset, mode);
 
 	if (mode == MODE_64 ? !is_canonical(linear) || !is_canonical(linear + size - 1) :
-			      !segment_allows(segment, offset, size, write))
+			      !segment_allows(vcpu, segment, offset, size, write))
 		return stop(vcpu, inject_exception(
 					  vcpu, segment == SEG_SS ? X86_TRAP_SS : X86_TRAP_GP, 0));
 
@@ -207,14 +211,14 @@ void operand_store(struct vcpu *vcpu, const struct operand *operand, u64 value)
 }
 
 /* How many elements of this size can follow one another in RAM with no further checks. */
-static u64 room_at(const struct vcpu *vcpu, const struct operand *to, u64 offset, unsigned int size)
+static u64 room_at(struct vcpu *vcpu, const struct operand *to, u64 offset, unsigned int size)
 {
 	unsigned int bytes = within_page(to->pieces[0].access.address, PAGE_SIZE);
 
 	if (to->count > 1 || !to->pieces[0].ram ||
 	    offset + bytes - 1 > size_mask(vcpu->emulation.insn.address_size))
 		return 1;
-	if (vcpu->emulation.mode != MODE_64 && !segment_allows(SEG_ES, offset, bytes, true))
+	if (vcpu->emulation.mode != MODE_64 && !segment_allows(vcpu, SEG_ES, offset, bytes, true))
 		return 1;
 	return bytes / size;
 }

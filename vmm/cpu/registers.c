@@ -38,20 +38,20 @@ static struct kvm_segment *segment_in(struct kvm_sregs *sregs, enum segment_id i
 	return segments[id];
 }
 
-void vcpu_get_sregs(const struct vcpu *vcpu, struct kvm_sregs *sregs)
+void vcpu_get_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs)
 {
 	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++)
-		segment_get(id, segment_in(sregs, id));
-	sregs->gdt.base = vmread(GUEST_GDTR_BASE);
-	sregs->gdt.limit = vmread(GUEST_GDTR_LIMIT);
-	sregs->idt.base = vmread(GUEST_IDTR_BASE);
-	sregs->idt.limit = vmread(GUEST_IDTR_LIMIT);
-	sregs->cr0 = guest_cr0();
+		segment_get(&vcpu->vmx.vmcs, id, segment_in(sregs, id));
+	sregs->gdt.base = vmcs_read(&vcpu->vmx.vmcs, GUEST_GDTR_BASE);
+	sregs->gdt.limit = vmcs_read(&vcpu->vmx.vmcs, GUEST_GDTR_LIMIT);
+	sregs->idt.base = vmcs_read(&vcpu->vmx.vmcs, GUEST_IDTR_BASE);
+	sregs->idt.limit = vmcs_read(&vcpu->vmx.vmcs, GUEST_IDTR_LIMIT);
+	sregs->cr0 = guest_cr0(&vcpu->vmx.vmcs);
 	sregs->cr2 = vcpu->vmx.regs.cr2;
-	sregs->cr3 = vmread(GUEST_CR3);
-	sregs->cr4 = guest_cr4();
+	sregs->cr3 = vmcs_read(&vcpu->vmx.vmcs, GUEST_CR3);
+	sregs->cr4 = guest_cr4(&vcpu->vmx.vmcs);
 	sregs->cr8 = apic_get_cr8(&vcpu->apic);
-	sregs->efer = vcpu->vmx.regs.efer;
+	sregs->efer = guest_efer(&vcpu->vmx.vmcs);
 	sregs->apic_base = vcpu->apic.base;
 }
 
@@ -67,11 +67,11 @@ int vcpu_set_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs)
 		return -EINVAL;
 	}
 	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++)
-		segment_set(id, segment_in(sregs, id));
-	vmwrite(GUEST_GDTR_BASE, sregs->gdt.base);
-	vmwrite(GUEST_GDTR_LIMIT, sregs->gdt.limit);
-	vmwrite(GUEST_IDTR_BASE, sregs->idt.base);
-	vmwrite(GUEST_IDTR_LIMIT, sregs->idt.limit);
+		segment_set(&vcpu->vmx.vmcs, id, segment_in(sregs, id));
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_GDTR_BASE, sregs->gdt.base);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_GDTR_LIMIT, sregs->gdt.limit);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_IDTR_BASE, sregs->idt.base);
+	vmcs_write(&vcpu->vmx.vmcs, GUEST_IDTR_LIMIT, sregs->idt.limit);
 	vcpu->vmx.regs.cr2 = sregs->cr2;
 	if (sregs->cr8 != apic_get_cr8(&vcpu->apic))
 		apic_set_cr8(&vcpu->apic, sregs->cr8);

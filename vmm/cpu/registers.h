@@ -8,7 +8,7 @@
 void vcpu_get_regs(const struct vcpu *vcpu, struct kvm_regs *regs);
 void vcpu_set_regs(struct vcpu *vcpu, const struct kvm_regs *regs);
 
-void vcpu_get_sregs(const struct vcpu *vcpu, struct kvm_sregs *sregs);
+void vcpu_get_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs);
 int vcpu_set_sregs(struct vcpu *vcpu, struct kvm_sregs *sregs);
 
 #endif

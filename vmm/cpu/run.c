@@ -3,7 +3,6 @@
 
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <asm/fpu/api.h>
 
 #include "compat.h"
 #include "vmm/cpu/guest_loop.h"
@@ -25,7 +24,7 @@ static void follow_sessions(struct vcpu *vcpu)
 
 	if (intercepts != vcpu->vmx.intercepts.logged) {
 		vcpu->vmx.intercepts.logged = intercepts;
-		intercepts_apply(&vcpu->vmx.intercepts, &vcpu->vmx.controls);
+		intercepts_apply(&vcpu->vmx);
 	}
 }
 
@@ -97,13 +96,13 @@ static int run_until_user_is_needed(struct vcpu *vcpu)
 	if (ret != RESUME_GUEST)
 		return ret;
 
-	ret = fpu_swap_kvm_fpstate(&vcpu->fpu, true);
-	if (ret)
-		return ret;
+	if (mitigations.per_section)
+		mitigations_begin_run(&vcpu->vmx.predictors);
 	do
 		ret = run_step(vcpu);
 	while (ret == RESUME_GUEST);
-	fpu_swap_kvm_fpstate(&vcpu->fpu, false);
+	if (mitigations.per_section)
+		mitigations_end_run(&vcpu->vmx.predictors);
 	return ret;
 }
 

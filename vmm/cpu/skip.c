@@ -7,7 +7,7 @@ int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
 {
 	u64 rip = vcpu->vmx.regs.rip + length;
 
-	if (upper_32_bits(rip) && guest_mode(&vcpu->vmx.regs) != MODE_64)
+	if (upper_32_bits(rip) && !guest_is_64_bit(&vcpu->vmx.vmcs))
 		rip = lower_32_bits(rip);
 	regs_advance(&vcpu->vmx.regs, rip);
 
@@ -21,7 +21,7 @@ int vcpu_skip_bytes(struct vcpu *vcpu, unsigned int length)
 /* Most skips need no call, and so no register saved. */
 int vcpu_skip(struct vcpu *vcpu)
 {
-	unsigned int length = vmread(VM_EXIT_INSTRUCTION_LEN);
+	unsigned int length = vcpu->vmx.exit.length;
 	u64 rip = vcpu->vmx.regs.rip + length;
 
 	if (upper_32_bits(rip ^ vcpu->vmx.regs.rip) || vcpu->tracer.stepped ||

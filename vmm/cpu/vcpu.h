@@ -5,7 +5,6 @@
 
 #include <linux/hrtimer.h>
 #include <linux/kvm.h>
-#include <asm/fpu/types.h>
 
 #include "vmm/cpu/emulation.h"
 #include "vmm/cpu/guest_debug.h"
@@ -26,12 +25,10 @@ enum exit_action {
 };
 
 struct vcpu {
-	struct vcpu_vmx vmx;
 	struct vcpu_logs logs;
 	struct kvm_run *run; /* user space can write it at any time: read each field once */
 	u32 mp_state; /* KVM_MP_STATE_* */
 
-	struct fpu_guest fpu;
 	struct guest_cpuid cpuid;
 	struct stored_msrs msrs;
 	struct lapic apic;
@@ -43,6 +40,7 @@ struct vcpu {
 	int (*complete)(struct vcpu *vcpu); /* finishes the access that user space was asked for */
 
 	struct tracer tracer;
+	struct vcpu_vmx vmx;
 
 	/* For kvm/ alone. */
 	struct vm *vm;

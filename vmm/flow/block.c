@@ -59,7 +59,8 @@ static bool may_patch(const struct builder *b)
 		return false;
 	offset = x86_operand_offset(insn, NULL, b->behind);
 	/* The block is remembered, and the segment may be CS's equal by the next time. */
-	return same_page(linear_address(insn->segment, offset, b->reader->mode), b->flow.ip) ||
+	return same_page(linear_address(b->reader->vmcs, insn->segment, offset, b->reader->mode),
+			 b->flow.ip) ||
 	       same_page(code_linear(b->reader, offset), b->flow.ip);
 }
 

@@ -8,6 +8,7 @@
 #define VMM_FLOW_CODE_H
 
 #include "pt/stream.h"
+#include "vmm/vmx/cached_vmcs.h"
 #include "vmm/x86/decode.h"
 #include "vmm/x86/tlb.h"
 
@@ -47,8 +48,9 @@ static inline bool code_matches(const struct code_page *copy, const u8 *live, un
 	return !((ours ^ theirs) & size_mask(size));
 }
 
-/* It may be used only while interrupts are off. */
+/* It may be used only in a section. */
 struct code_reader {
+	struct cached_vmcs *vmcs;
 	struct pt_stream *stream; /* or NULL */
 	u32 privilege; /* WALK_USER or 0 */
 	enum code_mode mode;

@@ -251,7 +251,7 @@ static void check_translations(struct watcher *w)
 static void watcher_init(struct watcher *w, struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
 	*w = (struct watcher){ .watch = watch, .memory = vmx->memory };
-	cr_get_paging(&vmx->regs, &w->memory->resident, &w->paging);
+	cr_get_paging(&vmx->vmcs, &vmx->regs, &w->memory->resident, &w->paging);
 	w->paging.cr4 &= ~X86_CR4_SMAP;
 }
 
@@ -297,7 +297,8 @@ static bool take_fault(struct exec_watch *watch, struct vcpu_vmx *vmx)
 /* Translates at once, since the instruction that exited may be about to change the paging. */
 static void look_for_alias(struct exec_watch *watch, struct vcpu_vmx *vmx)
 {
-	u64 linear = linear_address(SEG_CS, vmx->regs.rip, guest_mode(&vmx->regs)) & PAGE_MASK;
+	u64 linear = linear_address(&vmx->vmcs, SEG_CS, vmx->regs.rip, guest_mode(&vmx->vmcs)) &
+		     PAGE_MASK;
 	struct watcher w;
 
 	if (code_slot(watch->pages, linear)->valid)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/flow/plan.h"
 
+#include <linux/mm.h>
+
 #include "vmm/vmx/guest_cr.h"
 #include "vmm/x86/alu.h"
 
@@ -17,7 +19,7 @@
 
 #define NO_SLOT BREAKPOINTS
 
-static __always_inline bool condition_holds(const struct vcpu_vmx *vmx, const struct x86_insn *insn)
+static __always_inline bool condition_holds(struct vcpu_vmx *vmx, const struct x86_insn *insn)
 {
 	bool zero = vmx->regs.rflags & X86_EFLAGS_ZF;
 	u64 count;
@@ -45,18 +47,18 @@ static bool peek(struct code_reader *reader, u64 address, unsigned int size, u64
 	return true;
 }
 
-static u64 stack_top(const struct vcpu_vmx *vmx, enum code_mode mode)
+static u64 stack_top(struct vcpu_vmx *vmx, enum code_mode mode)
 {
 	u64 rsp = vmx->regs.gprs[RSP];
 
 	if (mode == MODE_64)
 		return rsp;
-	return linear_address(SEG_SS, vmread(GUEST_SS_AR_BYTES) & VMX_AR_DB_MASK ? rsp : (u16)rsp,
-			      mode);
+	return linear_address(&vmx->vmcs, SEG_SS,
+			      vmread(GUEST_SS_AR_BYTES) & VMX_AR_DB_MASK ? rsp : (u16)rsp, mode);
 }
 
 /* Where the dynamic branch at RIP goes. */
-static bool successor(struct code_reader *reader, const struct vcpu_vmx *vmx,
+static bool successor(struct code_reader *reader, struct vcpu_vmx *vmx,
 		      const struct dynamic_branch *branch, u64 *rip)
 {
 	const struct x86_insn *insn = &branch->insn;
@@ -74,12 +76,13 @@ static bool successor(struct code_reader *reader, const struct vcpu_vmx *vmx,
 		return true;
 	}
 	offset = x86_operand_offset(insn, vmx->regs.gprs, branch->behind);
-	return peek(reader, linear_address(insn->segment, offset, reader->mode), size, rip);
+	return peek(reader, linear_address(&vmx->vmcs, insn->segment, offset, reader->mode), size,
+		    rip);
 }
 
-static bool event_may_come_first(const struct vcpu_vmx *vmx)
+static bool event_may_come_first(struct vcpu_vmx *vmx)
 {
-	return vmx->controls.primary &
+	return vmcs_primary(&vmx->vmcs) &
 	       (vmx->regs.rflags & X86_EFLAGS_IF ? WINDOWS : CPU_BASED_NMI_WINDOW_EXITING);
 }
 
@@ -121,8 +124,8 @@ static __always_inline void add_block(struct plan *plan, const struct code_reade
 }
 
 /* The CPU executes the dynamic branch, and goes on through the block where it leads. */
-static bool plan_dynamic_branch(struct plan *plan, struct planner *planner,
-				const struct vcpu_vmx *vmx, const struct dynamic_branch *branch)
+static bool plan_dynamic_branch(struct plan *plan, struct planner *planner, struct vcpu_vmx *vmx,
+				const struct dynamic_branch *branch)
 {
 	struct code_reader *reader = &planner->reader;
 	const struct block *block;
@@ -144,7 +147,7 @@ static bool plan_dynamic_branch(struct plan *plan, struct planner *planner,
 
 /* From RIP, which is the start of block, unless that is NULL. False if there can be no breakpoint. */
 static __always_inline bool plan_block(struct plan *plan, struct planner *planner,
-				       const struct vcpu_vmx *vmx, const struct block *block)
+				       struct vcpu_vmx *vmx, const struct block *block)
 {
 	if (!block)
 		return false;
@@ -176,7 +179,7 @@ static unsigned int free_slot(const struct debug_regs *debug)
 }
 
 /* A breakpoint of the guest's that neither the instruction at ip nor its push can hit. */
-static unsigned int idle_slot(const struct vcpu_vmx *vmx, enum code_mode mode, u64 ip)
+static unsigned int idle_slot(struct vcpu_vmx *vmx, enum code_mode mode, u64 ip)
 {
 	const u64 reach = 16;
 	u64 stack = stack_top(vmx, mode);
@@ -191,7 +194,7 @@ static unsigned int idle_slot(const struct vcpu_vmx *vmx, enum code_mode mode, u
 }
 
 /* TF would show in what these save, or be gone before it traps. */
-static bool needs_breakpoint(const struct vcpu_vmx *vmx, const struct x86_insn *insn, u64 behind,
+static bool needs_breakpoint(struct vcpu_vmx *vmx, const struct x86_insn *insn, u64 behind,
 			     u64 *end)
 {
 	switch (insn->opcode) {
@@ -220,8 +223,7 @@ static bool add_lead(struct plan *plan, struct code_reader *reader, struct x86_i
 	return true;
 }
 
-static noinline void plan_step(struct plan *plan, struct code_reader *reader,
-			       const struct vcpu_vmx *vmx)
+static noinline void plan_step(struct plan *plan, struct code_reader *reader, struct vcpu_vmx *vmx)
 {
 	struct x86_insn insn;
 	u64 ip;
@@ -248,18 +250,19 @@ static noinline void plan_step(struct plan *plan, struct code_reader *reader,
 	}
 }
 
-static void prepare_reader(struct code_reader *reader, const struct vcpu_vmx *vmx,
+static void prepare_reader(struct code_reader *reader, struct vcpu_vmx *vmx,
 			   const struct guest_place *place)
 {
 	struct guest_memory *memory = vmx->memory;
 	struct paging paging;
 
+	reader->vmcs = &vmx->vmcs;
 	reader->mode = place->mode;
-	reader->cs_base = segment_base(SEG_CS, place->mode);
-	reader->privilege = place->user && guest_cpl() == 3 ? WALK_USER : 0;
+	reader->cs_base = segment_base(&vmx->vmcs, SEG_CS, place->mode);
+	reader->privilege = place->user && guest_cpl(&vmx->vmcs) == 3 ? WALK_USER : 0;
 	reader->live = NULL;
 	reader->recorded = false;
-	cr_get_paging(&vmx->regs, &memory->resident, &paging);
+	cr_get_paging(&vmx->vmcs, &vmx->regs, &memory->resident, &paging);
 	tlb_follow(&reader->tlb, &paging, smp_load_acquire(&memory->generation));
 }
 

@@ -8,27 +8,27 @@
 #define for_each_unit(unit, orders) \
 	for (struct soft_unit *const *next_ = (orders)->units; ((unit) = *next_); next_++)
 
-struct guest_place step_place(const struct vcpu_vmx *vmx)
+struct guest_place step_place(struct vcpu_vmx *vmx)
 {
-	enum code_mode mode = guest_mode(&vmx->regs);
+	enum code_mode mode = guest_mode(&vmx->vmcs);
 
 	return (struct guest_place){
-		.ip = linear_address(SEG_CS, vmx->regs.rip, mode),
-		.cr3 = vmread(GUEST_CR3),
+		.ip = linear_address(&vmx->vmcs, SEG_CS, vmx->regs.rip, mode),
+		.cr3 = vmcs_read(&vmx->vmcs, GUEST_CR3),
 		.mode = mode,
-		.user = guest_cpl(),
-		.pae = cr_is_pae_paging(&vmx->regs),
+		.user = guest_cpl(&vmx->vmcs),
+		.pae = cr_is_pae_paging(&vmx->vmcs),
 	};
 }
 
-static void arm_breakpoint(const struct vcpu_vmx *vmx, const struct plan *plan)
+static void arm_breakpoint(struct vcpu_vmx *vmx, const struct plan *plan)
 {
 	native_set_debugreg(plan->slot, plan->end);
 	vmwrite(GUEST_DR7,
 		(vmx->debug.dr7 & ~DR7_CONDITION_BITS(plan->slot)) | DR7_ENABLE_BITS(plan->slot));
 }
 
-static void disarm_breakpoint(const struct vcpu_vmx *vmx, const struct plan *plan)
+static void disarm_breakpoint(struct vcpu_vmx *vmx, const struct plan *plan)
 {
 	if (plan->borrowed)
 		native_set_debugreg(plan->slot, vmx->debug.address[plan->slot]);
@@ -61,7 +61,7 @@ static void disarm_trap(struct vcpu_vmx *vmx, const struct stepper *stepper, boo
 	if (!trapped && !moved)
 		vmx->regs.interruptibility =
 			(vmx->regs.interruptibility & ~SHADOWS) | stepper->interruptibility;
-	vmcs_set_pending_step(false);
+	vmcs_set_pending_step(&vmx->vmcs, false);
 }
 
 static void arm(struct vcpu_vmx *vmx, struct stepper *stepper)
@@ -103,24 +103,24 @@ static void disarm(struct vcpu_vmx *vmx, const struct stepper *stepper, bool tra
 	}
 }
 
-static void keep_time(struct stepper *stepper)
+static void keep_time(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	struct soft_unit *unit;
 
 	stepper->timed = false;
 	for_each_unit(unit, &stepper->orders) {
 		if (unit->regs.ctl & PT_CTL_TSC_EN) {
-			unit->tsc = guest_tsc();
+			unit->tsc = guest_tsc(vmx);
 			stepper->timed = true;
 		}
 	}
 }
 
-static void seek(struct stepper *stepper)
+static void seek(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	struct soft_unit *unit;
 
-	keep_time(stepper);
+	keep_time(stepper, vmx);
 	for_each_unit(unit, &stepper->orders)
 		soft_seek(unit, &stepper->place);
 }
@@ -151,8 +151,7 @@ static void lose(struct stepper *stepper)
 		soft_lose(unit);
 }
 
-static __always_inline void retire_branch_before(struct stepper *stepper,
-						 const struct vcpu_vmx *vmx)
+static __always_inline void retire_branch_before(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	if (stepper->plan.emulated)
 		retire_within(stepper, &stepper->plan.branch,
@@ -170,7 +169,7 @@ void step_enter(struct stepper *stepper, struct vcpu_vmx *vmx, const struct gues
 	} else {
 		plan_make(plan, &stepper->planner, vmx, place, &stepper->orders);
 	}
-	seek(stepper);
+	seek(stepper, vmx);
 	retire_branch_before(stepper, vmx);
 	arm(vmx, stepper);
 }
@@ -184,18 +183,18 @@ static void retire_upcoming(struct stepper *stepper, const struct guest_place *n
 	stepper->knows_upcoming = false;
 }
 
-void step_emulated(struct stepper *stepper, const struct vcpu_vmx *vmx)
+void step_emulated(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	stepper->emulated = true;
 	stepper->after_emulation = step_place(vmx);
 }
 
-void step_settle(struct stepper *stepper)
+void step_settle(struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	if (!stepper->emulated)
 		return;
 	stepper->emulated = false;
-	seek(stepper);
+	seek(stepper, vmx);
 	retire_upcoming(stepper, &stepper->after_emulation);
 }
 
@@ -341,8 +340,7 @@ bool step_exit(struct stepper *stepper, struct vcpu_vmx *vmx, bool entered)
 	return is_own_exit(vmx, stepper);
 }
 
-static __always_inline bool ran_to_breakpoint(const struct stepper *stepper,
-					      const struct vcpu_vmx *vmx)
+static __always_inline bool ran_to_breakpoint(const struct stepper *stepper, struct vcpu_vmx *vmx)
 {
 	const struct plan *plan = &stepper->plan;
 
@@ -364,7 +362,7 @@ bool step_on(struct stepper *stepper, struct vcpu_vmx *vmx)
 		return false;
 
 	if (stepper->timed)
-		keep_time(stepper);
+		keep_time(stepper, vmx);
 	retire_all(stepper);
 	stepper->knows_upcoming = false;
 	if (unlikely(throttle->debt) &&
@@ -373,7 +371,7 @@ bool step_on(struct stepper *stepper, struct vcpu_vmx *vmx)
 
 	plan_next(plan, &stepper->planner, vmx);
 	if (unlikely(stepper->planner.reader.recorded))
-		seek(stepper);
+		seek(stepper, vmx);
 	retire_branch_before(stepper, vmx);
 	if (likely(plan->stop == STOP_BREAKPOINT)) {
 		native_set_debugreg(plan->slot, plan->end);

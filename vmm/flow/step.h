@@ -32,9 +32,9 @@ struct stepper {
 	struct planner planner;
 };
 
-struct guest_place step_place(const struct vcpu_vmx *vmx);
+struct guest_place step_place(struct vcpu_vmx *vmx);
 
-/* Around an entry, with interrupts off. step_exit() returns whether only the stepper caused it. */
+/* Around an entry, in a section. step_exit() returns whether only the stepper caused it. */
 void step_enter(struct stepper *stepper, struct vcpu_vmx *vmx, const struct guest_place *place);
 bool step_exit(struct stepper *stepper, struct vcpu_vmx *vmx, bool entered);
 
@@ -46,9 +46,9 @@ bool step_exit(struct stepper *stepper, struct vcpu_vmx *vmx, bool entered);
 bool step_on(struct stepper *stepper, struct vcpu_vmx *vmx);
 
 /* Notes that an exit handler has completed an instruction. It needs no lock. */
-void step_emulated(struct stepper *stepper, const struct vcpu_vmx *vmx);
+void step_emulated(struct stepper *stepper, struct vcpu_vmx *vmx);
 
 /* Tells the units of that instruction, with the stream's lock held. */
-void step_settle(struct stepper *stepper);
+void step_settle(struct stepper *stepper, struct vcpu_vmx *vmx);
 
 #endif

@@ -17,7 +17,6 @@ static void kick_writer(struct stream_writer *writer)
 void tracer_init(struct tracer *tracer, struct vcpu_vmx *vmx, struct lapic *apic, u32 pid)
 {
 	tracer->vmx = vmx;
-	tracer->hard.host = &vmx->host;
 	tracer->writer = (struct stream_writer){ kick_writer, pid, apic->initial_id };
 	guest_pt_init(&tracer->guest_pt, apic, vmx->memory);
 }
@@ -80,7 +79,7 @@ static void apply_intercepts(const struct tracer *tracer)
 	intercepts->untagged = tracer->engaged;
 	intercepts->paging = tracer->watch.purpose != WATCH_NOTHING;
 	intercepts->invlpg = tracer->watch.purpose == WATCH_CAPTURE;
-	intercepts_apply(intercepts, &tracer->vmx->controls);
+	intercepts_apply(tracer->vmx);
 }
 
 static int prepare(struct tracer *tracer)
@@ -106,7 +105,7 @@ static int prepare(struct tracer *tracer)
 	tracer->vmx->debug.direct &= !engaged;
 	if (changed) {
 		if (tracer->stepper)
-			step_settle(tracer->stepper);
+			step_settle(tracer->stepper, tracer->vmx);
 		irq_throttle_reset(&tracer->throttle);
 		apply_intercepts(tracer);
 	}
@@ -114,7 +113,7 @@ static int prepare(struct tracer *tracer)
 		return err;
 
 	/* An emulated instruction belongs with the code from before the update. */
-	step_settle(tracer->stepper);
+	step_settle(tracer->stepper, tracer->vmx);
 	return exec_watch_update(&tracer->watch, tracer->vmx, tracer->stream);
 }
 
@@ -146,7 +145,7 @@ void tracer_settle(struct tracer *tracer)
 	if (tracer->stream)
 		mutex_lock(&tracer->stream->lock);
 	if (!tracer->stream || !stream_needs_drain(tracer->stream))
-		step_settle(tracer->stepper);
+		step_settle(tracer->stepper, tracer->vmx);
 	tracer_end(tracer);
 }
 
@@ -201,7 +200,7 @@ bool tracer_enter(struct tracer *tracer)
 
 	if (stream && (stream_is_full(stream) || flow_wanted(stream) != tracer->flow))
 		return false;
-	step_settle(tracer->stepper);
+	step_settle(tracer->stepper, tracer->vmx);
 	if (guest_pt_needs_flush(&tracer->guest_pt) ||
 	    (tracer->watch.purpose && exec_watch_has_work(&tracer->watch)))
 		return false;
@@ -245,7 +244,7 @@ bool tracer_step_on(struct tracer *tracer)
 }
 
 /* Whether this access would not have exited without the watch. */
-static bool cr_exit_is_for_watch(const struct vcpu_vmx *vmx)
+static bool cr_exit_is_for_watch(struct vcpu_vmx *vmx)
 {
 	u64 qualification = vmx->exit.qualification;
 	u64 value = vmx->regs.gprs[(qualification & CONTROL_REG_ACCESS_REG) >> 8];
@@ -254,12 +253,12 @@ static bool cr_exit_is_for_watch(const struct vcpu_vmx *vmx)
 	    (qualification & CONTROL_REG_ACCESS_TYPE))
 		return false;
 	if ((qualification & CR_ACCESS_NUMBER) == 4)
-		return !((value ^ guest_cr4()) & mode_mask(guest_mode(&vmx->regs)) &
+		return !((value ^ guest_cr4(&vmx->vmcs)) & mode_mask(guest_mode(&vmx->vmcs)) &
 			 ~CR4_GUEST_OWNED);
 	return (qualification & CR_ACCESS_NUMBER) == 3;
 }
 
-static bool intercepted_for_tracer(const struct vcpu_vmx *vmx)
+static bool intercepted_for_tracer(struct vcpu_vmx *vmx)
 {
 	const struct exit_info *exit = &vmx->exit;
 

@@ -64,7 +64,7 @@ static inline bool tracer_is_needed(const struct tracer *tracer)
 int tracer_begin(struct tracer *tracer);
 void tracer_end(struct tracer *tracer);
 
-/* Around an entry while engaged, with interrupts off. False: leave the guest loop instead. */
+/* Around an entry while engaged, in a section. False: leave the guest loop instead. */
 bool tracer_enter(struct tracer *tracer);
 enum exit_owner tracer_exit(struct tracer *tracer, bool entered);
 

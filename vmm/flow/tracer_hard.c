@@ -7,6 +7,7 @@
 #include "vmm/flow/tracer_hard.h"
 
 #include "pt/machine.h"
+#include "vmm/vmx/config.h"
 
 static void set_controls(unsigned long field, u32 controls, bool on)
 {
@@ -23,14 +24,13 @@ static void switch_by_controls(u64 ctl, bool on)
 /* The exit also stores the value that the guest ran with, as a check. */
 static void switch_by_lists(struct hard_tracer *tracer, u64 ctl, bool on)
 {
-	struct host_state *host = tracer->host;
-
-	host->perf_guest[host->perf_count] = (struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl };
-	host->perf_host[host->perf_count] =
-		(struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl & ~PT_CTL_TRACE_EN };
-	vmwrite(VM_ENTRY_MSR_LOAD_COUNT, host->perf_count + on);
-	vmwrite(VM_EXIT_MSR_LOAD_COUNT, host->perf_count + on);
-	vmwrite(VM_EXIT_MSR_STORE_ADDR, __pa(&tracer->rtit_at_exit));
+	tracer->entry_load = (struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl };
+	tracer->exit_load = (struct vmx_msr_entry){ PT_MSR_CTL, 0, ctl & ~PT_CTL_TRACE_EN };
+	vmwrite(VM_ENTRY_MSR_LOAD_ADDR, __pa(&tracer->entry_load));
+	vmwrite(VM_EXIT_MSR_LOAD_ADDR, __pa(&tracer->exit_load));
+	vmwrite(VM_EXIT_MSR_STORE_ADDR, __pa(&tracer->exit_store));
+	vmwrite(VM_ENTRY_MSR_LOAD_COUNT, on);
+	vmwrite(VM_EXIT_MSR_LOAD_COUNT, on);
 	vmwrite(VM_EXIT_MSR_STORE_COUNT, on);
 }
 
@@ -49,7 +49,7 @@ bool tracer_hard_enter(struct hard_tracer *tracer, struct pt_stream *stream)
 		engine_fail(&stream->engine);
 		return false;
 	}
-	tracer->rtit_at_exit = (struct vmx_msr_entry){ .index = PT_MSR_CTL };
+	tracer->exit_store = (struct vmx_msr_entry){ .index = PT_MSR_CTL };
 	switch_with_guest(tracer, stream->hard.regs.ctl, true);
 	return true;
 }
@@ -60,6 +60,6 @@ void tracer_hard_exit(struct hard_tracer *tracer, struct pt_stream *stream, bool
 
 	switch_with_guest(tracer, hard->regs.ctl, false);
 	hard_exit(hard, machine_this_cpu());
-	if (entered && !vmx_config.switches_rtit && tracer->rtit_at_exit.value != hard->regs.ctl)
+	if (entered && !vmx_config.switches_rtit && tracer->exit_store.value != hard->regs.ctl)
 		hard->regs.status |= PT_STATUS_ERROR;
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Lends the CPU's own PT to one entry of a guest. Both run with interrupts off. */
+/* Lends the CPU's own PT to one entry of a guest. Both run in a section. */
 #ifndef VMM_FLOW_TRACER_HARD_H
 #define VMM_FLOW_TRACER_HARD_H
 
 #include "pt/stream.h"
-#include "vmm/vmx/host.h"
+#include "vmm/vmx/instructions.h"
 
 struct hard_tracer {
-	struct host_state *host; /* has the MSR lists */
-	struct vmx_msr_entry rtit_at_exit;
+	/* The MSR lists, which have one entry each. */
+	struct vmx_msr_entry entry_load, exit_load, exit_store;
 };
 
 /* False, with the stream in its error state, if the host is using PT. */

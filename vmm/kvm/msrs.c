@@ -39,7 +39,7 @@ static bool transfer_specially(struct vcpu *vcpu, struct kvm_msr_entry *entry, b
 		return !entry->data;
 	case MSR_IA32_TSC:
 		if (write)
-			vmwrite(TSC_OFFSET, vm_tsc_offset(vcpu->vm, entry->data));
+			vm_set_tsc(vcpu->vm, &vcpu->vmx.tsc, entry->data);
 		return write;
 	case MSR_IA32_APICBASE:
 		return write && apic_set_base(&vcpu->apic, entry->data);

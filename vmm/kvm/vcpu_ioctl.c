@@ -12,7 +12,7 @@
 #include "vmm/kvm/vcpu_state.h"
 #include "vmm/kvm/vm.h"
 
-static long loaded_ioctl(struct vcpu *vcpu, unsigned int command, unsigned long value)
+static long locked_ioctl(struct vcpu *vcpu, unsigned int command, unsigned long value)
 {
 	switch (command) {
 	case KVM_RUN:
@@ -42,9 +42,7 @@ static long vcpu_ioctl(struct file *file, unsigned int command, unsigned long va
 		return -EIO;
 	if (mutex_lock_killable(&vcpu->lock))
 		return -EINTR;
-	host_load(&vcpu->vmx.host);
-	ret = loaded_ioctl(vcpu, command, value);
-	host_unload(&vcpu->vmx.host);
+	ret = locked_ioctl(vcpu, command, value);
 	mutex_unlock(&vcpu->lock);
 	return ret;
 }

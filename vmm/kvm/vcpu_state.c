@@ -2,14 +2,12 @@
 #include "vmm/kvm/vcpu_state.h"
 
 #include <linux/slab.h>
-#include <asm/fpu/api.h>
 #include <asm/fpu/xstate.h>
 
 #include "ioctl_argument.h"
 #include "vmm/cpu/inject.h"
 #include "vmm/cpu/registers.h"
 #include "vmm/kvm/msrs.h"
-#include "vmm/vmx/host_cpu.h"
 
 static void get_debugregs(const struct vcpu *vcpu, struct kvm_debugregs *regs)
 {
@@ -48,19 +46,6 @@ static int set_mp_state(struct vcpu *vcpu, u32 state)
 	return 0;
 }
 
-static void get_xsave(struct vcpu *vcpu, struct xregs_state *xsave)
-{
-	fpu_copy_guest_fpstate_to_uabi(&vcpu->fpu, xsave, sizeof(struct kvm_xsave), host_cpu.xcr0,
-				       0);
-}
-
-static int set_xsave(struct vcpu *vcpu, const struct xregs_state *xsave)
-{
-	u32 no_pkru;
-
-	return fpu_copy_uabi_to_guest_fpstate(&vcpu->fpu, xsave, host_cpu.xcr0, &no_pkru);
-}
-
 static void fpu_from_fxsave(struct kvm_fpu *fpu, const struct fxregs_state *fxsave)
 {
 	memcpy(fpu->fpr, fxsave->st_space, sizeof(fpu->fpr));
@@ -86,22 +71,17 @@ static void fpu_to_fxsave(const struct kvm_fpu *fpu, struct fxregs_state *fxsave
 }
 
 /* As on KVM, MXCSR is left out. */
-static int transfer_fpu(struct vcpu *vcpu, struct kvm_fpu *fpu, bool write)
+static int set_fpu(struct guest_fpu *fpu, const struct kvm_fpu *wanted)
 {
-	struct xregs_state *xsave = kzalloc(sizeof(struct kvm_xsave), GFP_KERNEL);
-	int err = 0;
+	struct xregs_state *area = kmemdup((u8 *)fpu->area, sizeof(struct kvm_xsave), GFP_KERNEL);
+	int err;
 
-	if (!xsave)
+	if (!area)
 		return -ENOMEM;
-	get_xsave(vcpu, xsave);
-	if (write) {
-		fpu_to_fxsave(fpu, &xsave->i387);
-		xsave->header.xfeatures |= XFEATURE_MASK_FPSSE;
-		err = set_xsave(vcpu, xsave);
-	} else {
-		fpu_from_fxsave(fpu, &xsave->i387);
-	}
-	kfree(xsave);
+	fpu_to_fxsave(wanted, &area->i387);
+	area->header.xfeatures |= XFEATURE_MASK_FPSSE;
+	err = guest_fpu_set(fpu, area);
+	kfree(area);
 	return err;
 }
 
@@ -148,13 +128,15 @@ static int transfer(struct vcpu *vcpu, unsigned int command, union state_argumen
 	case KVM_SET_XCRS:
 		return set_xcrs(vcpu, &arg->xcrs);
 	case KVM_GET_XSAVE:
-		get_xsave(vcpu, &arg->xsave);
+		memcpy(arg->whole_xsave, (u8 *)vcpu->vmx.fpu.area, sizeof(arg->whole_xsave));
 		return 0;
 	case KVM_SET_XSAVE:
-		return set_xsave(vcpu, &arg->xsave);
+		return guest_fpu_set(&vcpu->vmx.fpu, &arg->xsave);
 	case KVM_GET_FPU:
+		fpu_from_fxsave(&arg->fpu, &vcpu->vmx.fpu.area->i387);
+		return 0;
 	case KVM_SET_FPU:
-		return transfer_fpu(vcpu, &arg->fpu, command == KVM_SET_FPU);
+		return set_fpu(&vcpu->vmx.fpu, &arg->fpu);
 	case KVM_GET_VCPU_EVENTS:
 		events_get_state(&vcpu->vmx.events, &vcpu->vmx.regs, &arg->events);
 		return 0;

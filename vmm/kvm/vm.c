@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/kvm/vm.h"
 
+#include <linux/pid.h>
 #include <linux/slab.h>
 #include <asm/tsc.h>
 
@@ -29,16 +30,19 @@ void vm_put(struct vm *vm)
  * User space sets the vCPUs' counters one after another, and means them to agree. So, as on KVM,
  * 0 and any value within a second of the VM's counter stand for that counter.
  */
-u64 vm_tsc_offset(struct vm *vm, u64 tsc)
+void vm_set_tsc(struct vm *vm, struct guest_tsc *tsc, u64 value)
 {
 	u64 second = (u64)tsc_khz * MSEC_PER_SEC;
 	u64 origin = READ_ONCE(vm->tsc_origin);
-	u64 wanted = rdtsc() - tsc;
+	u64 wanted;
 
-	if (!tsc || wanted - origin + second < 2 * second)
-		return -origin;
-	WRITE_ONCE(vm->tsc_origin, wanted);
-	return -wanted;
+	tsc_follow(tsc, rdtsc());
+	wanted = tsc->latest - value;
+	if (value && wanted - origin + second >= 2 * second) {
+		origin = wanted;
+		WRITE_ONCE(vm->tsc_origin, origin);
+	}
+	tsc->offset = -origin;
 }
 
 struct vm *vm_create(void)

@@ -10,6 +10,7 @@
 #include "vmm/kvm/irq_routing.h"
 #include "vmm/session/session.h"
 #include "vmm/vmx/memory.h"
+#include "vmm/x86/tsc.h"
 
 #define VM_MAX_VCPUS APIC_BUS_SLOTS
 
@@ -22,7 +23,8 @@ struct vm {
 	struct apic_bus bus; /* has every vCPU; they live as long as the VM */
 	struct irq_routes routes;
 	struct ioeventfds ioeventfds;
-	u64 tsc_origin; /* the host's TSC when that of the vCPUs was 0 */
+	u64 tsc_bias; /* see struct guest_tsc */
+	u64 tsc_origin; /* the steady counter when that of the vCPUs was 0 */
 	u64 clock_origin; /* likewise for KVM_GET_CLOCK, in nanoseconds */
 };
 
@@ -30,8 +32,8 @@ struct vm {
 struct vm *vm_create(void);
 void vm_put(struct vm *vm);
 
-/* The offset for a vCPU whose TSC user space sets to this value. */
-u64 vm_tsc_offset(struct vm *vm, u64 tsc);
+/* User space sets a vCPU's TSC. */
+void vm_set_tsc(struct vm *vm, struct guest_tsc *tsc, u64 value);
 
 /* Only the address space that made a VM may use it, since its slots are addresses there. */
 static inline bool vm_is_callers(const struct vm *vm)

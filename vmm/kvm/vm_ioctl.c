@@ -20,6 +20,7 @@ static int add_vcpu(struct vm *vm, unsigned long id)
 		.ioeventfds = &vm->ioeventfds,
 		.session = vm->session,
 		.pid = vm->pid,
+		.tsc_bias = &vm->tsc_bias,
 		.tsc_offset = -READ_ONCE(vm->tsc_origin),
 	};
 	const struct lapic *lapic;

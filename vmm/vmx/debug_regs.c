@@ -9,7 +9,7 @@
 static void set_dr7(struct debug_regs *debug, u64 value)
 {
 	debug->dr7 = (value & DR7_WRITABLE) | DR7_ONES;
-	vmwrite(GUEST_DR7, debug->dr7);
+	vmcs_write(debug->vmcs, GUEST_DR7, debug->dr7);
 }
 
 void debug_lend(struct debug_regs *debug, const struct kvm_guest_debug_arch *debugger)
@@ -65,22 +65,22 @@ void debug_note_trap(struct debug_regs *debug, u64 conditions)
 	debug_write(debug, DR_CONTROL, debug_read(debug, DR_CONTROL) & ~DR7_DETECT);
 }
 
-void debug_enter(const struct debug_regs *debug, struct vmcs_controls *controls)
+void debug_enter(struct debug_regs *debug)
 {
-	if (hw_breakpoint_active())
-		set_debugreg(DR7_ONES, DR_CONTROL);
-	if (!debug->direct && !(debug->dr7 & DR7_ANY_ENABLED))
-		return;
-
+	if (hw_breakpoint_active()) {
+		native_set_debugreg(DR_CONTROL, DR7_ONES);
+		for (unsigned int i = 0; i < BREAKPOINTS; i++)
+			debug->host_address[i] = native_get_debugreg(i);
+	}
 	for (unsigned int i = 0; i < BREAKPOINTS; i++)
 		native_set_debugreg(i, debug->address[i]);
 	if (debug->direct) {
 		native_set_debugreg(DR_STATUS, debug->dr6);
-		vmcs_set_primary(controls, CPU_BASED_MOV_DR_EXITING, false);
+		vmcs_set_primary(debug->vmcs, CPU_BASED_MOV_DR_EXITING, false);
 	}
 }
 
-void debug_leave(struct debug_regs *debug, struct vmcs_controls *controls)
+void debug_leave(struct debug_regs *debug)
 {
 	if (debug->direct) {
 		for (unsigned int i = 0; i < BREAKPOINTS; i++)
@@ -89,8 +89,11 @@ void debug_leave(struct debug_regs *debug, struct vmcs_controls *controls)
 		debug->dr7 = vmread(GUEST_DR7);
 		debug->direct = false;
 		native_set_debugreg(DR_STATUS, DR6_RESERVED);
-		vmcs_set_primary(controls, CPU_BASED_MOV_DR_EXITING, true);
+		vmcs_set_primary(debug->vmcs, CPU_BASED_MOV_DR_EXITING, true);
 	}
-	if (hw_breakpoint_active())
-		hw_breakpoint_restore();
+	if (hw_breakpoint_active()) {
+		for (unsigned int i = 0; i < BREAKPOINTS; i++)
+			native_set_debugreg(i, debug->host_address[i]);
+		native_set_debugreg(DR_CONTROL, __this_cpu_read(cpu_dr7));
+	}
 }

@@ -16,6 +16,8 @@
 #define DR7_ANY_ENABLED 0xffUL
 
 struct debug_regs {
+	struct cached_vmcs *vmcs; /* has DR7 */
+
 	/* What the CPU has while the guest runs. */
 	u64 address[BREAKPOINTS];
 	u64 dr6, dr7;
@@ -25,6 +27,7 @@ struct debug_regs {
 	u64 own_address[BREAKPOINTS], own_dr7;
 
 	bool direct; /* until debug_leave() the guest uses the real registers, without exits */
+	u64 host_address[BREAKPOINTS];
 };
 
 void debug_reset(struct debug_regs *debug);
@@ -41,8 +44,13 @@ bool debug_write(struct debug_regs *debug, unsigned int number, u64 value);
 /* What a #DB with these bits of DR6 does to the registers. */
 void debug_note_trap(struct debug_regs *debug, u64 conditions);
 
-/* Around the guest loop, with interrupts off. */
-void debug_enter(const struct debug_regs *debug, struct vmcs_controls *controls);
-void debug_leave(struct debug_regs *debug, struct vmcs_controls *controls);
+static __always_inline bool debug_is_in_use(const struct debug_regs *debug)
+{
+	return debug->direct || ((debug->dr7 | __this_cpu_read(cpu_dr7)) & DR7_ANY_ENABLED);
+}
+
+/* Around a section at whose start either the host or the guest has them in use. */
+void debug_enter(struct debug_regs *debug);
+void debug_leave(struct debug_regs *debug);
 
 #endif

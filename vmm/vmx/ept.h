@@ -8,9 +8,10 @@
 
 #include <linux/mm.h>
 
-#include "vmm/vmx/vmx.h"
+#include "vmm/vmx/instructions.h"
+#include "vmm/x86/cpuid.h"
 
-#define EPT_ADDRESS_BITS 48 /* four levels */
+#define EPT_ADDRESS_BITS GUEST_PHYS_BITS_MAX
 #define EPT_ENTRIES 512
 #define EPT_LEVEL_BITS 9
 #define EPT_ROOT_SHIFT 39

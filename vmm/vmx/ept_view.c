@@ -94,5 +94,5 @@ void ept_view_flush(struct ept_view *view)
 		return;
 	smp_store_mb(view->stale, false);
 	view->cpu = smp_processor_id();
-	vmx_flush_ept(ept_pointer(view->root));
+	invept(ept_pointer(view->root));
 }

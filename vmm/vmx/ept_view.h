@@ -31,7 +31,7 @@ void ept_view_revoke_all(struct ept_view *view, u64 rights);
 void ept_views_revoke(struct list_head *views, const struct ept_view *except, u64 address,
 		      u64 rights);
 
-/* With interrupts off, before an entry that uses the view. */
+/* In a section, before an entry that uses the view. */
 void ept_view_flush(struct ept_view *view);
 
 #endif

@@ -17,20 +17,20 @@
 #define CR_ACCESS_NUMBER 0xf
 
 /* As the guest sees them. */
-u64 guest_cr0(void);
-u64 guest_cr4(void);
-struct control_regs guest_control_regs(const struct guest_regs *regs);
+u64 guest_cr0(struct cached_vmcs *vmcs);
+u64 guest_cr4(struct cached_vmcs *vmcs);
+struct control_regs guest_control_regs(struct cached_vmcs *vmcs);
 
 /* The values must have passed the rules of x86/cr.h. The guest's TLB is for the caller to flush. */
-void guest_cr_load(struct guest_regs *regs, const struct control_regs *control);
+void guest_cr_load(struct cached_vmcs *vmcs, const struct control_regs *control);
 
 /* May sleep. False, with no change, if the table at CR3 is not in RAM or has a reserved bit set. */
-bool guest_load_pdptes(struct guest_memory *memory, u64 cr3);
+bool guest_load_pdptes(struct cached_vmcs *vmcs, struct guest_memory *memory, u64 cr3);
 
-bool cr_is_pae_paging(const struct guest_regs *regs);
+bool cr_is_pae_paging(struct cached_vmcs *vmcs);
 
 /* How the guest translates addresses now, through this mapping of its memory. */
-void cr_get_paging(const struct guest_regs *regs, struct phys_memory *memory,
-		   struct paging *paging);
+void cr_get_paging(struct cached_vmcs *vmcs, const struct guest_regs *regs,
+		   struct phys_memory *memory, struct paging *paging);
 
 #endif

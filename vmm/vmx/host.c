@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/vmx/host.h"
 
-#include <linux/cpu.h>
-#include <linux/kvm_host.h>
+#include <linux/sched.h>
 #include <asm/apic.h>
 #include <asm/cpu_entry_area.h>
 #include <asm/desc.h>
-#include <asm/fpu/api.h>
-#include <asm/fpu/xcr.h>
 #include <asm/mmu_context.h>
-#include <asm/perf_event.h>
-#include <asm/tlbflush.h>
 
 #include "compat.h"
+#include "vmm/vmx/config.h"
 
 static const u32 swapped_numbers[SWAPPED_MSRS] = {
 	[SWAP_STAR] = MSR_STAR,
@@ -24,7 +20,7 @@ static const u32 swapped_numbers[SWAPPED_MSRS] = {
 
 static __always_inline bool is_swapped(enum swapped_msr which)
 {
-	return which != SWAP_TSC_AUX || static_cpu_has(X86_FEATURE_RDTSCP);
+	return which != SWAP_TSC_AUX || cpu_feature_enabled(X86_FEATURE_RDTSCP);
 }
 
 /* Unrolled, each number is a constant. */
@@ -37,7 +33,7 @@ static __always_inline bool is_swapped(enum swapped_msr which)
 static __always_inline void replace_msr(enum swapped_msr which, u64 present, u64 wanted)
 {
 	if (present != wanted)
-		native_wrmsr(swapped_numbers[which], lower_32_bits(wanted), upper_32_bits(wanted));
+		native_wrmsrq(swapped_numbers[which], wanted);
 }
 
 enum swapped_msr swapped_msr_of(u32 msr)
@@ -49,36 +45,33 @@ enum swapped_msr swapped_msr_of(u32 msr)
 	return which;
 }
 
-void host_setup(struct host_state *host, struct vmcs *vmcs, u64 ept_pointer)
+void host_setup(struct host_state *host, struct cached_vmcs *vmcs)
 {
-	host->vmcs = vmcs;
-	host->ept_pointer = ept_pointer;
-	host_load(host);
-	host->xcr0 = xgetbv(XCR_XFEATURE_ENABLED_MASK);
+	static const u32 zeroed[] = { HOST_DS_SELECTOR, HOST_ES_SELECTOR, HOST_FS_SELECTOR,
+				      HOST_GS_SELECTOR, HOST_FS_BASE };
 
-	vmwrite(HOST_CR0, read_cr0());
-	vmwrite(HOST_CS_SELECTOR, __KERNEL_CS);
-	vmwrite(HOST_SS_SELECTOR, __KERNEL_DS);
-	vmwrite(HOST_DS_SELECTOR, 0);
-	vmwrite(HOST_ES_SELECTOR, 0);
-	vmwrite(HOST_FS_SELECTOR, 0);
-	vmwrite(HOST_GS_SELECTOR, 0);
-	vmwrite(HOST_TR_SELECTOR, GDT_ENTRY_TSS * 8);
-	vmwrite(HOST_IA32_PAT, __rdmsr(MSR_IA32_CR_PAT));
-	vmwrite(HOST_IA32_EFER, __rdmsr(MSR_EFER));
-	vmwrite(HOST_RIP, (unsigned long)vmx_exit_point);
-	vmwrite(VM_ENTRY_MSR_LOAD_ADDR, __pa(host->perf_guest));
-	vmwrite(VM_EXIT_MSR_LOAD_ADDR, __pa(host->perf_host));
+	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
+		vmcs_write(vmcs, zeroed[i], 0);
+	vmcs_write(vmcs, HOST_CR0, native_read_cr0());
+	vmcs_write(vmcs, HOST_CS_SELECTOR, __KERNEL_CS);
+	vmcs_write(vmcs, HOST_SS_SELECTOR, __KERNEL_DS);
+	vmcs_write(vmcs, HOST_TR_SELECTOR, GDT_ENTRY_TSS * 8);
+	vmcs_write(vmcs, HOST_IA32_PAT, __rdmsr(MSR_IA32_CR_PAT));
+	vmcs_write(vmcs, HOST_IA32_EFER, __rdmsr(MSR_EFER));
+	vmcs_write(vmcs, HOST_RIP, (unsigned long)vmx_exit_point);
+
+	/* The host's counters stand still while the guest runs. */
+	if (vmx_config.switches_pmu) {
+		vmcs_write(vmcs, GUEST_IA32_PERF_GLOBAL_CTRL, 0);
+		vmcs_write(vmcs, HOST_IA32_PERF_GLOBAL_CTRL, 0);
+	}
 }
 
-/* Linux sets all of this when a CPU comes up, but for the GS base of user space. */
-static noinline void arrive_on_cpu(struct host_state *host, int cpu)
+void host_arrive(struct host_state *host, int cpu)
 {
 	store_idt(&host->idt);
 	host->idt.size = IDT_ENTRIES * sizeof(gate_desc) - 1;
 	host->gdt = (struct desc_ptr){ GDT_SIZE - 1, (unsigned long)get_cpu_gdt_ro(cpu) };
-	for_each_swapped_msr(i)
-		host->msrs[i] = __rdmsr(swapped_numbers[i]);
 
 	vmwrite(HOST_IDTR_BASE, host->idt.address);
 	vmwrite(HOST_GDTR_BASE, host->gdt.address);
@@ -87,171 +80,132 @@ static noinline void arrive_on_cpu(struct host_state *host, int cpu)
 	vmwrite(HOST_IA32_SYSENTER_CS, __rdmsr(MSR_IA32_SYSENTER_CS));
 	vmwrite(HOST_IA32_SYSENTER_ESP, __rdmsr(MSR_IA32_SYSENTER_ESP));
 	vmwrite(HOST_IA32_SYSENTER_EIP, __rdmsr(MSR_IA32_SYSENTER_EIP));
-
-	/* The translations here may be old ones of ours, or those of an earlier owner of the tags. */
-	vmx_flush_ept(host->ept_pointer);
-	vmx_flush_vpid(host->vpid);
 }
 
-static void thread_state_enter(struct host_state *host)
+static __always_inline void update_field(u64 *known, unsigned long field, u64 value)
+{
+	if (*known != value) {
+		vmwrite(field, value);
+		*known = value;
+	}
+}
+
+/*
+ * A PEBS record would be written through the guest's page tables, and an entry does not wait for
+ * one that is on its way. perf's NMI handler can turn PEBS on again between two entries.
+ */
+void host_quiesce_pebs(struct host_state *host)
+{
+	u64 enabled = __rdmsr(MSR_IA32_PEBS_ENABLE);
+
+	if (enabled) {
+		host->pebs_enable = enabled;
+		native_wrmsrq(MSR_IA32_PEBS_ENABLE, 0);
+	}
+}
+
+static noinline void resume_pebs(struct host_state *host)
+{
+	if (!__rdmsr(MSR_IA32_PEBS_ENABLE))
+		native_wrmsrq(MSR_IA32_PEBS_ENABLE, host->pebs_enable);
+	host->pebs_enable = 0;
+}
+
+static noinline void allow_split_locks(struct host_state *host)
+{
+	host->test_ctrl = __rdmsr(MSR_TEST_CTRL);
+	native_wrmsrq(MSR_TEST_CTRL, host->test_ctrl & ~MSR_TEST_CTRL_SPLIT_LOCK_DETECT);
+}
+
+void host_enter(struct host_state *host, u64 cr4)
 {
 	store_ldt(host->ldt);
 	savesegment(ds, host->ds);
 	savesegment(es, host->es);
 	savesegment(fs, host->fs);
 	savesegment(gs, host->gs);
-	vmwrite(HOST_FS_BASE, __rdmsr(MSR_FS_BASE));
+	update_field(&host->fs_base, HOST_FS_BASE, __rdmsr(MSR_FS_BASE));
+	update_field(&host->cr3, HOST_CR3, __native_read_cr3());
+	update_field(&host->cr4, HOST_CR4, cr4 | X86_CR4_VMXE);
 
-	host->msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
-	for_each_swapped_msr(i)
+	for_each_swapped_msr(i) {
+		host->msrs[i] = __rdmsr(swapped_numbers[i]);
 		replace_msr(i, host->msrs[i], host->guest_msrs[i]);
-	host->swapped = true;
+	}
+	host->debugctl = __rdmsr(MSR_IA32_DEBUGCTLMSR);
+	if (vmx_config.switches_pmu)
+		update_field(&host->perf_global_ctrl, HOST_IA32_PERF_GLOBAL_CTRL,
+			     __rdmsr(MSR_CORE_PERF_GLOBAL_CTRL));
+	if (cpu_feature_enabled(X86_FEATURE_PEBS) && vmx_config.switches_pmu)
+		host_quiesce_pebs(host);
+	if (unlikely(host->allows_split_locks))
+		allow_split_locks(host);
+}
+
+/* LTR marks the TSS busy in the GDT, which is mapped read-only where the CPU normally has it. */
+static noinline void reload_tr(void)
+{
+	struct desc_struct *gdt = get_current_gdt_rw();
+	const struct desc_ptr writable = { GDT_SIZE - 1, (unsigned long)gdt };
+
+	gdt[GDT_ENTRY_TSS].type = DESC_TSS;
+	native_load_gdt(&writable);
+	asm volatile("ltr %w0" : : "r"(GDT_ENTRY_TSS * 8) : "memory");
+}
+
+static noinline void reload_segments(const struct host_state *host)
+{
+	if (host->ldt)
+		asm volatile("lldt %0" : : "rm"(host->ldt));
+	loadsegment(ds, host->ds);
+	loadsegment(es, host->es);
+	loadsegment(fs, host->fs);
+	native_wrmsrq(MSR_FS_BASE, host->fs_base);
+	load_gs_index(host->gs);
+	native_wrmsrq(MSR_KERNEL_GS_BASE, host->msrs[SWAP_KERNEL_GS_BASE]);
 }
 
 /* An exit loads null selectors and no LDT, and wrong limits for the GDT, the IDT and the TSS. */
-static void thread_state_leave(struct host_state *host)
-{
-	if (!host->swapped)
-		return;
-	host->swapped = false;
-	host->guest_msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
-
-	native_load_gdt(&host->gdt);
-	native_load_idt(&host->idt);
-	invalidate_tss_limit();
-	if (host->ldt)
-		asm volatile("lldt %0" : : "rm"(host->ldt));
-
-	loadsegment(ds, host->ds);
-	loadsegment(es, host->es);
-	if (host->fs) {
-		u64 base = __rdmsr(MSR_FS_BASE);
-
-		loadsegment(fs, host->fs);
-		wrmsrl(MSR_FS_BASE, base);
-	}
-	if (host->gs) {
-		/* This also replaces the base, which the loop below may take for unchanged. */
-		load_gs_index(host->gs);
-		wrmsrl(MSR_KERNEL_GS_BASE, host->msrs[SWAP_KERNEL_GS_BASE]);
-	}
-
-	for_each_swapped_msr(i)
-		replace_msr(i, host->guest_msrs[i], host->msrs[i]);
-}
-
-u64 host_swapped_msr_get(struct host_state *host, enum swapped_msr which)
+void host_leave(struct host_state *host)
 {
 	/* SWAPGS changes this one without an exit. */
-	preempt_disable();
-	if (host->swapped && which == SWAP_KERNEL_GS_BASE)
-		host->guest_msrs[which] = __rdmsr(MSR_KERNEL_GS_BASE);
-	preempt_enable();
+	host->guest_msrs[SWAP_KERNEL_GS_BASE] = __rdmsr(MSR_KERNEL_GS_BASE);
+	for_each_swapped_msr(i)
+		replace_msr(i, host->guest_msrs[i], host->msrs[i]);
+
+	/* The TSS's limit matters only to a task with an I/O bitmap. The kernel mends it for others. */
+	if (unlikely(test_thread_flag(TIF_IO_BITMAP)))
+		reload_tr();
+	else
+		__this_cpu_write(__tss_limit_invalid, true);
+	native_load_gdt(&host->gdt);
+	native_load_idt(&host->idt);
+	if (unlikely(host->ldt | host->ds | host->es | host->fs | host->gs))
+		reload_segments(host);
+
+	if (unlikely(host->debugctl))
+		native_wrmsrq(MSR_IA32_DEBUGCTLMSR, host->debugctl);
+	if (unlikely(host->pebs_enable))
+		resume_pebs(host);
+	if (unlikely(host->allows_split_locks)) {
+		native_wrmsrq(MSR_TEST_CTRL, host->test_ctrl);
+		host->allows_split_locks = false;
+	}
+}
+
+u64 host_swapped_msr_get(struct host_state *host, enum swapped_msr which, bool in_section)
+{
+	if (in_section && which == SWAP_KERNEL_GS_BASE)
+		return __rdmsr(MSR_KERNEL_GS_BASE);
 	return host->guest_msrs[which];
 }
 
-void host_swapped_msr_set(struct host_state *host, enum swapped_msr which, u64 value)
+void host_swapped_msr_set(struct host_state *host, enum swapped_msr which, u64 value,
+			  bool in_section)
 {
-	preempt_disable();
 	host->guest_msrs[which] = value;
-	if (host->swapped && is_swapped(which))
-		wrmsrl(swapped_numbers[which], value);
-	preempt_enable();
-}
-
-static void scheduled_in(struct preempt_notifier *notifier, int cpu)
-{
-	struct host_state *host = container_of(notifier, struct host_state, notifier);
-
-	if (vmcs_make_current(host->vmcs))
-		arrive_on_cpu(host, cpu);
-}
-
-static void scheduled_out(struct preempt_notifier *notifier, struct task_struct *next)
-{
-	thread_state_leave(container_of(notifier, struct host_state, notifier));
-}
-
-static struct preempt_ops notifier_ops = { .sched_in = scheduled_in, .sched_out = scheduled_out };
-
-void host_load(struct host_state *host)
-{
-	int cpu = get_cpu();
-
-	preempt_notifier_init(&host->notifier, &notifier_ops);
-	preempt_notifier_register(&host->notifier);
-	scheduled_in(&host->notifier, cpu);
-	put_cpu();
-}
-
-void host_unload(struct host_state *host)
-{
-	preempt_disable();
-	thread_state_leave(host);
-	preempt_notifier_unregister(&host->notifier);
-	preempt_enable();
-}
-
-static noinline void switch_perf_msrs(struct host_state *host,
-				      const struct perf_guest_switch_msr *msrs)
-{
-	int count = 0;
-
-	for (int i = 0; msrs && i < host->perf_offered && count < HOST_PERF_MSRS; i++) {
-		if (msrs[i].host == msrs[i].guest)
-			continue;
-		/* A PEBS record on its way would be written through the guest's page tables. */
-		if (msrs[i].msr == MSR_IA32_PEBS_ENABLE)
-			wrmsrl(MSR_IA32_PEBS_ENABLE, 0);
-		host->perf_guest[count] = (struct vmx_msr_entry){ msrs[i].msr, 0, msrs[i].guest };
-		host->perf_host[count++] = (struct vmx_msr_entry){ msrs[i].msr, 0, msrs[i].host };
-	}
-	if (count != host->perf_count) {
-		vmwrite(VM_ENTRY_MSR_LOAD_COUNT, count);
-		vmwrite(VM_EXIT_MSR_LOAD_COUNT, count);
-	}
-	host->perf_count = count;
-}
-
-static void update_host_field(u64 *known, unsigned long field, u64 value)
-{
-	if (*known != value)
-		vmwrite(field, value);
-	*known = value;
-}
-
-void host_enter(struct host_state *host, u64 guest_xcr0)
-{
-	/* From Ice Lake on, perf reads the guest's PMU without checking that there is one. */
-	static struct kvm_pmu unused_pmu;
-	const struct perf_guest_switch_msr *perf_msrs;
-
-	if (!host->swapped)
-		thread_state_enter(host);
-	if (test_thread_flag(TIF_NEED_FPU_LOAD))
-		switch_fpu_return();
-	update_host_field(&host->cr3, HOST_CR3, __native_read_cr3());
-	update_host_field(&host->cr4, HOST_CR4, cr4_read_shadow());
-	host->debugctl = __rdmsr(MSR_IA32_DEBUGCTLMSR);
-	perf_msrs = perf_guest_get_msrs(&host->perf_offered, &unused_pmu);
-	if (perf_msrs || host->perf_count)
-		switch_perf_msrs(host, perf_msrs);
-	if (guest_xcr0 != host->xcr0)
-		xsetbv(XCR_XFEATURE_ENABLED_MASK, guest_xcr0);
-
-	/* Until host_leave() this CPU touches only the guest's own data, so once is enough. */
-	if (boot_cpu_has_bug(X86_BUG_L1TF) && boot_cpu_has(X86_FEATURE_FLUSH_L1D) &&
-	    !cpu_mitigations_off())
-		wrmsrl(MSR_IA32_FLUSH_CMD, L1D_FLUSH);
-}
-
-void host_leave(struct host_state *host, u64 guest_xcr0)
-{
-	if (guest_xcr0 != host->xcr0)
-		xsetbv(XCR_XFEATURE_ENABLED_MASK, host->xcr0);
-	if (host->debugctl)
-		update_debugctlmsr(host->debugctl);
-	host_distrust_predictions();
+	if (in_section && is_swapped(which))
+		native_wrmsrq(swapped_numbers[which], value);
 }
 
 /* The exit did not acknowledge it, so it is the highest one that the host's APIC still holds. */

@@ -1,23 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * The state that the host and a guest share and that the CPU does not switch. It moves in pairs,
- * each as rarely as is safe:
- *
- *   host_load, host_unload    an ioctl: the VMCS is current
- *   (private to host.c)       until the thread is scheduled out: segments and syscall MSRs
- *   host_enter, host_leave    while interrupts are off: XCR0, DEBUGCTL and perf's MSRs
- */
+/* The state that the host and a guest share, and that an entry and an exit do not switch. */
 #ifndef VMM_VMX_HOST_H
 #define VMM_VMX_HOST_H
 
-#include <linux/preempt.h>
 #include <asm/desc_defs.h>
 
-#include "vmm/vmx/vmx.h"
+#include "vmm/vmx/cached_vmcs.h"
 
-#define HOST_PERF_MSRS 8
-
-/* The MSRs that instructions use, and that VMX does not switch. */
+/* The MSRs that instructions use. */
 enum swapped_msr {
 	SWAP_STAR,
 	SWAP_LSTAR,
@@ -28,41 +18,41 @@ enum swapped_msr {
 };
 
 struct host_state {
-	struct preempt_notifier notifier;
-	struct vmcs *vmcs;
-	u64 ept_pointer; /* with the next, the tags of the guest's translations */
-	u16 vpid;
-
-	bool swapped; /* the CPU holds the guest's swapped MSRs and not the thread's segments */
-	u64 msrs[SWAPPED_MSRS], guest_msrs[SWAPPED_MSRS];
-	struct desc_ptr gdt, idt;
+	/* As found at the start of the section. The MSRs may be those of a guest of KVM. */
+	u64 msrs[SWAPPED_MSRS];
+	u64 debugctl, test_ctrl;
+	u64 pebs_enable; /* while it is not 0, each entry needs host_quiesce_pebs() */
 	u16 ldt, ds, es, fs, gs;
 
-	u64 xcr0, debugctl;
-	u64 cr3, cr4; /* as in the VMCS */
+	u64 guest_msrs[SWAPPED_MSRS];
+	bool allows_split_locks; /* for the next section only */
 
-	/* What perf needs switched by the CPU itself, such as PEBS. One more is for RTIT_CTL. */
-	int perf_offered, perf_count;
-	struct vmx_msr_entry perf_guest[HOST_PERF_MSRS + 1], perf_host[HOST_PERF_MSRS + 1];
+	struct desc_ptr gdt, idt;
+	u64 cr3, cr4, fs_base, perf_global_ctrl; /* as in the VMCS */
 };
 
-/* First. It makes the VMCS current, and goes with host_unload(). */
-void host_setup(struct host_state *host, struct vmcs *vmcs, u64 ept_pointer);
+/* Writes the host's fields that never change. */
+void host_setup(struct host_state *host, struct cached_vmcs *vmcs);
 
-void host_load(struct host_state *host);
-void host_unload(struct host_state *host);
-
-void host_enter(struct host_state *host, u64 guest_xcr0);
-void host_leave(struct host_state *host, u64 guest_xcr0);
+/* In a section. The first comes before host_enter() on each new CPU. */
+void host_arrive(struct host_state *host, int cpu);
+void host_enter(struct host_state *host, u64 cr4);
+void host_leave(struct host_state *host);
+void host_quiesce_pebs(struct host_state *host);
 
 /* SWAPPED_MSRS for any other MSR. */
 enum swapped_msr swapped_msr_of(u32 msr);
 
-/* The guest's value. */
-u64 host_swapped_msr_get(struct host_state *host, enum swapped_msr which);
-void host_swapped_msr_set(struct host_state *host, enum swapped_msr which, u64 value);
+/* The guest's value, which is in the CPU during a section. */
+u64 host_swapped_msr_get(struct host_state *host, enum swapped_msr which, bool in_section);
+void host_swapped_msr_set(struct host_state *host, enum swapped_msr which, u64 value,
+			  bool in_section);
 
 /* The vector of the host interrupt that made the guest exit, with interrupts still off. */
 u32 host_pending_vector(void);
+
+/* entry.S. Returns false if the instruction failed, and true after an exit. */
+bool vmx_enter(u64 *gprs, u32 flags, u64 host_spec_ctrl);
+void vmx_exit_point(void);
 
 #endif

@@ -4,7 +4,8 @@
 #include <asm/fpu/xcr.h>
 #include <asm/processor.h>
 
-#include "vmm/vmx/vmx.h"
+#include "compat.h"
+#include "vmm/vmx/config.h"
 
 struct host_cpu host_cpu;
 

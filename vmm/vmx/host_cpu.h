@@ -7,7 +7,7 @@
 
 extern struct host_cpu host_cpu;
 
-/* After vmx_init(). */
+/* After vmx_configure(). */
 void host_cpu_init(void);
 
 #endif

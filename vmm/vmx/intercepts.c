@@ -11,22 +11,21 @@ u32 intercepted_exceptions(const struct intercepts *intercepts)
 		       ALWAYS_INTERCEPTED | intercepts->exceptions;
 }
 
-void intercepts_apply(const struct intercepts *intercepts, struct vmcs_controls *controls)
+void intercepts_write(const struct intercepts *intercepts, struct cached_vmcs *vmcs)
 {
 	bool all_cr = intercepts->logged & PTV_INTERCEPT_CR;
-	bool tagged = controls->vpid && !intercepts->untagged;
+	bool tagged = vmcs_vpid(vmcs) && !intercepts->untagged;
 
-	vmwrite(EXCEPTION_BITMAP, intercepted_exceptions(intercepts));
-	vmwrite(SECONDARY_VM_EXEC_CONTROL,
-		vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
-	vmcs_set_primary(controls, CPU_BASED_CR3_STORE_EXITING, all_cr);
-	vmcs_set_primary(controls, CPU_BASED_CR3_LOAD_EXITING, all_cr || intercepts->paging);
-	vmcs_set_primary(controls, CPU_BASED_INVLPG_EXITING, intercepts->invlpg);
+	vmcs_write(vmcs, EXCEPTION_BITMAP, intercepted_exceptions(intercepts));
+	vmcs_write(vmcs, SECONDARY_VM_EXEC_CONTROL,
+		   vmx_config.secondary | (tagged ? SECONDARY_EXEC_ENABLE_VPID : 0));
+	vmcs_set_primary(vmcs, CPU_BASED_CR3_STORE_EXITING, all_cr);
+	vmcs_set_primary(vmcs, CPU_BASED_CR3_LOAD_EXITING, all_cr || intercepts->paging);
+	vmcs_set_primary(vmcs, CPU_BASED_INVLPG_EXITING, intercepts->invlpg);
 
-	vmwrite(CR0_READ_SHADOW, guest_cr0());
-	vmwrite(CR4_READ_SHADOW, guest_cr4());
-	vmwrite(CR0_GUEST_HOST_MASK, all_cr ? ~0ULL : ~CR0_GUEST_OWNED);
-	vmwrite(CR4_GUEST_HOST_MASK,
-		all_cr ? ~0ULL : ~CR4_GUEST_OWNED | (intercepts->paging ? X86_CR4_PGE : 0));
-	vmx_flush_vpid(controls->vpid);
+	vmcs_write(vmcs, CR0_READ_SHADOW, guest_cr0(vmcs));
+	vmcs_write(vmcs, CR4_READ_SHADOW, guest_cr4(vmcs));
+	vmcs_write(vmcs, CR0_GUEST_HOST_MASK, all_cr ? ~0ULL : ~CR0_GUEST_OWNED);
+	vmcs_write(vmcs, CR4_GUEST_HOST_MASK,
+		   all_cr ? ~0ULL : ~CR4_GUEST_OWNED | (intercepts->paging ? X86_CR4_PGE : 0));
 }

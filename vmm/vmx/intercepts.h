@@ -18,8 +18,8 @@ struct intercepts {
 	bool invlpg;
 };
 
-/* After any change. */
-void intercepts_apply(const struct intercepts *intercepts, struct vmcs_controls *controls);
+/* The guest's TLB is for the caller to flush. */
+void intercepts_write(const struct intercepts *intercepts, struct cached_vmcs *vmcs);
 
 /* The exception bitmap, while the stepper has not replaced it. */
 u32 intercepted_exceptions(const struct intercepts *intercepts);

@@ -86,11 +86,6 @@ int memory_fill(struct guest_memory *memory, u64 address, bool write)
 	return err;
 }
 
-static void flush_here(void *root)
-{
-	vmx_flush_ept(ept_pointer(root));
-}
-
 /* Entries that are out of the tables, and whose pages some CPU may still reach. */
 struct removal {
 	struct guest_memory *memory;
@@ -98,13 +93,13 @@ struct removal {
 	u64 entries[64];
 };
 
-/* The IPI also waits for every CPU that uses a resident page with interrupts off. */
+/* The IPI waits for the sections under way. Later ones see the new generation, and flush first. */
 static void release_batch(struct removal *removal)
 {
 	if (!removal->count)
 		return;
 	smp_store_release(&removal->memory->generation, removal->memory->generation + 1);
-	on_each_cpu(flush_here, removal->memory->root, true);
+	kick_all_cpus_sync();
 	for (unsigned int i = 0; i < removal->count; i++) {
 		struct page *page = pfn_to_page(PHYS_PFN(removal->entries[i] & EPT_ADDRESS));
 

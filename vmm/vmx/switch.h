@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One entry and its exit, with interrupts off. It is inline, for every instruction here counts. */
+/* One entry and its exit, in a section. It is inline, for every instruction here counts. */
 #ifndef VMM_VMX_SWITCH_H
 #define VMM_VMX_SWITCH_H
 
@@ -11,13 +11,16 @@
 /* Stands in exit.reason when VMLAUNCH or VMRESUME itself failed. */
 #define REASON_INSTRUCTION_FAILED U32_MAX
 
-static noinline __maybe_unused void load_events(const struct vcpu_vmx *vmx)
+static noinline __maybe_unused void prepare_rare_entry(struct vcpu_vmx *vmx)
 {
 	const struct vcpu_events *events = &vmx->events;
 
+	if (vmx->host.pebs_enable)
+		host_quiesce_pebs(&vmx->host);
+
 	/* SDM, "Checks on Guest Non-Register State": in a shadow, BS must agree with TF. */
 	if (vmx->regs.interruptibility & SHADOWS)
-		vmcs_set_pending_step(vmx->regs.rflags & X86_EFLAGS_TF);
+		vmcs_set_pending_step(&vmx->vmcs, vmx->regs.rflags & X86_EFLAGS_TF);
 
 	if (events->info) {
 		vmwrite(VM_ENTRY_INTR_INFO_FIELD, events->info);
@@ -32,11 +35,12 @@ static __always_inline void read_exit(struct vcpu_vmx *vmx)
 
 	exit->qualification = vmread(EXIT_QUALIFICATION);
 	exit->idt_vectoring = vmread(IDT_VECTORING_INFO_FIELD);
+	exit->length = vmread(VM_EXIT_INSTRUCTION_LEN);
 	vmx->regs.gprs[RSP] = vmread(GUEST_RSP);
 	vmx->regs.rip = vmread(GUEST_RIP);
 	vmx->regs.rflags = vmread(GUEST_RFLAGS);
 	vmx->regs.interruptibility = vmread(GUEST_INTERRUPTIBILITY_INFO);
-	vmx->vmcs.launched = true;
+	vmx->entry_flags |= BIT(ENTRY_RESUMES_BIT);
 }
 
 /*
@@ -51,8 +55,7 @@ static __always_inline bool switch_to_guest(struct vcpu_vmx *vmx)
 		guest_state_enter_irqoff();
 	if (unlikely(vmx->regs.cr2 != native_read_cr2()))
 		native_write_cr2(vmx->regs.cr2);
-	exited =
-		vmx_enter(vmx->regs.gprs, vmx->vmcs.launched, this_cpu_read(x86_spec_ctrl_current));
+	exited = vmx_enter(vmx->regs.gprs, vmx->entry_flags, this_cpu_read(x86_spec_ctrl_current));
 	vmx->regs.cr2 = native_read_cr2();
 	return exited;
 }
@@ -67,27 +70,20 @@ static __always_inline bool enter_and_exit(struct vcpu_vmx *vmx)
 	vmwrite(GUEST_RIP, vmx->regs.rip);
 	vmwrite(GUEST_RFLAGS, vmx->regs.rflags);
 	vmwrite(GUEST_INTERRUPTIBILITY_INFO, vmx->regs.interruptibility);
-	if (unlikely(vmx->events.info | (vmx->regs.interruptibility & SHADOWS)))
-		load_events(vmx);
+	if (unlikely(vmx->events.info | (vmx->regs.interruptibility & SHADOWS) |
+		     vmx->host.pebs_enable))
+		prepare_rare_entry(vmx);
 
 	reason = likely(switch_to_guest(vmx)) ? vmread(VM_EXIT_REASON) : REASON_INSTRUCTION_FAILED;
-	if (reason == EXIT_REASON_EXCEPTION_NMI) {
+	if (reason == EXIT_REASON_EXCEPTION_NMI)
 		intr_info = vmread(VM_EXIT_INTR_INFO);
-		if (unlikely(event_type(intr_info) == INTR_TYPE_NMI_INTR))
-			vmx_call_host_nmi();
-	}
 	if (context_tracking_enabled())
 		guest_state_exit_irqoff();
 
 	exit->reason = reason;
 	exit->intr_info = intr_info;
-	if (unlikely(reason & VMX_EXIT_REASONS_FAILED_VMENTRY)) {
-		if ((u16)reason == EXIT_REASON_MCE_DURING_VMENTRY)
-			host_machine_check();
+	if (unlikely(reason & VMX_EXIT_REASONS_FAILED_VMENTRY))
 		return false;
-	}
-	if (unlikely(exit_is_exception(exit, X86_TRAP_MC)))
-		host_machine_check();
 	read_exit(vmx);
 	return true;
 }

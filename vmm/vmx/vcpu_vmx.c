@@ -4,22 +4,43 @@
 #include "compat.h"
 #include "vmm/vmx/ept.h"
 
-int vcpu_vmx_create(struct vcpu_vmx *vmx, struct guest_memory *memory, u64 tsc_offset)
+int vcpu_vmx_create(struct vcpu_vmx *vmx, struct guest_memory *memory, u64 *tsc_bias)
 {
 	vmx->memory = memory;
+	vmx->debug.vmcs = &vmx->vmcs;
+	vmx->tsc = (struct guest_tsc){ tsc_bias, rdtsc() + READ_ONCE(*tsc_bias) };
+	vmx->last_cpu = vmx->section_cpu = -1;
 	init_waitqueue_head(&vmx->wait);
-	if (vmcs_alloc(&vmx->vmcs))
-		return -ENOMEM;
-	host_setup(&vmx->host, &vmx->vmcs, ept_pointer(memory->root));
-	vmcs_setup(&vmx->controls, ept_pointer(memory->root), tsc_offset);
-	vmx->host.vpid = vmx->controls.vpid;
-	return 0;
+	host_setup(&vmx->host, &vmx->vmcs);
+	vmcs_setup(&vmx->vmcs, ept_pointer(memory->root));
+	return vmcs_alloc(&vmx->vmcs) ?: guest_fpu_alloc(&vmx->fpu);
 }
 
 void vcpu_vmx_free(struct vcpu_vmx *vmx)
 {
+	guest_fpu_free(&vmx->fpu);
 	vmcs_free(&vmx->vmcs);
-	vmcs_release(&vmx->controls);
+	vmcs_release(&vmx->vmcs);
+}
+
+void intercepts_apply(struct vcpu_vmx *vmx)
+{
+	intercepts_write(&vmx->intercepts, &vmx->vmcs);
+	vmx->tlb_stale = true;
+}
+
+u64 guest_tsc(struct vcpu_vmx *vmx)
+{
+	tsc_follow(&vmx->tsc, rdtsc());
+	return vmx->tsc.latest + vmx->tsc.offset;
+}
+
+void guest_tsc_set(struct vcpu_vmx *vmx, u64 value)
+{
+	u64 bias = tsc_follow(&vmx->tsc, rdtsc());
+
+	vmx->tsc.offset = value - vmx->tsc.latest;
+	vmcs_write(&vmx->vmcs, TSC_OFFSET, bias + vmx->tsc.offset);
 }
 
 void vcpu_kick(struct vcpu_vmx *vmx)
@@ -27,12 +48,12 @@ void vcpu_kick(struct vcpu_vmx *vmx)
 	int here = get_cpu();
 	int there;
 
-	/* Pairs with the run loop, which sets in_guest and then looks at kicked. */
+	/* Pairs with the guest loop, which sets section_cpu and then looks at kicked. */
 	smp_store_mb(vmx->kicked, true);
-	there = READ_ONCE(vmx->vmcs.cpu);
+	there = READ_ONCE(vmx->section_cpu);
 	if (waitqueue_active(&vmx->wait))
 		wake_up(&vmx->wait);
-	else if (READ_ONCE(vmx->in_guest) && there >= 0 && there != here && cpu_online(there))
+	else if (there >= 0 && there != here && cpu_online(there))
 		host_interrupt_cpu(there);
 	put_cpu();
 }

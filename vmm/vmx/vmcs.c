@@ -9,54 +9,63 @@
 
 static DEFINE_IDA(vpids);
 
-void vmcs_setup(struct vmcs_controls *controls, u64 ept_pointer, u64 tsc_offset)
+void vmcs_setup(struct cached_vmcs *vmcs, u64 ept_pointer)
 {
-	/* When they run out, the guest is only slower. */
+	/*
+	 * When they run out, the guest is only slower. KVM may use the same number, which does no harm:
+	 * translations are tagged with the EPT root too.
+	 */
 	int vpid = vmx_config.vpid ? ida_alloc_range(&vpids, 1, U16_MAX, GFP_KERNEL) : 0;
 	static const u32 zeroed[] = {
-		PAGE_FAULT_ERROR_CODE_MASK, PAGE_FAULT_ERROR_CODE_MATCH, CR3_TARGET_COUNT,
-		VM_EXIT_MSR_STORE_COUNT,    VM_EXIT_MSR_LOAD_COUNT,	 VM_ENTRY_MSR_LOAD_COUNT,
-		VM_ENTRY_INTR_INFO_FIELD,   GUEST_ACTIVITY_STATE,	 GUEST_IA32_DEBUGCTL,
-		GUEST_SYSENTER_CS,	    GUEST_SYSENTER_ESP,		 GUEST_SYSENTER_EIP,
+		PAGE_FAULT_ERROR_CODE_MASK,
+		PAGE_FAULT_ERROR_CODE_MATCH,
+		CR3_TARGET_COUNT,
+		VM_EXIT_MSR_STORE_COUNT,
+		VM_EXIT_MSR_LOAD_COUNT,
+		VM_ENTRY_MSR_LOAD_COUNT,
+		VM_ENTRY_INTR_INFO_FIELD,
+		GUEST_ACTIVITY_STATE,
+		GUEST_IA32_DEBUGCTL,
+		GUEST_SYSENTER_CS,
+		GUEST_SYSENTER_ESP,
+		GUEST_SYSENTER_EIP,
+		TSC_OFFSET,
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(zeroed); i++)
-		vmwrite(zeroed[i], 0);
-	if (vpid > 0) {
-		controls->vpid = vpid;
-		vmwrite(VIRTUAL_PROCESSOR_ID, vpid);
-	}
+		vmcs_write(vmcs, zeroed[i], 0);
+	if (vpid > 0)
+		vmcs_write(vmcs, VIRTUAL_PROCESSOR_ID, vpid);
 
-	controls->primary = vmx_config.primary;
-	vmwrite(CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
-	vmwrite(PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
-	vmwrite(VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
-	vmwrite(VM_EXIT_CONTROLS, vmx_config.exit);
-	vmwrite(EPT_POINTER, ept_pointer);
-	vmwrite(VMCS_LINK_POINTER, ~0ULL);
-	vmwrite(TSC_OFFSET, tsc_offset);
+	vmcs_write(vmcs, CPU_BASED_VM_EXEC_CONTROL, vmx_config.primary);
+	vmcs_write(vmcs, PIN_BASED_VM_EXEC_CONTROL, vmx_config.pin);
+	vmcs_write(vmcs, VMX_PREEMPTION_TIMER_VALUE, vmx_config.run_limit);
+	vmcs_write(vmcs, VM_EXIT_CONTROLS, vmx_config.exit);
+	vmcs_write(vmcs, EPT_POINTER, ept_pointer);
+	vmcs_write(vmcs, VMCS_LINK_POINTER, ~0ULL);
 }
 
-void vmcs_release(const struct vmcs_controls *controls)
+void vmcs_release(struct cached_vmcs *vmcs)
 {
-	if (controls->vpid)
-		ida_free(&vpids, controls->vpid);
+	if (vmcs_vpid(vmcs))
+		ida_free(&vpids, vmcs_vpid(vmcs));
 }
 
-void vmcs_set_pending_step(bool pending)
+void vmcs_set_pending_step(struct cached_vmcs *vmcs, bool pending)
 {
-	vmwrite(GUEST_PENDING_DBG_EXCEPTIONS,
-		(vmread(GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP) | (pending ? DR_STEP : 0));
+	vmcs_write(vmcs, GUEST_PENDING_DBG_EXCEPTIONS,
+		   (vmcs_read(vmcs, GUEST_PENDING_DBG_EXCEPTIONS) & ~DR_STEP) |
+			   (pending ? DR_STEP : 0));
 }
 
-void segment_get(enum segment_id id, struct kvm_segment *segment)
+void segment_get(struct cached_vmcs *vmcs, enum segment_id id, struct kvm_segment *segment)
 {
-	u32 rights = vmread(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id));
+	u32 rights = vmcs_read(vmcs, SEGMENT_FIELD(GUEST_ES_AR_BYTES, id));
 
 	*segment = (struct kvm_segment){
-		.base = vmread(SEGMENT_FIELD(GUEST_ES_BASE, id)),
-		.limit = vmread(SEGMENT_FIELD(GUEST_ES_LIMIT, id)),
-		.selector = vmread(SEGMENT_FIELD(GUEST_ES_SELECTOR, id)),
+		.base = vmcs_read(vmcs, SEGMENT_FIELD(GUEST_ES_BASE, id)),
+		.limit = vmcs_read(vmcs, SEGMENT_FIELD(GUEST_ES_LIMIT, id)),
+		.selector = vmcs_read(vmcs, SEGMENT_FIELD(GUEST_ES_SELECTOR, id)),
 		.type = rights & VMX_AR_TYPE_MASK,
 		.s = !!(rights & VMX_AR_S_MASK),
 		.dpl = VMX_AR_DPL(rights),
@@ -69,7 +78,7 @@ void segment_get(enum segment_id id, struct kvm_segment *segment)
 	};
 }
 
-void segment_set(enum segment_id id, const struct kvm_segment *segment)
+void segment_set(struct cached_vmcs *vmcs, enum segment_id id, const struct kvm_segment *segment)
 {
 	u32 rights =
 		(segment->type & VMX_AR_TYPE_MASK) | (segment->s ? VMX_AR_S_MASK : 0) |
@@ -81,17 +90,17 @@ void segment_set(enum segment_id id, const struct kvm_segment *segment)
 	/* Loading a segment sets its accessed bit. Entry insists on it; KVM's clients leave it out. */
 	if (id != SEG_LDTR)
 		rights |= VMX_AR_TYPE_ACCESSES_MASK;
-	vmwrite(SEGMENT_FIELD(GUEST_ES_BASE, id), segment->base);
-	vmwrite(SEGMENT_FIELD(GUEST_ES_LIMIT, id), segment->limit);
-	vmwrite(SEGMENT_FIELD(GUEST_ES_SELECTOR, id), segment->selector);
-	vmwrite(SEGMENT_FIELD(GUEST_ES_AR_BYTES, id), rights);
+	vmcs_write(vmcs, SEGMENT_FIELD(GUEST_ES_BASE, id), segment->base);
+	vmcs_write(vmcs, SEGMENT_FIELD(GUEST_ES_LIMIT, id), segment->limit);
+	vmcs_write(vmcs, SEGMENT_FIELD(GUEST_ES_SELECTOR, id), segment->selector);
+	vmcs_write(vmcs, SEGMENT_FIELD(GUEST_ES_AR_BYTES, id), rights);
 }
 
-enum code_mode guest_mode(const struct guest_regs *regs)
+enum code_mode guest_mode(struct cached_vmcs *vmcs)
 {
-	u32 rights = vmread(GUEST_CS_AR_BYTES);
+	u32 rights = vmcs_read(vmcs, GUEST_CS_AR_BYTES);
 
-	if ((regs->efer & EFER_LMA) && (rights & VMX_AR_L_MASK))
+	if ((guest_efer(vmcs) & EFER_LMA) && (rights & VMX_AR_L_MASK))
 		return MODE_64;
 	return rights & VMX_AR_DB_MASK ? MODE_32 : MODE_16;
 }

@@ -24,7 +24,7 @@ struct apic_host {
 	/* The vCPU is to be kicked at that time, and at no other. 0 is never. */
 	void (*set_alarm)(struct lapic *lapic, s64 time);
 	s64 (*now)(void);
-	u64 (*tsc)(void); /* the guest's */
+	u64 (*tsc)(struct lapic *lapic); /* the guest's */
 	u64 (*tsc_to_ns)(u64 ticks);
 };
 

@@ -37,7 +37,7 @@ void apic_timer_start(struct lapic *lapic, u32 count)
 
 void apic_timer_set_deadline(struct lapic *lapic, u64 tsc)
 {
-	u64 now = lapic->host->tsc();
+	u64 now = lapic->host->tsc(lapic);
 	u64 wait = tsc > now ? min_t(u64, tsc - now, MAX_TSC_WAIT) : 0;
 
 	if (apic_timer_mode(lapic) != APIC_LVT_TIMER_TSCDEADLINE)
@@ -66,7 +66,7 @@ void apic_timer_update(struct lapic *lapic)
 	if (late < 0)
 		return;
 	/* The two clocks drift, and the interrupt must not come before the TSC's deadline. */
-	if (timer->tsc_deadline > lapic->host->tsc()) {
+	if (timer->tsc_deadline > lapic->host->tsc(lapic)) {
 		apic_timer_set_deadline(lapic, timer->tsc_deadline);
 		return;
 	}

@@ -17,6 +17,9 @@
 #define LEAF_LAST_EXTENDED 0x80000008
 #define CPUID_MAX_SUBLEAVES 8
 
+/* Four levels of EPT reach no further. */
+#define GUEST_PHYS_BITS_MAX 48
+
 #define FEATURE(name) (1U << X86_FEATURE_##name % 32)
 
 /* What the host's CPU and kernel let a guest have. */

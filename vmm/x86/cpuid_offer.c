@@ -3,6 +3,7 @@
 #include "vmm/x86/cpuid.h"
 
 #define LEAF_POWER 6
+#define LINEAR_BITS 48
 #define ALWAYS_RUNNING_APIC_TIMER BIT(2)
 #define INVARIANT_TSC BIT(8)
 
@@ -108,7 +109,8 @@ static void filter(const struct host_cpu *host, struct kvm_cpuid_entry2 *e)
 		keep(e, 0, 0, 0, e->edx & INVARIANT_TSC);
 		break;
 	case LEAF_LAST_EXTENDED:
-		keep(e, 48 << 8 | host->phys_bits, 0, 0, 0);
+		keep(e, LINEAR_BITS << 8 | min_t(u8, host->phys_bits, GUEST_PHYS_BITS_MAX), 0, 0,
+		     0);
 		break;
 	default:
 		keep(e, 0, 0, 0, 0);

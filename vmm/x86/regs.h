@@ -13,12 +13,18 @@ struct guest_regs {
 	u64 gprs[GPR_COUNT];
 	u64 rip, rflags;
 	u32 interruptibility; /* GUEST_INTR_STATE_* */
-	u64 cr2, efer, xcr0;
+	u64 cr2, xcr0;
 };
 
 static inline u64 edx_eax(const struct guest_regs *regs)
 {
 	return regs->gprs[RDX] << 32 | (u32)regs->gprs[RAX];
+}
+
+/* SDM, "Interrupt 17 - Alignment Check Exception". */
+static inline bool checks_alignment(const struct guest_regs *regs, u64 cr0, unsigned int cpl)
+{
+	return cpl == 3 && (cr0 & X86_CR0_AM) && (regs->rflags & X86_EFLAGS_AC);
 }
 
 /* An instruction has completed, and the next one is at rip. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "vmm/vmx/dump.h"
+#include "vmm/vmx/entry_report.h"
 
 #include <linux/ratelimit.h>
 
@@ -49,27 +49,41 @@ static const struct {
 	FIELD(EXCEPTION_BITMAP),
 };
 
-static void dump_segment(enum segment_id id)
+static void dump_segment(struct cached_vmcs *vmcs, enum segment_id id)
 {
 	static const char *const names[] = { "ES", "CS", "SS", "DS", "FS", "GS", "LDTR", "TR" };
 	struct kvm_segment s;
 
-	segment_get(id, &s);
+	segment_get(vmcs, id, &s);
 	pr_err("  %-4s 0x%04x base 0x%016llx limit 0x%08x type 0x%x DPL %u%s%s%s%s%s\n", names[id],
 	       s.selector, s.base, s.limit, s.type, s.dpl, s.s ? "" : " system", s.l ? " L" : "",
 	       s.db ? " D/B" : "", s.g ? " G" : "", s.unusable ? " unusable" : "");
 }
 
 /* The host's fields stay out: they are kernel addresses, and any caller can cause a dump. */
-void vmcs_dump(u32 pid, u32 vcpu_id, const char *why, u32 code)
+u32 entry_report(struct cached_vmcs *vmcs, bool instruction_failed, u32 pid, u32 vcpu_id)
 {
 	static DEFINE_RATELIMIT_STATE(limit, 10 * HZ, 2);
+	u64 values[ARRAY_SIZE(fields)] = { 0 };
+	u32 code = 0;
 
+	local_irq_disable();
+	if (vmcs_load(vmcs)) {
+		code = vmread(instruction_failed ? VM_INSTRUCTION_ERROR : VM_EXIT_REASON);
+		for (unsigned int i = 0; i < ARRAY_SIZE(fields); i++)
+			values[i] = vmread(fields[i].encoding);
+		vmcs_unload(vmcs, FIELDS_ALL);
+	}
+	local_irq_enable();
 	if (!__ratelimit(&limit))
-		return;
-	pr_err("VM entry failed for vCPU %u of process %u: %s (%u)\n", vcpu_id, pid, why, code);
+		return code;
+
+	pr_err("VM entry failed for vCPU %u of process %u: %s (%u)\n", vcpu_id, pid,
+	       instruction_failed ? "invalid controls or host state" : "invalid guest state",
+	       (u16)code);
 	for (unsigned int i = 0; i < ARRAY_SIZE(fields); i++)
-		pr_err("  %-30s 0x%llx\n", fields[i].name, vmread(fields[i].encoding));
+		pr_err("  %-30s 0x%llx\n", fields[i].name, values[i]);
 	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++)
-		dump_segment(id);
+		dump_segment(vmcs, id);
+	return code;
 }
