@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Completion for ptvisor, kvmtrace and kvmtrace_format. The commands, the flags and the kinds of
-# their values are read from --help, so only the lists of choices are kept here.
+# Completion for ptvisor, kvmtrace and kvmtrace_format. The commands and the operands are read
+# from --help. The flags come from each command's table of options, which --list-flags prints.
 
 _ptvisor_offer() {
 	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$cur")
@@ -25,35 +25,18 @@ _ptvisor_offer_recordings() {
 	[ ${#recordings[@]} = 0 ] || COMPREPLY=("${recordings[@]}")
 }
 
-# A line "FLAG [KIND]" for each flag of the command. A short one has the kind of its long twin.
+# A line "FLAG [KIND [CHOICE]...]" for each flag of the command.
 _ptvisor_flags() {
 	echo --help
-	"${command[@]}" --help 2>/dev/null | sed -En '
-		/^Examples?:/q
-		s/^ {1,6}(-.*)/\1/; T
-		s/(  | [a-z]).*//
-		s/^(-.), (--\S+)( .*)/\1\3, \2\3/
-		s/, /\n/g; p'
+	"${command[@]}" --list-flags 2>/dev/null
 }
 
-_ptvisor_events() {
-	"${program%ptvisor}kvmtrace_format" --print-table 2>/dev/null |
-		sed -n 's/.*)  *\([A-Z][A-Z_]*\)  *vcpu.*/\1/p'
-}
-
-# _ptvisor_value FLAG KIND: fails if it knows nothing of them, which a test looks for.
+# _ptvisor_value 'KIND [CHOICE]...': fails if it knows nothing of the kind, which a test looks for.
 _ptvisor_value() {
 	case $1 in
-	--escapes) _ptvisor_offer 'keep filter' ;;
-	-e | --event) _ptvisor_offer_item "$(_ptvisor_events)" ;;
-	--flow-code) _ptvisor_offer 'step ept' ;;
-	--flow-only) _ptvisor_offer 'kernel user' ;;
-	--flow-packets) _ptvisor_offer_item 'tsc mtc cyc noretcomp nobranch' ;;
-	--flow-unit) _ptvisor_offer 'best software hardware' ;;
-	--intercept) _ptvisor_offer_item 'cr dr all' ;;
-	--kernel) _ptvisor_offer '6.1 6.12' ;;
-	--weight) _ptvisor_offer 'time exits instructions' ;;
-	*) _ptvisor_value_of_kind "$2" ;;
+	'LIST '*) _ptvisor_offer_item "${1#* }" ;;
+	*' '*) _ptvisor_offer "${1#* }" ;;
+	*) _ptvisor_value_of_kind "$1" ;;
 	esac
 }
 
@@ -62,7 +45,7 @@ _ptvisor_value_of_kind() {
 	REC | BEFORE | AFTER) _ptvisor_offer_recordings ;;
 	DIR | DEBUGFS) _filedir -d ;;
 	FILE | IMAGE | LOG | PATH | TRACE) _filedir ;;
-	N | COUNT | PORT | SIZE | KIB | T | TIME | SECONDS) ;;
+	N | COUNT | PORT | RATE | SIZE | KIB | T | TIME | SECONDS) ;;
 	ADDRESS | HEX | PLACE | RANGE | F/M* | NAME | TEXT | ANYTHING) ;;
 	*) return 1 ;;
 	esac
@@ -73,7 +56,7 @@ _ptvisor_operand_kind() {
 	"${command[@]}" --help 2>/dev/null | sed -E 's/ (>.*|\[ARGUMENT.*)//; s/.* //; q'
 }
 
-# The flag's kind, or nothing if it takes no value.
+# The flag's kind and choices, or nothing if it takes no value.
 _ptvisor_kind() {
 	local flag kind
 
@@ -109,7 +92,7 @@ _ptvisor_arguments() {
 	fi
 	kind=$(_ptvisor_kind "$prev")
 	if [ "$kind" ]; then
-		_ptvisor_value "$prev" "$kind"
+		_ptvisor_value "$kind"
 	elif [[ $cur == -* ]] || ! _ptvisor_value_of_kind "$operand"; then
 		_ptvisor_offer "$(cut -d ' ' -f 1 <<<"$flags")"
 	fi

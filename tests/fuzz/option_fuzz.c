@@ -21,8 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	parse_size("--size", text, 1, UINT64_MAX, &number);
 	parse_duration("--time", text, &number);
 	place_parse_range("--range", text, &symbols, &range);
-	optarg = text;
-	scope_take_option(&scope, OPTION_FROM);
+	for (const struct option_row *row = scope_rows; row->name; row++)
+		row->take((char *)&scope + row->offset,
+			  &(struct option_use){ row, row->name, text });
 	free(text);
 	return 0;
 }

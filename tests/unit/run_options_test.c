@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line of "ptvisor run", and all that it refuses before a guest starts. */
-#include <ptvisor/control.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/run/command.h"
-#include "cmd/run/options.h"
-#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 #include "scratch.h"
@@ -95,56 +92,12 @@ static void bad_files_are_refused_before_anything_starts(void **state)
 	expect_refusal("run -o . kernel", "choose another folder");
 }
 
-static void every_option_reaches_the_lab(void **state)
-{
-	char *argv[] = { "run",
-			 "--cpus=3",
-			 "--mem=5G",
-			 "--timeout=1.5",
-			 "--initrd=i",
-			 "--append=--",
-			 "--escapes=filter",
-			 "--native",
-			 "-qo-r",
-			 "--symbols=s",
-			 "--flow",
-			 "--flow-buffer=4K",
-			 "--log-buffer=1M",
-			 "--no-faults",
-			 "--intercept=all",
-			 "--",
-			 "-k" };
-	struct run_options given, passed;
-	struct run_command command;
-
-	(void)state;
-	assert_int_equal(run_options_parse(&given, ARRAY_SIZE(argv), argv), 0);
-	run_options_spell(&given, &command);
-	assert_null(command.argv[command.argc]);
-	assert_int_equal(run_options_parse(&passed, (int)command.argc - 1, command.argv + 1), 0);
-
-	assert_string_equal(passed.image, "-k");
-	assert_string_equal(passed.initrd, "i");
-	assert_string_equal(passed.append, "--");
-	assert_string_equal(passed.trace.recorder.folder, "-r");
-	assert_string_equal(passed.trace.recorder.symbols, "s");
-	assert_int_equal(passed.cpus, 3);
-	assert_int_equal(passed.memory, 5ULL << 30);
-	assert_int_equal(passed.timeout_ms, 1500);
-	assert_int_equal(passed.trace.recorder.flow_config.buffer_bytes, 4096);
-	assert_int_equal(passed.trace.recorder.log_bytes, 1 << 20);
-	assert_int_equal(passed.trace.recorder.intercepts, PTV_INTERCEPT_CR | PTV_INTERCEPT_DR);
-	assert_true(passed.trace.recorder.flow && passed.filter_escapes && passed.native &&
-		    passed.quiet);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(sizes_and_times_have_their_usual_spellings),
 		scratch_test(bad_options_are_refused_by_name),
 		scratch_test(bad_files_are_refused_before_anything_starts),
-		scratch_test(every_option_reaches_the_lab),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

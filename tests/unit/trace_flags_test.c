@@ -27,15 +27,15 @@ static const struct ptv_flow_config *const config = &flags.recorder.flow_config;
 
 static int parse(int argc, char **argv)
 {
-	static const struct option options[] = { TRACE_LONG_OPTIONS, {} };
-	int flag;
+	static const struct option_table table = { .rows = trace_flags_rows };
+	struct strings for_lab = {};
+	int result;
 
 	trace_flags_init(&flags);
-	optind = 0;
-	while ((flag = getopt_long(argc, argv, TRACE_SHORT_OPTIONS, options, NULL)) != -1)
-		if (trace_flags_take(&flags, flag, optarg))
-			return -1;
-	return trace_flags_resolve(&flags);
+	result = options_parse(&table, &flags, argc, argv, NULL) ?:
+			 trace_flags_resolve(&flags, &for_lab);
+	free(for_lab.bytes);
+	return result;
 }
 
 static int parse_with_map(const char *words)

@@ -9,43 +9,45 @@
 #include "common/message.h"
 #include "common/quantity.h"
 
-static int parse_id(const char *option, struct scope_id *id)
+static int take_id(void *field, const struct option_use *use)
 {
+	struct scope_id *id = field;
+
 	id->given = true;
-	return parse_count(option, optarg, 0, UINT_MAX, &id->value);
+	return parse_count(use->name, use->value, 0, UINT_MAX, &id->value);
 }
 
-static int parse_moment(const char *option, struct moment *moment)
+static int take_moment(void *field, const struct option_use *use)
 {
+	struct moment *moment = field;
 	char *end;
 
 	errno = 0;
 	moment->given = true;
-	moment->ns = strtoull(optarg, &end, 10);
+	moment->ns = strtoull(use->value, &end, 10);
 	moment->relative = *end;
-	if (moment->relative ? text_is_time(optarg, "", &moment->ns) :
-			       isdigit((unsigned char)*optarg) && !errno)
+	if (moment->relative ? text_is_time(use->value, "", &moment->ns) :
+			       isdigit((unsigned char)*use->value) && !errno)
 		return 0;
 	return fail(
 		"%s takes a time since the first record, such as 1.5s or 300us, or one that 'ptvisor log' prints, not '%s'",
-		option, optarg);
+		use->name, use->value);
 }
 
-int scope_take_option(struct scope *scope, int option)
-{
-	switch (option) {
-	case OPTION_PID:
-		return parse_id("--pid", &scope->pid);
-	case OPTION_VCPU:
-		return parse_id("--vcpu", &scope->vcpu);
-	case OPTION_FROM:
-		return parse_moment("--from", &scope->from);
-	case OPTION_TO:
-		return parse_moment("--to", &scope->to);
-	default:
-		return -1;
-	}
-}
+#define OPTIONS_TYPE struct scope
+#define ID(member) .take = take_id, OPTION_FIELD(member, struct scope_id)
+#define MOMENT(member) .take = take_moment, OPTION_FIELD(member, struct moment)
+
+const struct option_row scope_rows[] = {
+	{ 0, "--vcpu", "N", "only this vCPU", ID(vcpu) },
+	{ 0, "--pid", "N", "only this process", ID(pid) },
+	{ 0, "--from", "T", NULL, MOMENT(from) },
+	{ 0, "--to", "T",
+	  "only this span: 1.5s, 20ms, 300us or 80ns after the first record,\n"
+	  "or with no unit a time as 'ptvisor log' prints it",
+	  MOMENT(to) },
+	{},
+};
 
 void scope_explain_nothing(const struct scope *scope)
 {

@@ -3,8 +3,7 @@
 #ifndef TOOLS_EVENTS_SCOPE_H
 #define TOOLS_EVENTS_SCOPE_H
 
-#include <getopt.h>
-
+#include "common/options.h"
 #include "events/reader.h"
 
 struct moment {
@@ -26,29 +25,8 @@ struct scope {
 	struct moment to;
 };
 
-enum scope_option {
-	OPTION_PID = 0x200,
-	OPTION_VCPU,
-	OPTION_FROM,
-	OPTION_TO,
-};
-
-/* clang-format off */
-#define SCOPE_OPTIONS \
-	{ "pid", required_argument, NULL, OPTION_PID }, \
-	{ "vcpu", required_argument, NULL, OPTION_VCPU }, \
-	{ "from", required_argument, NULL, OPTION_FROM }, \
-	{ "to", required_argument, NULL, OPTION_TO }
-
-#define SCOPE_HELP \
-	"  --vcpu N          only this vCPU\n" \
-	"  --pid N           only this process\n" \
-	"  --from T, --to T  only this span: 1.5s, 20ms, 300us or 80ns after the first record,\n" \
-	"                    or with no unit a time as 'ptvisor log' prints it\n"
-/* clang-format on */
-
-/* Takes one of these options from option_next(), or its refusal. -1 after a message. */
-int scope_take_option(struct scope *scope, int option);
+/* A group of options whose field is a struct scope. */
+extern const struct option_row scope_rows[];
 
 /* For a reader that found nothing: says so if these options may be the cause. */
 void scope_explain_nothing(const struct scope *scope);

@@ -7,131 +7,87 @@
 #include <sys/param.h>
 
 #include "common/in_lab.h"
-#include "common/macros.h"
 #include "common/message.h"
 #include "common/quantity.h"
 #include "symbols/place.h"
 
+#define DEFAULT_FOLDER "ptvisor.rec"
 #define CR3_IGNORED_BITS 0x1fULL
 #define MAX_FREQUENCY 15
 
-const char trace_flags_help[] =
-	"The recording:\n"
-	"  -o, --output REC        its folder (default " TRACE_DEFAULT_FOLDER
-	"); the one before becomes REC.old\n"
-	"      --symbols FILE      where the names are: an ELF file, a System.map or a kallsyms\n"
-	"      --symbols-offset N  how far from there a relocated kernel runs: 0xHEX or -0xHEX\n"
-	"      --log-buffer SIZE   per host CPU: 2K to 1G (default 4M)\n"
-	"      --log-drop          drop records when that is full; by default the guest waits\n"
-	"      --no-faults         do not intercept the guest's exceptions\n"
-	"      --intercept LIST    also log control or debug registers: cr, dr, cr,dr or all\n"
-	"\n"
-	"Control flow (on by default only with the CPU's own Intel PT; each --flow-* turns it on):\n"
-	"      --flow, --no-flow   trace it, or do not\n"
-	"      --flow-only WHAT    kernel or user\n"
-	"      --flow-cr3 ADDRESS  only this address space\n"
-	"      --flow-range RANGE  only this code: SYMBOL, or FIRST-LAST of two places\n"
-	"      --flow-stop RANGE   stop on reaching it; up to four ranges of both kinds together\n"
-	"      --flow-start PLACE  start on reaching it: 0xADDRESS, SYMBOL or SYMBOL+OFFSET\n"
-	"      --flow-keep-end     a flight recorder: keep only what the buffer holds at the end\n"
-	"      --flow-buffer SIZE  per vCPU: a power of two, 4K to 128M (default 2M)\n"
-	"      --flow-unit UNIT    best (the default), software or hardware\n"
-	"      --flow-code HOW     how the software unit captures code: step (the default) or ept\n"
-	"      --flow-packets LIST tsc, mtc[=N], cyc[=N], psb=N, noretcomp, nobranch\n";
-
-struct choice {
-	const char *name;
-	uint32_t value;
-};
-
-/* The tables end with an empty row. */
-static const struct choice intercepts[] = {
+static const struct option_choice intercepts[] = {
 	{ "cr", PTV_INTERCEPT_CR },
 	{ "dr", PTV_INTERCEPT_DR },
 	{ "all", PTV_INTERCEPT_CR | PTV_INTERCEPT_DR },
 	{},
 };
 
-static const struct choice privileges[] = {
+static const struct option_choice privileges[] = {
 	{ "kernel", PTV_FILTER_NO_USER },
 	{ "user", PTV_FILTER_NO_KERNEL },
 	{},
 };
 
-static const struct choice units[] = {
+static const struct option_choice units[] = {
 	{ "best", PTV_UNIT_BEST },
 	{ "software", PTV_UNIT_SOFTWARE },
 	{ "hardware", PTV_UNIT_HARDWARE },
 	{},
 };
 
-static const struct choice captures[] = { { "step", 0 }, { "ept", PTV_FLOW_CODE_BY_EPT }, {} };
+static const struct option_choice captures[] = { { "step", 0 },
+						 { "ept", PTV_FLOW_CODE_BY_EPT },
+						 {} };
 
-static const struct choice packets[] = {
+static const struct option_choice packets[] = {
 	{ "tsc", PTV_FLOW_TSC },
 	{ "mtc", PTV_FLOW_MTC },
 	{ "cyc", PTV_FLOW_CYC },
-	{ "psb", 0 },
 	{ "noretcomp", PTV_FLOW_NO_RET_COMPRESSION },
 	{ "nobranch", PTV_FLOW_NO_BRANCH },
 	{},
 };
 
-static const struct choice *find_choice(const struct choice *choice, const char *name,
-					size_t length)
-{
-	for (; choice->name; choice++)
-		if (strlen(choice->name) == length && !strncmp(choice->name, name, length))
-			return choice;
-	return NULL;
-}
+/* It sets a period and turns nothing on, so it has to have its "=N". */
+static const struct option_choice psb_period = { "psb", 0 };
 
-/* Replaces the bits that any of the choices has. */
-static bool choose(const struct choice *choices, const char *name, uint32_t *bits)
+static int take_intercepts(void *field, const struct option_use *use)
 {
-	const struct choice *chosen = find_choice(choices, name, strlen(name));
-
-	if (!chosen)
-		return false;
-	for (; choices->name; choices++)
-		*bits &= ~choices->value;
-	*bits |= chosen->value;
-	return true;
-}
-
-static int parse_intercepts(const char *list, uint32_t *bits)
-{
-	const char *name = list;
+	const char *name = use->value;
+	uint32_t *bits = field;
 
 	do {
 		size_t length = strcspn(name, ",");
-		const struct choice *intercept = find_choice(intercepts, name, length);
+		const struct option_choice *intercept =
+			option_find_choice(intercepts, name, length);
 
 		if (!intercept)
-			return fail("--intercept takes cr, dr, cr,dr or all, not '%s'", list);
+			return fail("--intercept takes cr, dr, cr,dr or all, not '%s'", use->value);
 		*bits |= intercept->value;
 		name += length;
 	} while (*name++);
 	return 0;
 }
 
-static uint8_t *frequency_of(const struct choice *packet, struct ptv_flow_config *config)
+static uint8_t *frequency_of(const struct option_choice *packet, struct ptv_flow_config *config)
 {
 	if (packet->value == PTV_FLOW_MTC)
 		return &config->mtc_freq;
 	if (packet->value == PTV_FLOW_CYC)
 		return &config->cyc_thresh;
-	return packet->value ? NULL : &config->psb_freq;
+	return packet == &psb_period ? &config->psb_freq : NULL;
 }
 
 static int parse_packet(const char *item, struct ptv_flow_config *config)
 {
 	size_t length = strcspn(item, "=");
-	const struct choice *packet = find_choice(packets, item, length);
+	const struct option_choice *packet = strncmp(item, "psb=", strlen("psb=")) ?
+						     option_find_choice(packets, item, length) :
+						     &psb_period;
 	uint8_t *frequency = packet ? frequency_of(packet, config) : NULL;
 	unsigned int value;
 
-	if (!packet || (item[length] ? !frequency : !packet->value))
+	if (!packet || (item[length] && !frequency))
 		return fail(
 			"--flow-packets takes tsc, mtc[=N], cyc[=N], psb=N, noretcomp and nobranch, not '%s'",
 			item);
@@ -144,162 +100,211 @@ static int parse_packet(const char *item, struct ptv_flow_config *config)
 	return 0;
 }
 
-static int parse_packets(const char *list, struct ptv_flow_config *config)
+static int take_packets(void *config, const struct option_use *use)
 {
-	char *rest = strdupa(list);
-
-	while (rest)
+	for (char *rest = strdupa(use->value); rest;)
 		if (parse_packet(strsep(&rest, ","), config))
 			return -1;
 	return 0;
 }
 
-static int parse_flow_buffer(const char *text, struct ptv_flow_config *config)
+static int take_flow_buffer(void *field, const struct option_use *use)
+{
+	struct ptv_flow_config *config = field;
+	uint64_t bytes;
+
+	if (parse_size(use->name, use->value, PTV_FLOW_MIN_BYTES, PTV_FLOW_MAX_BYTES, &bytes))
+		return -1;
+	config->buffer_bytes = bytes;
+	return powerof2(bytes) ? 0 :
+				 fail("%s takes a power of two, not '%s'", use->name, use->value);
+}
+
+static int take_log_buffer(void *field, const struct option_use *use)
 {
 	uint64_t bytes;
 
-	if (parse_size("--flow-buffer", text, PTV_FLOW_MIN_BYTES, PTV_FLOW_MAX_BYTES, &bytes))
+	if (parse_size(use->name, use->value, (uint64_t)PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES,
+		       PTV_LOG_MAX_BYTES, &bytes))
 		return -1;
-	config->buffer_bytes = bytes;
-	return powerof2(bytes) ? 0 : fail("--flow-buffer takes a power of two, not '%s'", text);
-}
-
-static int parse_log_buffer(const char *text, uint32_t *bytes)
-{
-	uint64_t size;
-
-	if (parse_size("--log-buffer", text, (uint64_t)PTV_SUBBUF_MIN_COUNT * PTV_SUBBUF_MIN_BYTES,
-		       PTV_LOG_MAX_BYTES, &size))
-		return -1;
-	*bytes = size;
+	*(uint32_t *)field = bytes;
 	return 0;
 }
 
-static int parse_cr3(const char *text, struct ptv_flow_filter *filter)
+static int take_cr3(void *field, const struct option_use *use)
 {
+	struct ptv_flow_config *config = field;
 	uint64_t cr3;
 
-	if (!text_is_address(text, &cr3))
-		return fail("--flow-cr3 takes an address such as 0x101000, not '%s'", text);
-	filter->flags |= PTV_FILTER_CR3;
-	filter->cr3 = cr3 & ~CR3_IGNORED_BITS;
+	if (!text_is_address(use->value, &cr3))
+		return fail("%s takes an address such as 0x101000, not '%s'", use->name,
+			    use->value);
+	config->filter.flags |= PTV_FILTER_CR3;
+	config->filter.cr3 = cr3 & ~CR3_IGNORED_BITS;
 	return 0;
 }
 
-static int take_flow_flag(struct ptv_flow_config *config, enum trace_flag flag, const char *value)
+static int take_keep_end(void *field, const struct option_use *use)
 {
-	switch (flag) {
-	case TRACE_FLAG_FLOW_BUFFER:
-		return parse_flow_buffer(value, config);
-	case TRACE_FLAG_FLOW_KEEP_END:
-		config->flags |= PTV_FLOW_KEEP_END;
-		return 0;
-	case TRACE_FLAG_FLOW_ONLY:
-		if (!choose(privileges, value, &config->filter.flags))
-			return fail("--flow-only takes kernel or user, not '%s'", value);
-		return 0;
-	case TRACE_FLAG_FLOW_CR3:
-		return parse_cr3(value, &config->filter);
-	case TRACE_FLAG_FLOW_UNIT:
-		if (!choose(units, value, &config->unit))
-			return fail("--flow-unit takes best, software or hardware, not '%s'",
-				    value);
-		return 0;
-	case TRACE_FLAG_FLOW_CODE:
-		if (!choose(captures, value, &config->flags))
-			return fail("--flow-code takes step or ept, not '%s'", value);
-		return 0;
-	case TRACE_FLAG_FLOW_PACKETS:
-		return parse_packets(value, config);
-	default:
-		/* Places wait for the symbols. */
-		return 0;
-	}
+	struct ptv_flow_config *config = field;
+
+	(void)use;
+	config->flags |= PTV_FLOW_KEEP_END;
+	return 0;
 }
 
-static int take_flag(struct recorder_options *recorder, enum trace_flag flag, const char *value)
+static int take_no_faults(void *field, const struct option_use *use)
 {
-	switch (flag) {
-	case TRACE_FLAG_SYMBOLS_OFFSET:
-		return symbols_parse_offset(value, &recorder->symbols_offset);
-	case TRACE_FLAG_LOG_BUFFER:
-		return parse_log_buffer(value, &recorder->log_bytes);
-	case TRACE_FLAG_LOG_DROP:
-		recorder->log_drops = true;
-		return 0;
-	case TRACE_FLAG_INTERCEPT:
-		return parse_intercepts(value, &recorder->intercepts);
-	case TRACE_FLAG_NO_FAULTS:
-		recorder->intercepts &= ~PTV_INTERCEPT_FAULTS;
-		return 0;
-	case TRACE_FLAG_NO_FLOW:
-		recorder->flow_with_hardware = false;
-		return 0;
-	default:
-		recorder->flow = true;
-		return take_flow_flag(&recorder->flow_config, flag, value);
-	}
+	(void)use;
+	*(uint32_t *)field &= ~PTV_INTERCEPT_FAULTS;
+	return 0;
 }
+
+static int take_no_flow(void *field, const struct option_use *use)
+{
+	(void)use;
+	*(bool *)field = false;
+	return 0;
+}
+
+static int take_place(void *field, const struct option_use *use)
+{
+	struct trace_flags *flags = field;
+
+	if (flags->place_count == TRACE_MAX_PLACES)
+		return fail("more than %d options are about the recording", TRACE_MAX_PLACES);
+	flags->places[flags->place_count++] = *use;
+	return 0;
+}
+
+static int after_recording_option(void *field, const struct option_use *use)
+{
+	struct trace_flags *flags = field;
+
+	(void)use;
+	flags->any_given = true;
+	return 0;
+}
+
+static int after_flow_option(void *field, const struct option_use *use)
+{
+	struct trace_flags *flags = field;
+
+	flags->any_given = true;
+	flags->recorder.flow |= use->row->take != take_no_flow;
+	if (flags->recorder.flow && !flags->recorder.flow_with_hardware)
+		return fail("--no-flow goes with none of the --flow options");
+	return 0;
+}
+
+#define OPTIONS_TYPE struct trace_flags
+#define CONFIG(taker) .take = (taker), OPTION_FIELD(recorder.flow_config, struct ptv_flow_config)
+
+/* The constant is the kind of range. The lab gets addresses in place of the names. */
+#define PLACE(kind) .take = take_place, .constant = (kind), .host_only = true
+
+static const struct option_row recording_rows[] = {
+	{ .heading = "The recording:" },
+	{ 'o', "--output", "REC",
+	  "its folder (default " DEFAULT_FOLDER "); the one before becomes REC.old",
+	  OPTION_TEXT(recorder.folder) },
+	{ 0, "--symbols", "FILE", "where the names are: an ELF file, a System.map or a kallsyms",
+	  OPTION_TEXT(recorder.symbols) },
+	{ 0, "--symbols-offset", "N", "how far from there a relocated kernel runs: 0xHEX or -0xHEX",
+	  OPTION_OFFSET(recorder.symbols_offset) },
+	{ 0, "--log-buffer", "SIZE", "per host CPU: 2K to 1G (default 4M)", .take = take_log_buffer,
+	  OPTION_FIELD(recorder.log_bytes, uint32_t) },
+	{ 0, "--log-drop", NULL, "drop records when that is full; by default the guest waits",
+	  OPTION_FLAG(recorder.log_drops) },
+	{ 0, "--no-faults", NULL, "do not intercept the guest's exceptions", .take = take_no_faults,
+	  OPTION_FIELD(recorder.intercepts, uint32_t) },
+	{ 0, "--intercept", "LIST", "also log control or debug registers: cr, dr, cr,dr or all",
+	  .take = take_intercepts, OPTION_FIELD(recorder.intercepts, uint32_t),
+	  .choices = intercepts },
+	{},
+};
+
+static const struct option_row flow_rows[] = {
+	{ .heading =
+		  "Control flow (on by default only with the CPU's own Intel PT; each --flow-* turns it on):" },
+	{ 0, "--flow", NULL, NULL, OPTION_FLAG(recorder.flow) },
+	{ 0, "--no-flow", NULL, "trace it, or do not", .take = take_no_flow,
+	  OPTION_FIELD(recorder.flow_with_hardware, bool) },
+	{ 0, "--flow-only", "WHAT", "kernel or user",
+	  OPTION_CHOICE(recorder.flow_config.filter.flags, privileges) },
+	{ 0, "--flow-cr3", "ADDRESS", "only this address space", CONFIG(take_cr3) },
+	{ 0, "--flow-range", "RANGE", "only this code: SYMBOL, or FIRST-LAST of two places",
+	  PLACE(PTV_RANGE_FILTER) },
+	{ 0, "--flow-stop", "RANGE",
+	  "stop on reaching it; up to four ranges of both kinds together", PLACE(PTV_RANGE_STOP) },
+	{ 0, "--flow-start", "PLACE", "start on reaching it: 0xADDRESS, SYMBOL or SYMBOL+OFFSET",
+	  PLACE(PTV_RANGE_UNUSED) },
+	{ 0, "--flow-keep-end", NULL,
+	  "a flight recorder: keep only what the buffer holds at the end", CONFIG(take_keep_end) },
+	{ 0, "--flow-buffer", "SIZE", "per vCPU: a power of two, 4K to 128M (default 2M)",
+	  CONFIG(take_flow_buffer) },
+	{ 0, "--flow-unit", "UNIT", "best (the default), software or hardware",
+	  OPTION_CHOICE(recorder.flow_config.unit, units) },
+	{ 0, "--flow-code", "HOW", "how the software unit captures code: step (the default) or ept",
+	  OPTION_CHOICE(recorder.flow_config.flags, captures) },
+	{ 0, "--flow-packets", "LIST", "tsc, mtc[=N], cyc[=N], psb=N, noretcomp, nobranch",
+	  CONFIG(take_packets), .choices = packets },
+	{},
+};
+
+const struct option_row trace_flags_rows[] = {
+	{ .group = recording_rows, .take = after_recording_option },
+	{ .group = flow_rows, .take = after_flow_option },
+	{},
+};
 
 void trace_flags_init(struct trace_flags *flags)
 {
 	*flags = (struct trace_flags){
-		.recorder = { .folder = TRACE_DEFAULT_FOLDER,
+		.recorder = { .folder = DEFAULT_FOLDER,
 			      .intercepts = PTV_INTERCEPT_FAULTS,
 			      .flow_with_hardware = true },
 	};
 }
 
-int trace_flags_take(struct trace_flags *flags, enum trace_flag flag, const char *value)
+static int resolve_start(struct ptv_flow_config *config, const struct option_use *use,
+			 const struct symbols *symbols, struct strings *for_lab)
 {
-	struct recorder_options *recorder = &flags->recorder;
+	uint64_t start;
 
-	flags->any_given = true;
-	if (flag == TRACE_FLAG_OUTPUT || flag == TRACE_FLAG_SYMBOLS) {
-		*(flag == TRACE_FLAG_OUTPUT ? &recorder->folder : &recorder->symbols) = value;
-		return 0;
-	}
-	if (flags->count == TRACE_MAX_FLAGS)
-		return fail("more than %d options are about the recording", TRACE_MAX_FLAGS);
-	flags->given[flags->count].flag = flag;
-	flags->given[flags->count++].value = value;
-	if (take_flag(recorder, flag, value))
+	if (place_parse(use->name, use->value, symbols, &start))
 		return -1;
-	if (recorder->flow && !recorder->flow_with_hardware)
-		return fail("--no-flow goes with none of the --flow options");
-	return 0;
+	config->flags |= PTV_FLOW_START_AT;
+	config->start_address = start;
+	return strings_add(for_lab, "%s=0x%" PRIx64, use->name, start);
 }
 
-static int resolve_places(struct trace_flags *flags, const struct symbols *symbols)
+static int resolve_range(struct ptv_flow_range *range, const struct option_use *use,
+			 const struct symbols *symbols, struct strings *for_lab)
+{
+	range->kind = use->row->constant;
+	if (place_parse_range(use->name, use->value, symbols, range))
+		return -1;
+	return strings_add(for_lab, "%s=0x%llx-0x%llx", use->name, range->first, range->last);
+}
+
+static int resolve_places(struct trace_flags *flags, const struct symbols *symbols,
+			  struct strings *for_lab)
 {
 	struct ptv_flow_config *config = &flags->recorder.flow_config;
 	unsigned int ranges = 0;
 
-	for (unsigned int i = 0; i < flags->count; i++) {
-		enum trace_flag flag = flags->given[i].flag;
-		const char *value = flags->given[i].value;
-		char *addresses = flags->given[i].addresses;
-		uint64_t start;
+	for (unsigned int i = 0; i < flags->place_count; i++) {
+		const struct option_use *use = &flags->places[i];
 
-		if (flag == TRACE_FLAG_FLOW_START) {
-			if (place_parse("--flow-start", value, symbols, &start))
+		if (use->row->constant == PTV_RANGE_UNUSED) {
+			if (resolve_start(config, use, symbols, for_lab))
 				return -1;
-			config->flags |= PTV_FLOW_START_AT;
-			config->start_address = start;
-			sprintf(addresses, "0x%" PRIx64, start);
-		} else if (flag == TRACE_FLAG_FLOW_RANGE || flag == TRACE_FLAG_FLOW_STOP) {
-			bool stop = flag == TRACE_FLAG_FLOW_STOP;
-			struct ptv_flow_range *range;
-
-			if (ranges == PTV_FLOW_RANGES)
-				return fail("--flow-range and --flow-stop share %d ranges",
-					    PTV_FLOW_RANGES);
-			range = &config->filter.ranges[ranges++];
-			range->kind = stop ? PTV_RANGE_STOP : PTV_RANGE_FILTER;
-			if (place_parse_range(stop ? "--flow-stop" : "--flow-range", value, symbols,
-					      range))
-				return -1;
-			sprintf(addresses, "0x%llx-0x%llx", range->first, range->last);
+		} else if (ranges == PTV_FLOW_RANGES) {
+			return fail("--flow-range and --flow-stop share %d ranges",
+				    PTV_FLOW_RANGES);
+		} else if (resolve_range(&config->filter.ranges[ranges++], use, symbols, for_lab)) {
+			return -1;
 		}
 	}
 	if (ranges && (config->flags & PTV_FLOW_CODE_BY_EPT))
@@ -307,7 +312,7 @@ static int resolve_places(struct trace_flags *flags, const struct symbols *symbo
 	return 0;
 }
 
-int trace_flags_resolve(struct trace_flags *flags)
+int trace_flags_resolve(struct trace_flags *flags, struct strings *for_lab)
 {
 	struct symbols symbols = {};
 	int result;
@@ -317,36 +322,7 @@ int trace_flags_resolve(struct trace_flags *flags)
 	    symbols_open(&symbols, flags->recorder.symbols))
 		return -1;
 	symbols_move(&symbols, flags->recorder.symbols_offset);
-	result = resolve_places(flags, &symbols);
+	result = resolve_places(flags, &symbols, for_lab);
 	symbols_free(&symbols);
 	return result;
-}
-
-static unsigned int spell(char **words, enum trace_flag flag, const char *value)
-{
-	static const struct option options[] = { TRACE_LONG_OPTIONS };
-	static char spellings[ARRAY_SIZE(options)][24];
-	size_t row = 0;
-
-	while (options[row].val != (int)flag)
-		row++;
-	snprintf(spellings[row], sizeof(*spellings), "--%s", options[row].name);
-	words[0] = spellings[row];
-	if (!options[row].has_arg)
-		return 1;
-	words[1] = (char *)value;
-	return 2;
-}
-
-unsigned int trace_flags_spell(const struct trace_flags *flags, char *words[TRACE_MAX_WORDS])
-{
-	unsigned int count = spell(words, TRACE_FLAG_OUTPUT, flags->recorder.folder);
-
-	if (flags->recorder.symbols)
-		count += spell(words + count, TRACE_FLAG_SYMBOLS, flags->recorder.symbols);
-	for (unsigned int i = 0; i < flags->count; i++)
-		count += spell(words + count, flags->given[i].flag,
-			       *flags->given[i].addresses ? flags->given[i].addresses :
-							    flags->given[i].value);
-	return count;
 }

@@ -7,18 +7,6 @@
 #include "recording/layout.h"
 #include "recording/manifest.h"
 #include "symbols/check.h"
-#include "symbols/place.h"
-
-int symbols_parse_offset(const char *text, uint64_t *offset)
-{
-	bool negative = text[0] == '-';
-
-	if (!text_is_address(text + negative, offset))
-		return fail("--symbols-offset takes 0xHEX or -0xHEX, not '%s'", text);
-	if (negative)
-		*offset = -*offset;
-	return 0;
-}
 
 static uint64_t recorded_offset(const struct folder *folder)
 {

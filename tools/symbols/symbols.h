@@ -46,9 +46,6 @@ void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
 /* For code that runs away from where it was linked. The addresses wrap around. */
 void symbols_move(struct symbols *symbols, uint64_t offset);
 
-/* The value of --symbols-offset: 0xHEX or -0xHEX. -1 after a message. */
-int symbols_parse_offset(const char *text, uint64_t *offset);
-
 void symbols_free(struct symbols *symbols);
 
 /* The symbol may be NULL. */

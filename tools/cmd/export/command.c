@@ -3,10 +3,8 @@
 
 #include <ptvisor/events.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cmd/export/calls.h"
-#include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
 #include "common/temporary.h"
@@ -18,34 +16,21 @@ struct export_run {
 	struct flow_owner *owners; /* of each trace, if the flow is used */
 	bool no_calls;
 	bool weight_given;
-	bool help;
 };
 
-static const char help[] =
-	"Usage: ptvisor export [OPTION]... REC > FILE\n"
-	"Prints a recording for other viewers: its exits, and its calls if it has flow.\n"
-	"\n"
-	"  --timeline        JSON for ui.perfetto.dev, with tracks for each vCPU (the default)\n"
-	"  --folded          folded stacks, for a flame graph\n"
-	"  --weight WHAT     of a folded stack: time (of its exits in ns; the default), exits,\n"
-	"                    or instructions\n"
-	"  --no-calls        leave the flow out\n" SCOPE_HELP "\n"
-	"Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
-	"\n"
-	"Examples:\n"
-	"  ptvisor export boot.rec > boot.json\n"
-	"  ptvisor export --folded boot.rec | flamegraph.pl > boot.svg\n";
+static const struct option_choice weights[] = {
+	{ "time", WEIGHT_TIME },
+	{ "exits", WEIGHT_EXITS },
+	{ "instructions", WEIGHT_INSTRUCTIONS },
+	{},
+};
 
-static int parse_weight(enum folded_weight *weight, const char *text)
+static int take_weight(void *field, const struct option_use *use)
 {
-	static const char *const names[] = { [WEIGHT_TIME] = "time",
-					     [WEIGHT_EXITS] = "exits",
-					     [WEIGHT_INSTRUCTIONS] = "instructions" };
+	struct export_run *run = field;
 
-	for (*weight = 0; *weight < ARRAY_SIZE(names); ++*weight)
-		if (!strcmp(text, names[*weight]))
-			return 0;
-	return fail("--weight takes time, exits or instructions, not '%s'", text);
+	run->weight_given = true;
+	return option_take_choice(&run->exporter.weight, use);
 }
 
 static int set_format(struct exporter *exporter, const struct export_format *format)
@@ -56,47 +41,54 @@ static int set_format(struct exporter *exporter, const struct export_format *for
 	return 0;
 }
 
-static int take_option(struct export_run *run, int option)
+static int take_timeline(void *exporter, const struct option_use *use)
 {
-	switch (option) {
-	case 't':
-		return set_format(&run->exporter, &timeline_format);
-	case 'f':
-		return set_format(&run->exporter, &folded_format);
-	case 'w':
-		run->weight_given = true;
-		return parse_weight(&run->exporter.weight, optarg);
-	case 'n':
-		run->no_calls = true;
-		return 0;
-	case 'h':
-		run->help = true;
-		return 0;
-	default:
-		return scope_take_option(&run->exporter.scope, option);
-	}
+	(void)use;
+	return set_format(exporter, &timeline_format);
 }
 
-static int parse_options(struct export_run *run, int argc, char **argv)
+static int take_folded(void *exporter, const struct option_use *use)
 {
-	static const struct option names[] = {
-		{ "timeline", no_argument, NULL, 't' },
-		{ "folded", no_argument, NULL, 'f' },
-		{ "weight", required_argument, NULL, 'w' },
-		{ "no-calls", no_argument, NULL, 'n' },
-		{ "help", no_argument, NULL, 'h' },
-		SCOPE_OPTIONS,
-		{},
-	};
-	int option;
+	(void)use;
+	return set_format(exporter, &folded_format);
+}
 
-	while ((option = option_next(argc, argv, "h", names)) != -1)
-		if (take_option(run, option))
-			return -1;
+#define OPTIONS_TYPE struct export_run
+
+static const struct option_row rows[] = {
+	{ 0, "--timeline", NULL,
+	  "JSON for ui.perfetto.dev, with tracks for each vCPU (the default)",
+	  .take = take_timeline, OPTION_FIELD(exporter, struct exporter) },
+	{ 0, "--folded", NULL, "folded stacks, for a flame graph", .take = take_folded,
+	  OPTION_FIELD(exporter, struct exporter) },
+	{ 0, "--weight", "WHAT",
+	  "of a folded stack: time (of its exits in ns; the default), exits,\n"
+	  "or instructions",
+	  .take = take_weight, .choices = weights },
+	{ 0, "--no-calls", NULL, "leave the flow out", OPTION_FLAG(no_calls) },
+	{ .group = scope_rows, OPTION_FIELD(exporter.scope, struct scope) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage = "Usage: ptvisor export [OPTION]... REC > FILE\n"
+		 "Prints a recording for other viewers: its exits, and its calls if it has flow.\n",
+	.rows = rows,
+	.help_column = 20,
+	.reads_past_help = true,
+	.epilogue = "Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
+		    "\n"
+		    "Examples:\n"
+		    "  ptvisor export boot.rec > boot.json\n"
+		    "  ptvisor export --folded boot.rec | flamegraph.pl > boot.svg\n",
+};
+
+static int check_options(struct export_run *run, int operands)
+{
 	run->exporter.format = run->exporter.format ?: &timeline_format;
 	if (run->weight_given && run->exporter.format != &folded_format)
 		return fail("--weight needs --folded");
-	if (!run->help && argc - optind != 1)
+	if (operands != 1)
 		return fail("export takes one recording; 'ptvisor export --help' has an example");
 	return 0;
 }
@@ -225,12 +217,13 @@ static enum reader_status export_recording(struct export_run *run)
 int cmd_export(int argc, char **argv)
 {
 	struct export_run run = { .exporter.out = stdout };
+	enum options_result parsed = options_parse(&option_table, &run, argc, argv, NULL);
 	enum reader_status status;
 
-	if (parse_options(&run, argc, argv))
+	if (parsed)
+		return options_exit_status(parsed);
+	if (check_options(&run, argc - optind))
 		return READ_FAILED;
-	if (run.help)
-		return print_help(help);
 	run.exporter.reader = log_reader_open(argv[optind], false);
 	if (!run.exporter.reader)
 		return READ_FAILED;

@@ -8,7 +8,6 @@
 #include "cmd/flow/report.h"
 #include "common/message.h"
 #include "common/options.h"
-#include "common/quantity.h"
 #include "common/reader_status.h"
 #include "recording/layout.h"
 
@@ -20,103 +19,95 @@ struct flow_options {
 	unsigned int vcpu;
 	unsigned int last;
 	bool no_exits;
-	bool help;
 	const char *recording;
 	struct foreign_options foreign;
 };
 
-static const char help[] =
-	"Usage: ptvisor flow [VIEW] [--vcpu N] [--last N] [--no-exits] REC\n"
-	"       ptvisor flow [VIEW] [--last N] --raw TRACE [--image FILE]... [OPTION]...\n"
-	"Prints the control flow of a recording that was made with --flow, or of a raw PT trace.\n"
-	"\n"
-	"  --calls         the call tree, with repeats and recursion folded (the default)\n"
-	"  --functions     a flat profile: each function's own instructions, and its calls\n"
-	"  --insns         each instruction that ran, with its function and source line\n"
-	"  --ips           one hexadecimal address for each instruction that ran\n"
-	"  --packets       the Intel PT packets\n"
-	"  --vcpu N        only this vCPU (default: all, or with --ips and --packets the first)\n"
-	"  --last N        only the last N instructions, or packets\n"
-	"  --no-exits      leave out what the event log adds: exits and vectors\n"
-	"\n"
-	"A trace from elsewhere:\n"
-	"  --raw TRACE     a file of bare packets\n"
-	"  --image FILE    its code: an ELF file, ELF@0xSHIFT if it ran elsewhere, or BYTES@0xADDRESS\n"
-	"  --cpu F/M[/S]   family, model and stepping of its CPU, to work around errata\n"
-	"  --range RANGE   an address filter that it was made with: SYMBOL or FIRST-LAST\n"
-	"  --symbols FILE  an ELF file or a symbol map (default: the first ELF image)\n"
-	"\n"
-	"Exit status: 0, or 1 if the flow has gaps or is cut short, or 2 on an error.\n"
-	"\n"
-	"Examples:\n"
-	"  ptvisor run --flow -o boot.rec kernel.elf\n"
-	"  ptvisor flow --functions boot.rec\n"
-	"  ptvisor flow --insns --last 100 boot.rec\n"
-	"  ptvisor flow --raw trace.pt --image firmware.bin@0xf0000 --cpu 6/85\n";
-
-static int set_view(struct flow_options *options, enum flow_view view)
+static int take_view(void *field, const struct option_use *use)
 {
-	if (options->view_given && options->view != view)
+	struct flow_options *options = field;
+
+	if (options->view_given && options->view != use->row->constant)
 		return fail("give one of --calls, --functions, --insns, --ips and --packets");
-	options->view = view;
+	options->view = use->row->constant;
 	options->view_given = true;
 	return 0;
 }
 
-static int take_foreign_option(struct foreign_options *foreign, int option)
+static int add_value(const char **list, unsigned int *count, unsigned int max,
+		     const struct option_use *use)
 {
-	switch (option) {
-	case 'R':
-		foreign->trace = optarg;
-		return 0;
-	case 'C':
-		foreign->cpu = optarg;
-		return 0;
-	case 'S':
-		foreign->symbols = optarg;
-		return 0;
-	case 'I':
-		if (foreign->image_count == FOREIGN_MAX_IMAGES)
-			return fail("--image can be given %d times", FOREIGN_MAX_IMAGES);
-		foreign->images[foreign->image_count++] = optarg;
-		return 0;
-	case 'A':
-		if (foreign->range_count == PTV_FLOW_RANGES)
-			return fail("--range can be given %d times", PTV_FLOW_RANGES);
-		foreign->ranges[foreign->range_count++] = optarg;
-		return 0;
-	default:
-		return -1;
-	}
+	if (*count == max)
+		return fail("%s can be given %u times", use->name, max);
+	list[(*count)++] = use->value;
+	return 0;
 }
 
-static int take_option(struct flow_options *options, int option)
+static int take_image(void *field, const struct option_use *use)
 {
-	switch (option) {
-	case 'c':
-		return set_view(options, VIEW_CALLS);
-	case 'f':
-		return set_view(options, VIEW_FUNCTIONS);
-	case 'i':
-		return set_view(options, VIEW_IPS);
-	case 'n':
-		return set_view(options, VIEW_INSNS);
-	case 'p':
-		return set_view(options, VIEW_PACKETS);
-	case 'x':
-		options->no_exits = true;
-		return 0;
-	case 'v':
-		return parse_count("--vcpu", optarg, 0, MAX_FILE_NUMBER, &options->vcpu);
-	case 'l':
-		return parse_count("--last", optarg, 1, UINT_MAX, &options->last);
-	case 'h':
-		options->help = true;
-		return 0;
-	default:
-		return take_foreign_option(&options->foreign, option);
-	}
+	struct foreign_options *foreign = field;
+
+	return add_value(foreign->images, &foreign->image_count, FOREIGN_MAX_IMAGES, use);
 }
+
+static int take_range(void *field, const struct option_use *use)
+{
+	struct foreign_options *foreign = field;
+
+	return add_value(foreign->ranges, &foreign->range_count, PTV_FLOW_RANGES, use);
+}
+
+#define OPTIONS_TYPE struct flow_options
+#define VIEW(view) .take = take_view, .constant = (view)
+#define FOREIGN(taker) .take = (taker), OPTION_FIELD(foreign, struct foreign_options)
+
+static const struct option_row rows[] = {
+	{ 0, "--calls", NULL, "the call tree, with repeats and recursion folded (the default)",
+	  VIEW(VIEW_CALLS) },
+	{ 0, "--functions", NULL, "a flat profile: each function's own instructions, and its calls",
+	  VIEW(VIEW_FUNCTIONS) },
+	{ 0, "--insns", NULL, "each instruction that ran, with its function and source line",
+	  VIEW(VIEW_INSNS) },
+	{ 0, "--ips", NULL, "one hexadecimal address for each instruction that ran",
+	  VIEW(VIEW_IPS) },
+	{ 0, "--packets", NULL, "the Intel PT packets", VIEW(VIEW_PACKETS) },
+	{ 0, "--vcpu", "N", "only this vCPU (default: all, or with --ips and --packets the first)",
+	  OPTION_COUNT(vcpu, 0, MAX_FILE_NUMBER) },
+	{ 0, "--last", "N", "only the last N instructions, or packets",
+	  OPTION_COUNT(last, 1, UINT_MAX) },
+	{ 0, "--no-exits", NULL, "leave out what the event log adds: exits and vectors",
+	  OPTION_FLAG(no_exits) },
+
+	{ .heading = "A trace from elsewhere:" },
+	{ 0, "--raw", "TRACE", "a file of bare packets", OPTION_TEXT(foreign.trace) },
+	{ 0, "--image", "FILE",
+	  "its code: an ELF file, ELF@0xSHIFT if it ran elsewhere, or BYTES@0xADDRESS",
+	  FOREIGN(take_image) },
+	{ 0, "--cpu", "F/M[/S]", "family, model and stepping of its CPU, to work around errata",
+	  OPTION_TEXT(foreign.cpu) },
+	{ 0, "--range", "RANGE", "an address filter that it was made with: SYMBOL or FIRST-LAST",
+	  FOREIGN(take_range) },
+	{ 0, "--symbols", "FILE", "an ELF file or a symbol map (default: the first ELF image)",
+	  OPTION_TEXT(foreign.symbols) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor flow [VIEW] [--vcpu N] [--last N] [--no-exits] REC\n"
+		"       ptvisor flow [VIEW] [--last N] --raw TRACE [--image FILE]... [OPTION]...\n"
+		"Prints the control flow of a recording that was made with --flow, or of a raw PT trace.\n",
+	.rows = rows,
+	.help_column = 18,
+	.reads_past_help = true,
+	.epilogue = "Exit status: 0, or 1 if the flow has gaps or is cut short, or 2 on an error.\n"
+		    "\n"
+		    "Examples:\n"
+		    "  ptvisor run --flow -o boot.rec kernel.elf\n"
+		    "  ptvisor flow --functions boot.rec\n"
+		    "  ptvisor flow --insns --last 100 boot.rec\n"
+		    "  ptvisor flow --raw trace.pt --image firmware.bin@0xf0000 --cpu 6/85\n",
+};
 
 static int check_options(const struct flow_options *options, int operands)
 {
@@ -135,34 +126,6 @@ static int check_options(const struct flow_options *options, int operands)
 		return fail("a trace holds no code; give it with --image, or see the --packets");
 	}
 	return 0;
-}
-
-static int parse_options(struct flow_options *options, int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "calls", no_argument, NULL, 'c' },
-		{ "functions", no_argument, NULL, 'f' },
-		{ "insns", no_argument, NULL, 'n' },
-		{ "ips", no_argument, NULL, 'i' },
-		{ "packets", no_argument, NULL, 'p' },
-		{ "vcpu", required_argument, NULL, 'v' },
-		{ "last", required_argument, NULL, 'l' },
-		{ "no-exits", no_argument, NULL, 'x' },
-		{ "raw", required_argument, NULL, 'R' },
-		{ "image", required_argument, NULL, 'I' },
-		{ "cpu", required_argument, NULL, 'C' },
-		{ "range", required_argument, NULL, 'A' },
-		{ "symbols", required_argument, NULL, 'S' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	int option;
-
-	while ((option = option_next(argc, argv, "h", names)) != -1)
-		if (take_option(options, option))
-			return -1;
-	options->recording = argv[optind];
-	return options->help ? 0 : check_options(options, argc - optind);
 }
 
 /* The other views end with a line that names the vCPU. */
@@ -276,11 +239,13 @@ static enum reader_status print_foreign(const struct flow_options *options)
 int cmd_flow(int argc, char **argv)
 {
 	struct flow_options options = { .view = VIEW_CALLS, .vcpu = EVERY_VCPU };
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 
-	if (parse_options(&options, argc, argv))
+	if (parsed)
+		return options_exit_status(parsed);
+	if (check_options(&options, argc - optind))
 		return READ_FAILED;
-	if (options.help)
-		return print_help(help);
+	options.recording = argv[optind];
 	return reader_finish(options.foreign.trace ? print_foreign(&options) :
 						     print_recording(&options));
 }

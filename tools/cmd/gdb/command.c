@@ -16,16 +16,20 @@
 #include "recording/saved_memory.h"
 #include "symbols/symbols.h"
 
-static const char help[] =
-	"Usage: ptvisor gdb REC\n"
-	"Speaks gdb's remote protocol on standard input and output. gdb sees the guest as it was at\n"
-	"the end of the recording, and can step backwards through its flow.\n"
-	"\n"
-	"Exit status: 0, or 2 if the recording cannot be served.\n"
-	"\n"
-	"Example:\n"
-	"  gdb ptvisor.rec/symbols.elf -ex 'target remote | ptvisor gdb ptvisor.rec' \\\n"
-	"      -ex 'record btrace pt' -ex 'record function-call-history' -ex reverse-stepi\n";
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor gdb REC\n"
+		"Speaks gdb's remote protocol on standard input and output. gdb sees the guest as it was at\n"
+		"the end of the recording, and can step backwards through its flow.\n",
+	.operands = 1,
+	.operands_text = "one recording",
+	.epilogue =
+		"Exit status: 0, or 2 if the recording cannot be served.\n"
+		"\n"
+		"Example:\n"
+		"  gdb ptvisor.rec/symbols.elf -ex 'target remote | ptvisor gdb ptvisor.rec' \\\n"
+		"      -ex 'record btrace pt' -ex 'record function-call-history' -ex reverse-stepi\n",
+};
 
 static int read_vcpus(struct target *target, const json_t *manifest)
 {
@@ -142,18 +146,12 @@ static int serve_recording(const struct recording *recording)
 
 int cmd_gdb(int argc, char **argv)
 {
-	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, {} };
+	enum options_result parsed = options_parse(&option_table, NULL, argc, argv, NULL);
 	struct recording recording;
-	int option, result;
+	int result;
 
-	optind = 0;
-	option = option_next(argc, argv, "h", options);
-	if (option != -1)
-		return option == 'h' ? print_help(help) : READ_FAILED;
-	if (optind + 1 != argc) {
-		message("gdb takes one recording; 'ptvisor gdb --help' has an example");
-		return STATUS_ERROR;
-	}
+	if (parsed)
+		return options_exit_status(parsed);
 	if (recording_open(&recording, argv[optind]))
 		return STATUS_ERROR;
 	result = serve_recording(&recording);

@@ -30,51 +30,38 @@ struct import_options {
 	const char *symbols;
 	const char *trace;
 	uint64_t clock_hz; /* or 0 */
-	bool help;
 };
 
-static const char help[] =
-	"Usage: ptvisor import -o REC [OPTION]... TRACE\n"
-	"Turns what trace-cmd recorded of KVM into a recording, for log, stat, diff and export.\n"
-	"\n"
-	"  -o, --output REC   the folder to write\n"
-	"  --symbols FILE     an ELF file or a System.map that names the guest's code\n"
-	"  --clock-rate RATE  such as 2.6GHz, for a trace clock that does not count ns\n"
-	"\n"
-	"Exit status: 0, or 1 if the trace had lost events, or 2 on an error.\n"
-	"\n"
-	"Example:\n"
-	"  trace-cmd record -e kvm sleep 1\n"
-	"  ptvisor import -o kvm.rec --symbols vmlinux trace.dat\n"
-	"  ptvisor stat kvm.rec\n";
-
-static int parse_options(struct import_options *options, int argc, char **argv)
+static int take_clock_rate(void *field, const struct option_use *use)
 {
-	static const struct option names[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "symbols", required_argument, NULL, 's' },
-		{ "clock-rate", required_argument, NULL, 'c' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	int option;
-
-	while ((option = option_next(argc, argv, "o:h", names)) != -1) {
-		if (option == 'o')
-			options->folder = optarg;
-		else if (option == 's')
-			options->symbols = optarg;
-		else if (option == 'h')
-			options->help = true;
-		else if (option != 'c' || clock_parse_rate(optarg, &options->clock_hz))
-			return -1;
-	}
-	if (!options->help && (!options->folder || argc - optind != 1))
-		return fail(
-			"import takes -o REC and one trace; 'ptvisor import --help' has an example");
-	options->trace = argv[optind];
-	return 0;
+	return clock_parse_rate(use->value, field);
 }
+
+#define OPTIONS_TYPE struct import_options
+
+static const struct option_row rows[] = {
+	{ 'o', "--output", "REC", "the folder to write", OPTION_TEXT(folder) },
+	{ 0, "--symbols", "FILE", "an ELF file or a System.map that names the guest's code",
+	  OPTION_TEXT(symbols) },
+	{ 0, "--clock-rate", "RATE", "such as 2.6GHz, for a trace clock that does not count ns",
+	  .take = take_clock_rate, OPTION_FIELD(clock_hz, uint64_t) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor import -o REC [OPTION]... TRACE\n"
+		"Turns what trace-cmd recorded of KVM into a recording, for log, stat, diff and export.\n",
+	.rows = rows,
+	.help_column = 21,
+	.reads_past_help = true,
+	.epilogue = "Exit status: 0, or 1 if the trace had lost events, or 2 on an error.\n"
+		    "\n"
+		    "Example:\n"
+		    "  trace-cmd record -e kvm sleep 1\n"
+		    "  ptvisor import -o kvm.rec --symbols vmlinux trace.dat\n"
+		    "  ptvisor stat kvm.rec\n",
+};
 
 static json_t *describe_import(const char *path, enum vendor vendor)
 {
@@ -207,14 +194,18 @@ static int size_of_trace(const char *path, off_t *size)
 int cmd_import(int argc, char **argv)
 {
 	struct import_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 	struct destination destination;
 	enum reader_status status;
 	off_t size;
 
-	if (parse_options(&options, argc, argv))
+	if (parsed)
+		return options_exit_status(parsed);
+	if (!options.folder || argc - optind != 1) {
+		message("import takes -o REC and one trace; 'ptvisor import --help' has an example");
 		return READ_FAILED;
-	if (options.help)
-		return print_help(help);
+	}
+	options.trace = argv[optind];
 	if (size_of_trace(options.trace, &size) || destination_open(&destination, options.folder))
 		return READ_FAILED;
 	status = import_apart(&options, &destination.folder, size);

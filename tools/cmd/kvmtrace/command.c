@@ -3,7 +3,6 @@
 #include "cmd/kvmtrace/command.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -18,7 +17,7 @@
 
 #include "common/macros.h"
 #include "common/message.h"
-#include "common/quantity.h"
+#include "common/options.h"
 #include "common/reader_status.h"
 #include "recorder/control.h"
 #include "recorder/log_drain.h"
@@ -33,7 +32,7 @@ struct collect_options {
 	uint64_t stopwatch_ms; /* 0 for none */
 	unsigned int subbuf_kib;
 	unsigned int subbufs;
-	const char *text; /* to print instead of collecting */
+	bool version;
 };
 
 struct collector {
@@ -45,74 +44,41 @@ struct collector {
 
 static const char version[] = "kvmtrace (ptvisor) " PTV_VERSION "\n";
 
-static const char help[] =
-	"Usage: kvmtrace -o NAME [OPTION]...\n"
-	"Writes the events of every VM on ptvisor to NAME.kvmtrace.CPU, a file for each host\n"
-	"CPU, until it gets SIGINT, SIGHUP or SIGTERM.\n"
-	"\n"
-	"  -o, --output NAME            the start of the files' names\n"
-	"  -D, --output-dir DIR         their folder (default: the current one)\n"
-	"  -w, --stopwatch SECONDS      stop after this time\n"
-	"  -b, --buffer-size KIB        the size of a sub-buffer, from 1 to 16384 (default 512)\n"
-	"  -n, --num-sub-buffers COUNT  how many each CPU has (default 8)\n"
-	"  -r, --relay DEBUGFS          ignored: debugfs need not be mounted\n"
-	"  -V, --version                print its name\n"
-	"\n"
-	"Exit status: 0, or 2 on an error.\n"
-	"\n"
-	"Example:\n"
-	"  kvmtrace -o x -w 1\n"
-	"  kvmtrace_format x.kvmtrace.*\n";
+#define OPTIONS_TYPE struct collect_options
 
-static int take_option(struct collect_options *options, int option)
+static const struct option_row rows[] = {
+	{ 'o', "--output", "NAME", "the start of the files' names", OPTION_TEXT(name) },
+	{ 'D', "--output-dir", "DIR", "their folder (default: the current one)",
+	  OPTION_TEXT(folder) },
+	{ 'w', "--stopwatch", "SECONDS", "stop after this time", OPTION_DURATION(stopwatch_ms) },
+	{ 'b', "--buffer-size", "KIB", "the size of a sub-buffer, from 1 to 16384 (default 512)",
+	  OPTION_COUNT(subbuf_kib, PTV_SUBBUF_MIN_BYTES / KIB, PTV_SUBBUF_MAX_BYTES / KIB) },
+	{ 'n', "--num-sub-buffers", "COUNT", "how many each CPU has (default 8)",
+	  OPTION_COUNT(subbufs, 1, PTV_LOG_MAX_BYTES / PTV_SUBBUF_MIN_BYTES) },
+	{ 'r', "--relay", "DEBUGFS", "ignored: debugfs need not be mounted", .take = NULL },
+	{ 'V', "--version", NULL, "print its name", OPTION_FLAG(version) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: kvmtrace -o NAME [OPTION]...\n"
+		"Writes the events of every VM on ptvisor to NAME.kvmtrace.CPU, a file for each host\n"
+		"CPU, until it gets SIGINT, SIGHUP or SIGTERM.\n",
+	.rows = rows,
+	.help_column = 31,
+	.reads_past_help = true,
+	.program = "kvmtrace",
+	.epilogue = "Exit status: 0, or 2 on an error.\n"
+		    "\n"
+		    "Example:\n"
+		    "  kvmtrace -o x -w 1\n"
+		    "  kvmtrace_format x.kvmtrace.*\n",
+};
+
+static int check_options(struct collect_options *options, int operands)
 {
-	switch (option) {
-	case 'o':
-		options->name = optarg;
-		return 0;
-	case 'D':
-		options->folder = optarg;
-		return 0;
-	case 'w':
-		return parse_duration("-w", optarg, &options->stopwatch_ms);
-	case 'b':
-		return parse_count("-b", optarg, PTV_SUBBUF_MIN_BYTES / KIB,
-				   PTV_SUBBUF_MAX_BYTES / KIB, &options->subbuf_kib);
-	case 'n':
-		return parse_count("-n", optarg, 1, PTV_LOG_MAX_BYTES / PTV_SUBBUF_MIN_BYTES,
-				   &options->subbufs);
-	case 'r':
-		return 0;
-	case 'V':
-	case 'h':
-		options->text = option == 'V' ? version : help;
-		return 0;
-	default:
-		return fail("'kvmtrace --help' lists the options");
-	}
-}
-
-static int parse_options(struct collect_options *options, int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "output-dir", required_argument, NULL, 'D' },
-		{ "relay", required_argument, NULL, 'r' },
-		{ "stopwatch", required_argument, NULL, 'w' },
-		{ "buffer-size", required_argument, NULL, 'b' },
-		{ "num-sub-buffers", required_argument, NULL, 'n' },
-		{ "version", no_argument, NULL, 'V' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, "o:D:r:w:b:n:Vh", names, NULL)) != -1)
-		if (take_option(options, option))
-			return -1;
-	if (options->text)
-		return 0;
-	if (!options->name || !*options->name || optind < argc)
+	if (!options->name || !*options->name || operands)
 		return fail("give -o NAME and no operand; 'kvmtrace --help' has an example");
 
 	/* The original took a single sub-buffer, with which nothing can be written during a read. */
@@ -232,12 +198,15 @@ int cmd_kvmtrace(int argc, char **argv)
 					   .subbuf_kib = DEFAULT_SUBBUF_KIB,
 					   .subbufs = DEFAULT_SUBBUFS };
 	struct collector collector = { .control = -1, .signals = -1, .folder.fd = -1 };
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 	bool failed;
 
-	if (parse_options(&options, argc, argv))
+	if (parsed)
+		return options_exit_status(parsed);
+	if (options.version)
+		return print_help(version);
+	if (check_options(&options, argc - optind))
 		return STATUS_ERROR;
-	if (options.text)
-		return print_help(options.text);
 	failed = catch_signals(&collector) || start_session(&collector, &options) ||
 		 start_files(&collector, &options) || collect(&collector, options.stopwatch_ms) ||
 		 print_totals(&collector);

@@ -3,11 +3,11 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <getopt.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/options.h"
 #include "events/event_stream.h"
 #include "format/printer.h"
 #include "format/table_builtin.h"
@@ -17,49 +17,36 @@ struct format_options {
 	bool summary;
 	bool no_magic;
 	bool print_table;
-	bool help;
 	char **operands; /* ends with NULL */
 };
 
-static const char help[] =
-	"Usage: kvmtrace_format [OPTION]... [TABLE] < LOG\n"
-	"       kvmtrace_format [OPTION]... [TABLE] LOG...\n"
-	"Prints kvmtrace logs through a format table, by default the built-in one.\n"
-	"Several logs are merged by time.\n"
-	"\n"
-	"  -s              add tables that count the PPC_INSTR records\n"
-	"  -c ANYTHING     ignored\n"
-	"  --no-magic      also read a log that lacks the magic, as Linux 2.6.26 wrote them\n"
-	"  --print-table   print the built-in table\n"
-	"\n"
-	"Exit status: 0, or 1 if a log is cut short or damaged, or 2 on an error.\n"
-	"\n"
-	"Examples:\n"
-	"  kvmtrace_format boot.rec/events.kvmtrace.*\n"
-	"  kvmtrace_format --print-table > formats\n"
-	"  kvmtrace_format formats < x.kvmtrace.0\n";
+#define OPTIONS_TYPE struct format_options
 
-static int parse_options(struct format_options *options, int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "no-magic", no_argument, NULL, 'm' },
-		{ "print-table", no_argument, NULL, 'p' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	int option;
+static const struct option_row rows[] = {
+	{ 's', NULL, NULL, "add tables that count the PPC_INSTR records", OPTION_FLAG(summary) },
+	{ 'c', NULL, "ANYTHING", "ignored", .take = NULL },
+	{ 0, "--no-magic", NULL, "also read a log that lacks the magic, as Linux 2.6.26 wrote them",
+	  OPTION_FLAG(no_magic) },
+	{ 0, "--print-table", NULL, "print the built-in table", OPTION_FLAG(print_table) },
+	{},
+};
 
-	while ((option = getopt_long(argc, argv, "sc:h", names, NULL)) != -1) {
-		if (option == '?')
-			return fail("'kvmtrace_format --help' lists the options");
-		options->summary |= option == 's';
-		options->no_magic |= option == 'm';
-		options->print_table |= option == 'p';
-		options->help |= option == 'h';
-	}
-	options->operands = &argv[optind];
-	return 0;
-}
+static const struct option_table option_table = {
+	.usage = "Usage: kvmtrace_format [OPTION]... [TABLE] < LOG\n"
+		 "       kvmtrace_format [OPTION]... [TABLE] LOG...\n"
+		 "Prints kvmtrace logs through a format table, by default the built-in one.\n"
+		 "Several logs are merged by time.\n",
+	.rows = rows,
+	.help_column = 18,
+	.reads_past_help = true,
+	.program = "kvmtrace_format",
+	.epilogue = "Exit status: 0, or 1 if a log is cut short or damaged, or 2 on an error.\n"
+		    "\n"
+		    "Examples:\n"
+		    "  kvmtrace_format boot.rec/events.kvmtrace.*\n"
+		    "  kvmtrace_format --print-table > formats\n"
+		    "  kvmtrace_format formats < x.kvmtrace.0\n",
+};
 
 static bool names_a_log(const char *operand)
 {
@@ -150,14 +137,14 @@ static enum reader_status format_logs(struct format_options *options, struct ppc
 int cmd_kvmtrace_format(int argc, char **argv)
 {
 	struct format_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 	enum reader_status status = READ_WHOLE;
 	struct ppc_summary summary = {};
 
-	if (parse_options(&options, argc, argv))
-		return READ_FAILED;
-	if (options.help)
-		fputs(help, stdout);
-	else if (options.print_table)
+	if (parsed)
+		return options_exit_status(parsed);
+	options.operands = &argv[optind];
+	if (options.print_table)
 		table_print_builtin(stdout);
 	else
 		status = format_logs(&options, options.summary ? &summary : NULL);

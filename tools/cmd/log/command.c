@@ -12,40 +12,20 @@
 #include "format/printer.h"
 #include "format/table_builtin.h"
 
-static const struct known_event {
-	uint32_t id;
-	const char *name;
-} known_events[] = {
-#define KNOWN_EVENT(id, name, detail) { (id), #name },
+static const struct option_choice known_events[] = {
+#define KNOWN_EVENT(id, name, detail) { #name, (id) },
 	PTV_EVENTS(KNOWN_EVENT)
 #undef KNOWN_EVENT
+		{},
 };
-
-#define KNOWN_EVENTS ARRAY_SIZE(known_events)
 
 struct log_options {
 	struct scope scope;
-	uint32_t events[KNOWN_EVENTS];
+	uint32_t events[ARRAY_SIZE(known_events)];
 	size_t event_count; /* 0 for all */
 	bool names;
 	bool follow;
-	bool help;
 };
-
-static const char help[] =
-	"Usage: ptvisor log [OPTION]... REC\n"
-	"Prints the events of a recording in time order: the time in ns, the time since the\n"
-	"line before, the event, and its details.\n"
-	"\n"
-	"  -n, --names       name exit reasons, functions, source lines, ports and registers\n"
-	"  -f, --follow      go on printing until the recording ends\n"
-	"  -e, --event LIST  only these events, such as VMEXIT,HLT or 'MSR_*'\n" SCOPE_HELP "\n"
-	"Exit status: 0, or 1 if records were lost or the log is cut short, or 2 on an error.\n"
-	"\n"
-	"Examples:\n"
-	"  ptvisor run -o boot.rec kernel.elf\n"
-	"  ptvisor log --names --event 'VMEXIT,IO_*' --to 5ms boot.rec\n"
-	"  ptvisor log --follow --vcpu 1 boot.rec\n";
 
 static bool is_listed(const struct log_options *options, uint32_t event)
 {
@@ -59,60 +39,56 @@ static int add_events(struct log_options *options, const char *pattern)
 {
 	bool found = false;
 
-	for (const struct known_event *event = known_events; event < known_events + KNOWN_EVENTS;
-	     event++) {
+	for (const struct option_choice *event = known_events; event->name; event++) {
 		if (fnmatch(pattern, event->name, FNM_CASEFOLD))
 			continue;
 		found = true;
-		if (!is_listed(options, event->id))
-			options->events[options->event_count++] = event->id;
+		if (!is_listed(options, event->value))
+			options->events[options->event_count++] = event->value;
 	}
 	return found ? 0 :
 		       fail("no event is named '%s'; 'kvmtrace_format --print-table' lists them",
 			    pattern);
 }
 
-static int take_option(struct log_options *options, int option)
+static int take_events(void *options, const struct option_use *use)
 {
-	switch (option) {
-	case 'e':
-		for (char *rest = optarg; rest;)
-			if (add_events(options, strsep(&rest, ",")))
-				return -1;
-		return 0;
-	case 'f':
-		options->follow = true;
-		return 0;
-	case 'n':
-		options->names = true;
-		return 0;
-	case 'h':
-		options->help = true;
-		return 0;
-	default:
-		return scope_take_option(&options->scope, option);
-	}
-}
-
-static int parse_options(struct log_options *options, int argc, char **argv)
-{
-	static const struct option names[] = {
-		{ "event", required_argument, NULL, 'e' },
-		{ "follow", no_argument, NULL, 'f' },
-		{ "names", no_argument, NULL, 'n' },
-		{ "help", no_argument, NULL, 'h' },
-		SCOPE_OPTIONS,
-		{},
-	};
-	int option;
-
-	while ((option = option_next(argc, argv, "e:fnh", names)) != -1)
-		if (take_option(options, option))
+	for (char *rest = strdupa(use->value); rest;)
+		if (add_events(options, strsep(&rest, ",")))
 			return -1;
-	if (!options->help && argc - optind != 1)
-		return fail("log takes one recording; 'ptvisor log --help' has an example");
 	return 0;
 }
+
+#define OPTIONS_TYPE struct log_options
+
+static const struct option_row rows[] = {
+	{ 'n', "--names", NULL, "name exit reasons, functions, source lines, ports and registers",
+	  OPTION_FLAG(names) },
+	{ 'f', "--follow", NULL, "go on printing until the recording ends", OPTION_FLAG(follow) },
+	{ 'e', "--event", "LIST", "only these events, such as VMEXIT,HLT or 'MSR_*'",
+	  .take = take_events, .choices = known_events },
+	{ .group = scope_rows, OPTION_FIELD(scope, struct scope) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor log [OPTION]... REC\n"
+		"Prints the events of a recording in time order: the time in ns, the time since the\n"
+		"line before, the event, and its details.\n",
+	.rows = rows,
+	.help_column = 20,
+	.reads_past_help = true,
+	.operands = 1,
+	.operands_text = "one recording",
+	.epilogue =
+		"Exit status: 0, or 1 if records were lost or the log is cut short, or 2 on an error.\n"
+		"\n"
+		"Examples:\n"
+		"  ptvisor run -o boot.rec kernel.elf\n"
+		"  ptvisor log --names --event 'VMEXIT,IO_*' --to 5ms boot.rec\n"
+		"  ptvisor log --follow --vcpu 1 boot.rec\n",
+};
 
 static void print_all(struct printer *printer, struct log_reader *reader,
 		      const struct log_options *options)
@@ -163,13 +139,12 @@ static enum reader_status print_log(struct log_reader *reader, const struct log_
 int cmd_log(int argc, char **argv)
 {
 	struct log_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 	struct log_reader *reader;
 	enum reader_status status;
 
-	if (parse_options(&options, argc, argv))
-		return READ_FAILED;
-	if (options.help)
-		return print_help(help);
+	if (parsed)
+		return options_exit_status(parsed);
 	reader = log_reader_open(argv[optind], options.follow);
 	if (!reader)
 		return READ_FAILED;

@@ -3,106 +3,26 @@
 #include "cmd/record/command.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/record/options.h"
 #include "common/macros.h"
 #include "common/message.h"
-#include "common/options.h"
-#include "common/reader_status.h"
 #include "common/stop_signals.h"
 #include "launch/client.h"
 #include "launch/named_files.h"
 #include "launch/qemu_flags.h"
 #include "launch/venue.h"
-#include "recorder/trace_flags.h"
 
 #define GUESTS_POLL_MS 100L
 
-enum option_id {
-	OPTION_HELP = 'h',
-	OPTION_QUIET = 'q',
-	OPTION_WITH = 0x100,
-	OPTION_NATIVE,
-};
-
 struct job {
-	char **argv;
-	int argc;
-	struct trace_flags trace;
-	bool native, quiet, help, recorded;
+	struct record_options options;
 	const char *obstacle; /* to running here */
-	struct named_files files; /* those after --with are among the present ones */
+	bool recorded;
 };
-
-static const struct option long_options[] = {
-	{ "help", no_argument, NULL, OPTION_HELP },
-	{ "quiet", no_argument, NULL, OPTION_QUIET },
-	{ "with", required_argument, NULL, OPTION_WITH },
-	{ "native", no_argument, NULL, OPTION_NATIVE },
-	TRACE_LONG_OPTIONS,
-	{},
-};
-
-static const char usage[] =
-	"Usage: ptvisor record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-	"Runs a KVM client with ptvisor as its /dev/kvm, and records its guests.\n"
-	"QEMU needs " QEMU_FLAGS ".\n"
-	"\n";
-
-static const char usage_end[] =
-	"\n"
-	"Where it runs:\n"
-	"      --native            fail, instead of using the lab, if the module is not loaded\n"
-	"      --with PATH         a file or folder for the lab that COMMAND does not name\n"
-	"  -q, --quiet             do not say where it runs, nor where the recording is\n"
-	"\n"
-	"Exit status: the command's; 2 for a wrong call, or if ptvisor failed.\n"
-	"\n"
-	"Example:\n"
-	"  ptvisor record -- qemu-system-x86_64 " QEMU_FLAGS " \\\n"
-	"      -cpu host -nographic -cdrom os.iso\n";
-
-static int apply_option(struct job *job, int id, const char *value)
-{
-	switch (id) {
-	case OPTION_WITH:
-		return strings_add(&job->files.present, "%s", value);
-	case OPTION_NATIVE:
-		job->native = true;
-		return 0;
-	case OPTION_QUIET:
-		job->quiet = true;
-		return 0;
-	default:
-		return trace_flags_take(&job->trace, id, value);
-	}
-}
-
-static int parse(struct job *job, int argc, char **argv)
-{
-	int id;
-
-	trace_flags_init(&job->trace);
-	optind = 0;
-	while ((id = option_next(argc, argv, "+hq" TRACE_SHORT_OPTIONS, long_options)) != -1) {
-		if (id == OPTION_HELP) {
-			job->help = true;
-			printf("%s%s", usage, trace_flags_help);
-			return print_help(usage_end) ? -1 : 0;
-		}
-		if (id == OPTION_REFUSED || apply_option(job, id, optarg))
-			return -1;
-	}
-	if (optind == argc)
-		return fail("record needs a command; 'ptvisor record --help' has an example");
-	job->argv = argv + optind;
-	job->argc = argc - optind;
-	job->trace.recorder.guest = job->argv[0];
-	return 0;
-}
 
 /* Also reaps the orphans that this process has adopted. Returns whether the client has ended. */
 static bool reap(pid_t client, int *status)
@@ -170,7 +90,7 @@ static int record_here(struct job *job)
 {
 	sigset_t signals, before;
 	const struct client client = {
-		.argv = job->argv,
+		.argv = job->options.argv,
 		.on_ptvisor = true,
 		.output = STDOUT_FILENO,
 		.mask = &before,
@@ -186,9 +106,9 @@ static int record_here(struct job *job)
 	sigaddset(&signals, SIGPIPE); /* the lab's, when the reader of the output has gone */
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
-	job->trace.recorder.catch_crash = true;
-	job->trace.recorder.stop_signal = SIGNAL_RECORDER_FAILED;
-	recorder = recorder_start(&job->trace.recorder);
+	job->options.trace.recorder.catch_crash = true;
+	job->options.trace.recorder.stop_signal = SIGNAL_RECORDER_FAILED;
+	recorder = recorder_start(&job->options.trace.recorder);
 	if (!recorder)
 		return STATUS_ERROR;
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -202,22 +122,23 @@ static int record_here(struct job *job)
 
 static int run_in_lab(struct job *job, const char *const *with, const char *const *outputs)
 {
-	static char *const start[] = { "ptvisor", "record", "--native", "--quiet" };
 	const struct lab_options lab = {
 		.memory = LAB_MEMORY_MAX,
 		.deadline_ms = LAB_UNTIMED_MS,
-		.program = job->argv[0],
+		.program = job->options.argv[0],
 		.with = with,
 		.outputs = outputs,
 	};
-	char *argv[ARRAY_SIZE(start) + TRACE_MAX_WORDS + job->argc + 2];
-	char **next = mempcpy(argv, start, sizeof(start));
+	struct strings words = {};
+	char **argv = record_options_to_argv(&job->options, &words);
+	int status = STATUS_ERROR;
 
-	next += trace_flags_spell(&job->trace, next);
-	*next++ = "--";
-	memcpy(next, job->argv, (job->argc + 1) * sizeof(*argv));
-	return record_in_lab(lab, argv, &job->trace.recorder, job->quiet ? NULL : job->obstacle,
-			     &job->recorded);
+	if (argv)
+		status = record_in_lab(lab, argv, &job->options.trace.recorder,
+				       job->options.quiet ? NULL : job->obstacle, &job->recorded);
+	free(argv);
+	free(words.bytes);
+	return status;
 }
 
 static int relaunch(struct job *job)
@@ -225,9 +146,9 @@ static int relaunch(struct job *job)
 	char **with = NULL, **outputs = NULL;
 	int status = STATUS_ERROR;
 
-	if (!named_files_find(&job->files, job->argv)) {
-		with = strings_to_vector(&job->files.present);
-		outputs = strings_to_vector(&job->files.absent);
+	if (!named_files_find(&job->options.files, job->options.argv)) {
+		with = strings_to_vector(&job->options.files.present);
+		outputs = strings_to_vector(&job->options.files.absent);
 		if (with && outputs)
 			status = run_in_lab(job, (const char *const *)with,
 					    (const char *const *)outputs);
@@ -244,27 +165,25 @@ static int record(struct job *job)
 	enum venue venue;
 	int status;
 
-	if ((is_qemu(job->argv[0]) && qemu_check_flags(job->argv)) ||
-	    trace_flags_resolve(&job->trace))
+	if ((is_qemu(job->options.argv[0]) && qemu_check_flags(job->options.argv)) ||
+	    trace_flags_resolve(&job->options.trace, &job->options.for_lab))
 		return STATUS_ERROR;
 
-	venue = venue_choose(PTV_VM_DEVICE, job->native, &job->obstacle);
+	venue = venue_choose(PTV_VM_DEVICE, job->options.native, &job->obstacle);
 	if (venue == VENUE_NONE)
 		return STATUS_ERROR;
 	status = venue == VENUE_HERE ? record_here(job) : relaunch(job);
-	if (job->recorded && !job->quiet)
-		point_to_recording(&job->trace.recorder);
+	if (job->recorded && !job->options.quiet)
+		point_to_recording(&job->options.trace.recorder);
 	return status;
 }
 
 int cmd_record(int argc, char **argv)
 {
 	struct job job = {};
-	int status = STATUS_ERROR;
+	enum options_result parsed = record_options_parse(&job.options, argc, argv);
+	int status = parsed ? options_exit_status(parsed) : record(&job);
 
-	if (!parse(&job, argc, argv))
-		status = job.help ? STATUS_OK : record(&job);
-	free(job.files.present.bytes);
-	free(job.files.absent.bytes);
+	record_options_free(&job.options);
 	return status;
 }

@@ -71,7 +71,7 @@ static int load(struct guest *guest)
 		image_close(&request.modules[i].image);
 	image_close(&request.initrd);
 	image_close(&request.kernel);
-	return result ?: trace_flags_resolve(&options->trace);
+	return result ?: trace_flags_resolve(&options->trace, &options->for_lab);
 }
 
 static void report_unclaimed(const struct board *board)
@@ -222,26 +222,31 @@ static int run_loaded(struct guest *guest)
 	return venue == VENUE_HERE ? run_here(guest) : STATUS_ERROR;
 }
 
+static int run(struct guest *guest)
+{
+	struct run_options *options = &guest->options;
+	int status = STATUS_ERROR;
+
+	if (options->gdb)
+		options->gdb_socket = gdb_port_open(&options->gdb_port);
+	if (options->gdb_socket < 0 || memory_create(&guest->memory, options->memory))
+		return STATUS_ERROR;
+	if (!load(guest))
+		status = run_loaded(guest);
+	memory_destroy(&guest->memory);
+	if (guest->recorded && !options->quiet && status >= STATUS_ERROR)
+		why_explain(options->trace.recorder.folder, NULL, WHY_FINDINGS, stderr);
+	if (guest->recorded && !options->quiet)
+		point_to_recording(&options->trace.recorder);
+	return status;
+}
+
 int cmd_run(int argc, char **argv)
 {
 	struct guest guest = {};
-	struct run_options *options = &guest.options;
-	int status = STATUS_ERROR;
+	enum options_result parsed = run_options_parse(&guest.options, argc, argv);
+	int status = parsed ? options_exit_status(parsed) : run(&guest);
 
-	if (run_options_parse(options, argc, argv))
-		return STATUS_ERROR;
-	if (options->help)
-		return STATUS_OK;
-	if (options->gdb)
-		options->gdb_socket = gdb_port_open(&options->gdb_port);
-	if (options->gdb_socket < 0 || memory_create(&guest.memory, options->memory))
-		return STATUS_ERROR;
-	if (!load(&guest))
-		status = run_loaded(&guest);
-	memory_destroy(&guest.memory);
-	if (guest.recorded && !options->quiet && status >= STATUS_ERROR)
-		why_explain(options->trace.recorder.folder, NULL, WHY_FINDINGS, stderr);
-	if (guest.recorded && !options->quiet)
-		point_to_recording(&options->trace.recorder);
+	run_options_free(&guest.options);
 	return status;
 }

@@ -22,28 +22,23 @@ struct run_options {
 	uint64_t memory;
 	uint64_t timeout_ms; /* 0 for none */
 	struct trace_flags trace;
-	bool filter_escapes;
+	uint32_t filter_escapes; /* 0 or 1 */
 	bool gdb;
 	unsigned int gdb_port; /* 0 for any */
 	int gdb_socket; /* from gdb_port_open() */
 	bool native;
 	bool kvm; /* and so no recording */
 	bool quiet;
-	bool help; /* it has been printed, and the rest is unset */
+	struct strings for_lab; /* the options as they were given */
 };
 
-/* -1 after a message. */
-int run_options_parse(struct run_options *options, int argc, char **argv);
+extern const struct option_table run_option_table;
 
-#define RUN_MAX_WORDS (22 + 4 * MAX_MODULES + TRACE_MAX_WORDS)
+/* The options have to be freed whatever the result. */
+enum options_result run_options_parse(struct run_options *options, int argc, char **argv);
+void run_options_free(struct run_options *options);
 
-struct run_command {
-	char *argv[RUN_MAX_WORDS + 1];
-	unsigned int argc;
-	char numbers[RUN_MAX_WORDS][24];
-};
-
-/* The reverse: "ptvisor run" and its arguments. The command borrows the options' strings. */
-void run_options_spell(const struct run_options *options, struct run_command *command);
+/* The command that does this run in the lab, as lab_command_end() returns it. */
+char **run_options_to_argv(const struct run_options *options, struct strings *words);
 
 #endif

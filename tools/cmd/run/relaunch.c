@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/run/relaunch.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "boot/memory.h"
@@ -59,10 +60,10 @@ int relaunch_in_lab(const struct run_options *options, bool qemu, const char *ob
 		.inputs = inputs,
 		.substitute = { options->image, options->image_fd },
 	};
-	struct run_options inner = *options;
-	struct run_command command;
+	struct strings words = {};
 	struct terminal terminal;
-	int status;
+	int status = STATUS_ERROR;
+	char **argv;
 
 	*recorded = false;
 	if (lab_memory(options) > LAB_GUEST_MAX_BYTES) {
@@ -71,14 +72,15 @@ int relaunch_in_lab(const struct run_options *options, bool qemu, const char *ob
 		return STATUS_ERROR;
 	}
 	list_files(options, inputs);
-	inner.native = true;
-	inner.quiet = true;
-	run_options_spell(&inner, &command);
-
-	terminal_enter(&terminal);
-	status = options->kvm ? lab_run(&lab, command.argv) :
-				record_in_lab(lab, command.argv, &options->trace.recorder,
-					      options->quiet ? NULL : obstacle, recorded);
-	terminal_leave(&terminal);
+	argv = run_options_to_argv(options, &words);
+	if (argv) {
+		terminal_enter(&terminal);
+		status = options->kvm ? lab_run(&lab, argv) :
+					record_in_lab(lab, argv, &options->trace.recorder,
+						      options->quiet ? NULL : obstacle, recorded);
+		terminal_leave(&terminal);
+	}
+	free(argv);
+	free(words.bytes);
 	return status;
 }

@@ -14,7 +14,6 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
-#include "common/reader_status.h"
 #include "common/temporary.h"
 #include "recorder/control.h"
 
@@ -37,19 +36,33 @@ static const struct way stepping = { "the software unit", "software.rec", "softw
 static const struct way by_ept = { "its capture by EPT", "ept.rec", "software", "ept" };
 static const struct way hardware = { "the hardware unit", "hardware.rec", "hardware", "step" };
 
-static const char help[] =
-	"Usage: ptvisor selftest [--software]\n"
-	"Traces a built-in guest with the CPU's Intel PT and with the software unit, and compares\n"
-	"the two instruction by instruction. The module must be loaded.\n"
-	"\n"
-	"  --software  compare the software unit's two ways of capturing code instead\n"
-	"\n"
-	"Exit status: 0 they agree; 1 they differ, and the recordings are kept; 2 an error;\n"
-	"3 there is no hardware unit, so nothing was tested.\n"
-	"\n"
-	"Examples:\n"
-	"  sudo ptvisor selftest\n"
-	"  ptvisor lab -- ptvisor selftest --software\n";
+struct selftest_options {
+	bool software;
+};
+
+#define OPTIONS_TYPE struct selftest_options
+
+static const struct option_row rows[] = {
+	{ 0, "--software", NULL, "compare the software unit's two ways of capturing code instead",
+	  OPTION_FLAG(software) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor selftest [--software]\n"
+		"Traces a built-in guest with the CPU's Intel PT and with the software unit, and compares\n"
+		"the two instruction by instruction. The module must be loaded.\n",
+	.rows = rows,
+	.help_column = 14,
+	.epilogue =
+		"Exit status: 0 they agree; 1 they differ, and the recordings are kept; 2 an error;\n"
+		"3 there is no hardware unit, so nothing was tested.\n"
+		"\n"
+		"Examples:\n"
+		"  sudo ptvisor selftest\n"
+		"  ptvisor lab -- ptvisor selftest --software\n",
+};
 
 static int write_guest(const struct folder *folder)
 {
@@ -154,21 +167,14 @@ static enum selftest_status test(bool software)
 
 int cmd_selftest(int argc, char **argv)
 {
-	static const struct option names[] = {
-		{ "software", no_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	bool software = false;
-	int option;
+	struct selftest_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 
-	while ((option = option_next(argc, argv, "h", names)) == 's')
-		software = true;
-	if (option != -1)
-		return option == 'h' ? print_help(help) : READ_FAILED;
+	if (parsed)
+		return options_exit_status(parsed);
 	if (optind != argc) {
 		message("selftest takes no argument, and '%s' is one", argv[optind]);
 		return SELFTEST_ERROR;
 	}
-	return test(software);
+	return test(options.software);
 }

@@ -11,7 +11,6 @@
 #include "cmd/stat/print.h"
 #include "common/message.h"
 #include "common/options.h"
-#include "common/quantity.h"
 
 #define DEFAULT_TOP 10
 #define POLLS_PER_VIEW (1000 / READER_POLL_MS)
@@ -23,70 +22,56 @@ struct stat_options {
 	unsigned int top;
 	bool json;
 	bool live;
-	bool help;
 };
 
-#define SHARED_HELP                                                                                \
-	"  --json            print one JSON object, with every row\n"                              \
-	"  --top N           so many rows of each table (default 10; 0 for all)\n" SCOPE_HELP "\n" \
-	"Exit status: 0, or 1 if records were lost or a log is cut short, or 2 on an error.\n"     \
-	"\n"                                                                                       \
-	"Example:\n"
+#define OPTIONS_TYPE struct stat_options
 
-static const char stat_help[] =
-	"Usage: ptvisor stat [OPTION]... REC\n"
-	"Shows what a recording's exits cost: by reason, by port, register, leaf and vector,\n"
-	"and by guest function and source line.\n"
-	"\n"
-	"  --live            print again each second until the recording ends\n" SHARED_HELP
-	"  ptvisor run -o boot.rec kernel.elf\n"
-	"  ptvisor stat boot.rec\n";
+static const struct option_row diff_rows[] = {
+	{ 0, "--json", NULL, "print one JSON object, with every row", OPTION_FLAG(json) },
+	{ 0, "--top", "N", "so many rows of each table (default 10; 0 for all)",
+	  OPTION_COUNT(top, 0, UINT_MAX) },
+	{ .group = scope_rows, OPTION_FIELD(scope, struct scope) },
+	{},
+};
 
-static const char diff_help[] =
-	"Usage: ptvisor diff [OPTION]... BEFORE AFTER\n"
-	"Compares the exits of two recordings, the largest change of time first.\n"
-	"\n" SHARED_HELP "  ptvisor diff old.rec new.rec\n";
+static const struct option_row stat_rows[] = {
+	{ 0, "--live", NULL, "print again each second until the recording ends",
+	  OPTION_FLAG(live) },
+	{ .group = diff_rows },
+	{},
+};
 
-static int take_option(struct stat_options *options, int option)
-{
-	switch (option) {
-	case 'j':
-		options->json = true;
-		return 0;
-	case 'l':
-		options->live = true;
-		return 0;
-	case 't':
-		return parse_count("--top", optarg, 0, UINT_MAX, &options->top);
-	case 'h':
-		options->help = true;
-		return 0;
-	default:
-		return scope_take_option(&options->scope, option);
-	}
-}
+#define EXIT_STATUS \
+	"Exit status: 0, or 1 if records were lost or a log is cut short, or 2 on an error.\n"
 
-static int parse_options(struct stat_options *options, int argc, char **argv, int recordings)
-{
-	static const struct option names[] = {
-		{ "live", no_argument, NULL, 'l' }, /* first, for diff to leave out */
-		{ "json", no_argument, NULL, 'j' },
-		{ "top", required_argument, NULL, 't' },
-		{ "help", no_argument, NULL, 'h' },
-		SCOPE_OPTIONS,
-		{},
-	};
-	int option;
+static const struct option_table stat_table = {
+	.usage =
+		"Usage: ptvisor stat [OPTION]... REC\n"
+		"Shows what a recording's exits cost: by reason, by port, register, leaf and vector,\n"
+		"and by guest function and source line.\n",
+	.rows = stat_rows,
+	.help_column = 20,
+	.reads_past_help = true,
+	.operands = 1,
+	.operands_text = "one recording",
+	.epilogue = EXIT_STATUS "\n"
+				"Example:\n"
+				"  ptvisor run -o boot.rec kernel.elf\n"
+				"  ptvisor stat boot.rec\n",
+};
 
-	*options = (struct stat_options){ .top = DEFAULT_TOP };
-	while ((option = option_next(argc, argv, "h", names + (recordings > 1))) != -1)
-		if (take_option(options, option))
-			return -1;
-	if (!options->help && argc - optind != recordings)
-		return fail("%s takes %s; 'ptvisor %s --help' has an example", argv[0],
-			    recordings > 1 ? "two recordings" : "one recording", argv[0]);
-	return 0;
-}
+static const struct option_table diff_table = {
+	.usage = "Usage: ptvisor diff [OPTION]... BEFORE AFTER\n"
+		 "Compares the exits of two recordings, the largest change of time first.\n",
+	.rows = diff_rows,
+	.help_column = 20,
+	.reads_past_help = true,
+	.operands = 2,
+	.operands_text = "two recordings",
+	.epilogue = EXIT_STATUS "\n"
+				"Example:\n"
+				"  ptvisor diff old.rec new.rec\n",
+};
 
 static void print_report(const struct report *report, const struct stat_options *options)
 {
@@ -209,15 +194,14 @@ static enum reader_status make_report(struct report *report, const char *path,
 
 int cmd_stat(int argc, char **argv)
 {
-	struct stat_options options;
+	struct stat_options options = { .top = DEFAULT_TOP };
+	enum options_result parsed = options_parse(&stat_table, &options, argc, argv, NULL);
 	struct report report = {};
 	enum reader_status status;
 	struct winsize window;
 
-	if (parse_options(&options, argc, argv, 1))
-		return READ_FAILED;
-	if (options.help)
-		return print_help(stat_help);
+	if (parsed)
+		return options_exit_status(parsed);
 	status = make_report(&report, argv[optind], &options);
 	if (status != READ_FAILED) {
 		if (has_screen(&options, &window))
@@ -238,14 +222,13 @@ static int print_diff(const struct report *before, const struct report *after,
 
 int cmd_diff(int argc, char **argv)
 {
+	struct stat_options options = { .top = DEFAULT_TOP };
+	enum options_result parsed = options_parse(&diff_table, &options, argc, argv, NULL);
 	struct report before = {}, after = {};
-	struct stat_options options;
 	enum reader_status status;
 
-	if (parse_options(&options, argc, argv, 2))
-		return READ_FAILED;
-	if (options.help)
-		return print_help(diff_help);
+	if (parsed)
+		return options_exit_status(parsed);
 	status = make_report(&before, argv[optind], &options);
 	if (status != READ_FAILED)
 		status = worse(status, make_report(&after, argv[optind + 1], &options));

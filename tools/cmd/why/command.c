@@ -6,44 +6,41 @@
 #include "symbols/check.h"
 #include "why/explain.h"
 
-static const char help[] =
-	"Usage: ptvisor why [OPTION]... REC\n"
-	"Says why the recorded guest crashed or hung.\n"
-	"\n"
-	"  --json              print JSON\n"
-	"  --symbols FILE      take the names from this file, not from the recording\n"
-	"  --symbols-offset N  with --symbols: how far from there the code ran, as 0xHEX or -0xHEX\n"
-	"\n"
-	"Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
-	"\n"
-	"Examples:\n"
-	"  ptvisor why ptvisor.rec\n"
-	"  ptvisor why --symbols vmlinux --symbols-offset 0x1c000000 ptvisor.rec\n";
-
 struct why_options {
-	enum why_form form;
+	bool json;
 	const char *symbols; /* or NULL */
 	uint64_t offset;
 };
 
-static int take_option(struct why_options *options, int option)
-{
-	switch (option) {
-	case 'j':
-		options->form = WHY_JSON;
-		return 0;
-	case 's':
-		options->symbols = optarg;
-		return 0;
-	case 'o':
-		return symbols_parse_offset(optarg, &options->offset);
-	default:
-		return -1;
-	}
-}
+#define OPTIONS_TYPE struct why_options
+
+static const struct option_row rows[] = {
+	{ 0, "--json", NULL, "print JSON", OPTION_FLAG(json) },
+	{ 0, "--symbols", "FILE", "take the names from this file, not from the recording",
+	  OPTION_TEXT(symbols) },
+	{ 0, "--symbols-offset", "N",
+	  "with --symbols: how far from there the code ran, as 0xHEX or -0xHEX",
+	  OPTION_OFFSET(offset) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage = "Usage: ptvisor why [OPTION]... REC\n"
+		 "Says why the recorded guest crashed or hung.\n",
+	.rows = rows,
+	.help_column = 22,
+	.operands = 1,
+	.operands_text = "one recording",
+	.epilogue = "Exit status: 0, or 1 if the recording has holes, or 2 on an error.\n"
+		    "\n"
+		    "Examples:\n"
+		    "  ptvisor why ptvisor.rec\n"
+		    "  ptvisor why --symbols vmlinux --symbols-offset 0x1c000000 ptvisor.rec\n",
+};
 
 static enum reader_status why(const char *path, const struct why_options *options)
 {
+	enum why_form form = options->json ? WHY_JSON : WHY_TEXT;
 	struct symbols symbols;
 	struct folder folder;
 
@@ -52,7 +49,7 @@ static enum reader_status why(const char *path, const struct why_options *option
 		return READ_FAILED;
 	}
 	if (!options->symbols)
-		return why_explain(path, NULL, options->form, stdout);
+		return why_explain(path, NULL, form, stdout);
 	if (symbols_open(&symbols, options->symbols))
 		return READ_FAILED;
 	symbols_move(&symbols, options->offset);
@@ -63,30 +60,15 @@ static enum reader_status why(const char *path, const struct why_options *option
 	if (symbols_check_recording(&symbols, options->symbols, &folder))
 		symbols_free(&symbols);
 	folder_close(&folder);
-	return why_explain(path, &symbols, options->form, stdout);
+	return why_explain(path, &symbols, form, stdout);
 }
 
 int cmd_why(int argc, char **argv)
 {
-	static const struct option names[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "symbols", required_argument, NULL, 's' },
-		{ "symbols-offset", required_argument, NULL, 'o' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	struct why_options options = { .form = WHY_TEXT };
-	int option;
+	struct why_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 
-	while ((option = option_next(argc, argv, "h", names)) != -1) {
-		if (option == 'h')
-			return print_help(help);
-		if (take_option(&options, option))
-			return READ_FAILED;
-	}
-	if (optind != argc - 1) {
-		message("why takes one recording; 'ptvisor why --help' has an example");
-		return READ_FAILED;
-	}
+	if (parsed)
+		return options_exit_status(parsed);
 	return reader_finish(why(argv[optind], &options));
 }

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/record/options.h"
+
+#include <stdlib.h>
+
+#include "launch/lab_command.h"
+#include "launch/qemu_flags.h"
+
+#define OPTIONS_TYPE struct record_options
+
+static const struct option_row rows[] = {
+	{ .group = trace_flags_rows, OPTION_FIELD(trace, struct trace_flags) },
+
+	{ .heading = "Where it runs:" },
+	{ 0, "--native", NULL, "fail, instead of using the lab, if the module is not loaded",
+	  OPTION_FLAG(native) },
+	{ 0, "--with", "PATH", "a file or folder for the lab that COMMAND does not name",
+	  OPTION_STRINGS(files.present), .host_only = true },
+	{ 'q', "--quiet", NULL, "do not say where it runs, nor where the recording is",
+	  OPTION_FLAG(quiet) },
+	{},
+};
+
+const struct option_table record_option_table = {
+	.usage = "Usage: ptvisor record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+		 "Runs a KVM client with ptvisor as its /dev/kvm, and records its guests.\n"
+		 "QEMU needs " QEMU_FLAGS ".\n",
+	.rows = rows,
+	.help_column = 26,
+	.aligns_names = true,
+	.ends_at_operand = true,
+	.epilogue = "Exit status: the command's; 2 for a wrong call, or if ptvisor failed.\n"
+		    "\n"
+		    "Example:\n"
+		    "  ptvisor record -- qemu-system-x86_64 " QEMU_FLAGS " \\\n"
+		    "      -cpu host -nographic -cdrom os.iso\n",
+};
+
+enum options_result record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	enum options_result parsed;
+
+	*options = (struct record_options){};
+	trace_flags_init(&options->trace);
+	parsed = options_parse(&record_option_table, options, argc, argv, &options->for_lab);
+	if (parsed)
+		return parsed;
+	if (optind == argc)
+		return fail("record needs a command; 'ptvisor record --help' has an example");
+	options->argv = argv + optind;
+	options->trace.recorder.guest = options->argv[0];
+	return OPTIONS_TAKEN;
+}
+
+void record_options_free(struct record_options *options)
+{
+	free(options->files.present.bytes);
+	free(options->files.absent.bytes);
+	free(options->for_lab.bytes);
+}
+
+char **record_options_to_argv(const struct record_options *options, struct strings *words)
+{
+	if (lab_command_begin(words, "record", &options->for_lab))
+		return NULL;
+	return lab_command_end(words, options->argv);
+}
