@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/cpu/operand.h"
 
+#include <linux/mm.h>
+
 #include "vmm/cpu/inject.h"
 #include "vmm/cpu/io.h"
 #include "vmm/vmx/guest_cr.h"

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/flow/plan.h"
 
+#include <linux/mm.h>
+
 #include "vmm/vmx/guest_cr.h"
 #include "vmm/x86/alu.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/kvm/vm.h"
 
+#include <linux/pid.h>
 #include <linux/slab.h>
 #include <asm/tsc.h>
 
