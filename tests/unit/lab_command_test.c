@@ -177,6 +177,7 @@ static void check_table(const struct option_table *table, passer *pass, char *co
 					      row->value ? (char *)sample_for(row) : NULL });
 
 		/* An option that the comparison cannot see would pass for nothing. */
+		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed */
 		if (strcmp(row->name, "--with") != 0 && !memcmp(&with, &without, sizeof(with)))
 			fail_msg("%s changed nothing", row->name);
 	}

@@ -11,7 +11,7 @@
 #include "ram.h"
 #include "seeded.h"
 #include "vmm/x86/page_walk.h"
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 #include "why/loop.h"
 
 #define CODE 0x8000
@@ -168,17 +168,17 @@ static void page_faults_agree_with_the_module(void **state)
 					 .long_mode = true,
 					 .nx = cpu.sregs.efer & EFER_NXE,
 					 .phys_bits = RAM_PHYS_BITS };
-		struct inquiry inquiry = { &cpu };
+		struct fault_check check = { &cpu };
 		struct translation wanted;
 		bool faulted;
 
 		for (uint64_t table = TABLES; table < TABLES + 4 * PAGE_BYTES; table += PAGE_BYTES)
 			*ram_words(table) = seeded_entry(table + PAGE_BYTES);
 		faulted = page_walk(&paging, 0x10, kind, WALK_PEEK, &wanted);
-		check_pages(&inquiry, &(struct access){ 0x10, 1, kind, .what = "it" });
-		assert_int_equal(!!inquiry.reason.diagnosis, faulted);
+		check_pages(&check, &(struct access){ 0x10, 1, kind, .what = "it" });
+		assert_int_equal(!!check.reason.diagnosis, faulted);
 		if (faulted)
-			assert_int_equal(inquiry.reason.fault.error, wanted.error);
+			assert_int_equal(check.reason.fault.error, wanted.error);
 		faults += faulted;
 	}
 	assert_in_range(faults, 1000, 4900);

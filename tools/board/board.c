@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-/* Guests write here to pass time, so it is not worth a word as an unknown port. */
+/* Guests write here to pass time. A device claims it, so that it is not reported as unknown. */
 #define PORT_POST_CODE 0x80
 
 static const struct bus_device post_code = { .register_bytes = 1 };

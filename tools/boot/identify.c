@@ -9,7 +9,7 @@
 #define MULTIBOOT2_HEADER_BYTES 16
 #define FLOPPY_BYTES (1440 * KIB)
 
-/* Linkers that align segments to 2 MiB put a header this far into the file. */
+/* A linker that aligns segments to 2 MiB can put a Multiboot header this far into the file. */
 #define MISPLACED_SEARCH_BYTES (4 * MIB)
 #define FURTHER_ON "further on; put its section first, and link with -z max-page-size=4096"
 

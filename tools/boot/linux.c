@@ -14,13 +14,13 @@
 #define DEFAULT_SETUP_SECTORS 4
 #define PARAGRAPH_BYTES 16
 
-/* The first that says how much memory the kernel needs. */
+/* The oldest boot protocol whose header says how much memory the kernel needs. */
 #define OLDEST_PROTOCOL 0x020a
 
 #define CODE_SELECTOR 0x10
 #define LOADER_UNREGISTERED 0xff
 
-/* What a vmlinux's bzImage would say. */
+/* A vmlinux has no setup header. These are the values that its bzImage would have. */
 #define BOOT_FLAG 0xaa55
 #define HEADER_MAGIC 0x53726448
 #define VMLINUX_COMMAND_LINE_MAX 2047

@@ -106,7 +106,7 @@ static int load_kernel(struct guest_memory *memory, const struct boot_request *r
 int load_guest(struct guest_memory *memory, const struct boot_request *request,
 	       struct boot_entry *entry)
 {
-	/* These are first, so that a kernel that loads over them wins. */
+	/* The BIOS data area is written first, so that a kernel may load over it. */
 	put_word(memory, BDA_COM1, PORT_SERIAL);
 	put_word(memory, BDA_EBDA_SEGMENT, BASE_MEMORY_END >> 4);
 	put_word(memory, BDA_BASE_KIB, BASE_MEMORY_END / KIB);

@@ -46,7 +46,7 @@ struct header_tag {
 	uint32_t size;
 };
 
-struct wishes {
+struct header_tags {
 	bool has_addresses;
 	struct load_addresses addresses; /* entry_addr is 0 unless a tag gives it */
 };
@@ -89,7 +89,7 @@ static int check_requests(const struct image *image, size_t at, size_t size)
 }
 
 static int read_tag(const struct image *image, const struct header_tag *tag, size_t body,
-		    struct wishes *wishes)
+		    struct header_tags *header_tags)
 {
 	const size_t address_bytes = offsetof(struct load_addresses, entry_addr);
 	size_t size = tag->size - sizeof(*tag);
@@ -100,10 +100,10 @@ static int read_tag(const struct image *image, const struct header_tag *tag, siz
 		return fail("%s: the Multiboot 2 header's tag %u is too short", image->path,
 			    tag->type);
 	if (tag->type == HEADER_ADDRESSES) {
-		wishes->has_addresses = true;
-		memcpy(&wishes->addresses, image->bytes + body, address_bytes);
+		header_tags->has_addresses = true;
+		memcpy(&header_tags->addresses, image->bytes + body, address_bytes);
 	} else if (tag->type == HEADER_ENTRY) {
-		wishes->addresses.entry_addr = image_word(image, body);
+		header_tags->addresses.entry_addr = image_word(image, body);
 	} else if (tag->type == HEADER_REQUESTS && !optional) {
 		return check_requests(image, body, size);
 	} else if (tag->type > HEADER_LAST_KNOWN && !optional) {
@@ -114,7 +114,7 @@ static int read_tag(const struct image *image, const struct header_tag *tag, siz
 }
 
 /* Like GRUB, this goes by the end tag and not by the header's length, which is often wrong. */
-static int read_tags(const struct image *image, size_t at, struct wishes *wishes)
+static int read_tags(const struct image *image, size_t at, struct header_tags *header_tags)
 {
 	struct header_tag tag;
 
@@ -124,7 +124,7 @@ static int read_tags(const struct image *image, size_t at, struct wishes *wishes
 			return 0;
 		if (tag.size < sizeof(tag) || !image_holds(image, at, tag.size))
 			break;
-		if (read_tag(image, &tag, at + sizeof(tag), wishes))
+		if (read_tag(image, &tag, at + sizeof(tag), header_tags))
 			return -1;
 	}
 	return fail(
@@ -135,21 +135,21 @@ static int read_tags(const struct image *image, size_t at, struct wishes *wishes
 static int load_code(struct guest_memory *memory, const struct image *image,
 		     struct loaded_kernel *kernel, bool *by_elf)
 {
-	struct wishes wishes = {};
+	struct header_tags header_tags = {};
 	struct header header = {};
 	uint32_t offset = find_header(image, &header);
 
 	if (header.architecture != ARCHITECTURE_I386)
 		return fail("%s: the Multiboot 2 header is for another architecture than x86",
 			    image->path);
-	if (read_tags(image, offset + sizeof(header), &wishes))
+	if (read_tags(image, offset + sizeof(header), &header_tags))
 		return -1;
-	*by_elf = !wishes.has_addresses;
+	*by_elf = !header_tags.has_addresses;
 	if (*by_elf)
-		return load_by_elf(memory, image, wishes.addresses.entry_addr, kernel);
-	if (wishes.addresses.load_addr == FROM_FILE_START)
-		wishes.addresses.load_addr = wishes.addresses.header_addr - offset;
-	return load_by_addresses(memory, image, offset, &wishes.addresses, kernel);
+		return load_by_elf(memory, image, header_tags.addresses.entry_addr, kernel);
+	if (header_tags.addresses.load_addr == FROM_FILE_START)
+		header_tags.addresses.load_addr = header_tags.addresses.header_addr - offset;
+	return load_by_addresses(memory, image, offset, &header_tags.addresses, kernel);
 }
 
 static uint32_t start_tag(struct heap *heap, enum info_tag_type type)

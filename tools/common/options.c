@@ -8,7 +8,10 @@
 #include "common/option_list.h"
 #include "common/reader_status.h"
 
-/* Only for the completion, and only alone. getopt_long() never sees it, so it has no prefixes. */
+/*
+ * For the completion, as the only argument. It is kept from getopt_long(), so that it makes no
+ * abbreviation ambiguous.
+ */
 #define LIST_FLAGS "--list-flags"
 
 /* What getopt_long() returns. An option without a letter has KEY_FIRST_ROW plus its index. */

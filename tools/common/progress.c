@@ -51,7 +51,7 @@ void progress_begin(const char *what, uint64_t total, enum progress_output outpu
 		line.next_draw_ms = now_ms() + QUIET_MS;
 }
 
-/* Such work follows other work at any distance, so its second starts anew. */
+/* This may begin long after other work, so the second's delay before the line starts anew. */
 void progress_begin_timed(const char *what)
 {
 	progress_begin(what, 1, PROGRESS_PRINTS_AFTER);

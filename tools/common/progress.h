@@ -22,7 +22,10 @@ void progress_begin(const char *what, uint64_t total, enum progress_output outpu
 /* Cheap enough for each record. Outside a beginning and its end, it does nothing. */
 void progress_update(uint64_t done);
 
-/* The same two for work of unknown size, which prints after its end. The line counts seconds. */
+/*
+ * Begin and update for work of unknown size, which prints only after its end. The line counts
+ * seconds.
+ */
 void progress_begin_timed(const char *what);
 void progress_tick(void);
 

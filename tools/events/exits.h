@@ -36,7 +36,7 @@ struct exit_tracker {
 			VCPU_IN_GUEST,
 			VCPU_IN_EXIT
 		} where;
-		uint64_t losses; /* the reader's, when it came there */
+		uint64_t losses; /* the reader's count, at the last entry or exit */
 		uint64_t entry_time;
 		struct vm_exit exit;
 	} vcpus[READER_MAX_VCPUS];

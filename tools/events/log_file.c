@@ -117,7 +117,7 @@ static uint32_t in_host_order(const struct log_file *file, uint32_t word)
 	return file->swapped ? bswap_32(word) : word;
 }
 
-/* A record of event 0 is told from zeros by its pid. */
+/* Whether padding is next. A record of event 0 also starts with a zero word, but then has a pid. */
 static bool at_zeros(const struct log_file *file, size_t size)
 {
 	static const uint8_t zeros[2 * WORD];

@@ -98,7 +98,10 @@ static struct log_vcpu *find_vcpu(struct log_reader *reader, const struct log_re
 	return vcpu;
 }
 
-/* In its file, a record follows a CONTINUED and not its exit if the vCPU has moved meanwhile. */
+/*
+ * Gives a record the time and CS base of its vCPU's exit. The record before it in the file cannot
+ * tell: that is a CONTINUED if the vCPU has moved to another host CPU.
+ */
 static void follow_exits(const struct log_reader *reader, struct log_vcpu *vcpu,
 			 struct log_record *record)
 {

@@ -94,7 +94,7 @@ static int read_event(struct block_walk *walk)
 	return 0;
 }
 
-/* The status between two instructions. */
+/* Reads any event, and returns the status that libipt would give between two instructions. */
 static int settle(struct block_walk *walk)
 {
 	int status = read_event(walk);

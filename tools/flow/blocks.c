@@ -45,7 +45,10 @@ static void start_probe(struct block_cache *cache, uint64_t address, enum pt_exe
 	pt_insn_event(cache->decoder, &event, sizeof(event));
 }
 
-/* An end of tracing that is pending shows which instruction could bring one about. */
+/*
+ * Reads a block's instructions. The made-up trace ends with a TIP.PGD, so libipt reports an event
+ * at the first instruction that could end tracing.
+ */
 static int read_instructions(struct block_cache *cache, uint64_t address, enum pt_exec_mode mode,
 			     struct code_block *block)
 {
@@ -65,7 +68,10 @@ static int read_instructions(struct block_cache *cache, uint64_t address, enum p
 	return 0;
 }
 
-/* With only a "taken" to go by, libipt gets past a direct branch and no other. */
+/*
+ * Finds a direct branch's target. The made-up trace has one "taken" bit and no TIP, so libipt can
+ * follow the branch only if it is direct.
+ */
 static void read_target(struct block_cache *cache, struct code_block *block)
 {
 	const struct flow_instruction *last = &block->instructions[block->count - 1];

@@ -125,7 +125,7 @@ static int go_on_in(struct call_tree *tree, enum node_kind kind, uint64_t to)
 	if (tree->depth > 1 && !is_called(top(tree)->kind) && pop_to(tree, tree->depth - 1))
 		return -1;
 
-	/* Such as back from a function's cold part. */
+	/* A jump back into the function, as from its cold part, is no tail call. */
 	if (tree->depth > 1 && same_function(tree, top(tree)->node->address, to))
 		return 0;
 	return push(tree, kind, to, 0);
@@ -169,7 +169,7 @@ static int follow_return(struct call_tree *tree, bool far, uint64_t to)
 	return go_on_in(tree, NODE_RETURN, to);
 }
 
-/* Takes in that the last instruction led to this address. */
+/* Updates the stack of frames, now that the last instruction's target is known. */
 static int arrive(struct call_tree *tree, uint64_t to)
 {
 	const struct flow_instruction *last = &tree->last;
@@ -180,7 +180,10 @@ static int arrive(struct call_tree *tree, uint64_t to)
 		return tree->depth == 1 ? push(tree, NODE_START, to, 0) : 0;
 	case ptic_call:
 	case ptic_far_call:
-		/* Code that asks for its own address, or a VMCALL. */
+		/*
+		 * A call of the next instruction only fetches its own address. A VMCALL looks the
+		 * same.
+		 */
 		if (to == following)
 			return 0;
 		return push(tree, last->class == ptic_call ? NODE_CALL : NODE_FAR_CALL, to,
@@ -203,7 +206,7 @@ static int arrive(struct call_tree *tree, uint64_t to)
 	}
 }
 
-/* Takes in that the vCPU is at an instruction that has not run yet. */
+/* Notes that the vCPU is at an instruction that has not run yet. */
 static int stand_at(struct call_tree *tree, uint64_t address)
 {
 	if (arrive(tree, address))
@@ -268,14 +271,14 @@ static size_t innermost_call(const struct call_tree *tree)
 	return index;
 }
 
-static int leave_traced_code(struct call_tree *tree, const struct flow_excursion *excursion)
+static int leave_traced_code(struct call_tree *tree, const struct flow_untraced *untraced)
 {
 	const struct flow_instruction *last = &tree->last;
-	uint64_t to = excursion->entry.to;
+	uint64_t to = untraced->entry.to;
 	size_t index;
 
-	if (excursion->interrupted) {
-		if (add_interrupt(tree, &excursion->entry))
+	if (untraced->interrupted) {
+		if (add_interrupt(tree, &untraced->entry))
 			return -1;
 	} else if (last->class == ptic_call || last->class == ptic_far_call) {
 		if (push(tree, last->class == ptic_call ? NODE_CALL : NODE_FAR_CALL, to,
@@ -286,8 +289,8 @@ static int leave_traced_code(struct call_tree *tree, const struct flow_excursion
 		return pop_to(tree, index ?: last->class == ptic_return ? innermost_call(tree) : 1);
 	} else {
 		/* A jump that does not come back into its function was a tail call. */
-		if (same_function(tree, last->address, excursion->back) &&
-		    symbols_find(tree->symbols, excursion->back)->address != excursion->back)
+		if (same_function(tree, last->address, untraced->back) &&
+		    symbols_find(tree->symbols, untraced->back)->address != untraced->back)
 			return 0;
 		return pop_to(tree, innermost_call(tree));
 	}
@@ -313,28 +316,27 @@ static int come_back(struct call_tree *tree, uint64_t back)
 }
 
 /* A write to CR3 ended the trace, and nothing says that it goes on in another function. */
-static bool only_switches_spaces(const struct call_tree *tree,
-				 const struct flow_excursion *excursion)
+static bool only_switches_spaces(const struct call_tree *tree, const struct flow_untraced *untraced)
 {
-	return !excursion->interrupted && tree->last.class == ptic_other &&
-	       excursion->entry.to == UNKNOWN_ADDRESS &&
+	return !untraced->interrupted && tree->last.class == ptic_other &&
+	       untraced->entry.to == UNKNOWN_ADDRESS &&
 	       symbols_find(tree->symbols, tree->last.address) ==
-		       symbols_find(tree->symbols, excursion->back);
+		       symbols_find(tree->symbols, untraced->back);
 }
 
 /* The calls and returns of untraced code are unknown, so the place of its end tells what it did. */
-static int add_excursion(struct call_tree *tree, const struct flow_excursion *excursion)
+static int add_untraced(struct call_tree *tree, const struct flow_untraced *untraced)
 {
-	if (only_switches_spaces(tree, excursion))
+	if (only_switches_spaces(tree, untraced))
 		return 0;
-	if (leave_traced_code(tree, excursion))
+	if (leave_traced_code(tree, untraced))
 		return -1;
-	if (excursion->back == UNKNOWN_ADDRESS) {
+	if (untraced->back == UNKNOWN_ADDRESS) {
 		tree->last.class = ptic_error;
 		return pop_to(tree, 1);
 	}
 	tree->last.class = ptic_other;
-	return come_back(tree, excursion->back);
+	return come_back(tree, untraced->back);
 }
 
 static int add_stretch(struct call_tree *tree, const struct flow_stretch *stretch)
@@ -357,8 +359,8 @@ int call_tree_add(struct call_tree *tree, const struct flow_step *step)
 		return add_interrupt(tree, &step->interrupt);
 	case STEP_EXIT:
 		return add_exit(tree, &step->exit);
-	case STEP_EXCURSION:
-		return add_excursion(tree, &step->excursion);
+	case STEP_UNTRACED:
+		return add_untraced(tree, &step->untraced);
 	default:
 		return add_break(tree, step);
 	}

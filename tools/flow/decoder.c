@@ -174,7 +174,7 @@ static void begin_pause(struct flow_decoder *decoder, uint64_t at, uint64_t to)
 
 	decoder->pause = (struct flow_pause){ true, to, { .address = at, .mode = decoder->mode } };
 
-	/* Now, for the code may change during the pause. */
+	/* The bytes are read now, because the code may change during the pause. */
 	if (at != UNKNOWN_ADDRESS)
 		next->size = flow_code_read(&decoder->code, at, next->bytes, sizeof(next->bytes));
 }
@@ -190,7 +190,10 @@ static int take_event(struct flow_decoder *decoder, struct flow_step *step)
 	uint64_t previous = decoder->resume;
 	struct pt_event event;
 
-	/* A PSB+ gives events, so this keeps a later run from decoding its part twice. */
+	/*
+	 * Each PSB+ gives an event. Moving on here keeps a later run from decoding from the same
+	 * PSB.
+	 */
 	decoder->resume = run_offset(decoder);
 	flow_source_release(&decoder->source, decoder->resume);
 	decoder->guard.jumps = 0;
@@ -367,8 +370,8 @@ static void name_vector(struct flow_decoder *decoder, struct flow_step *step)
 		return;
 	if (step->kind == STEP_INTERRUPT)
 		step->interrupt.vector = decoder->injected;
-	else if (step->kind == STEP_EXCURSION && step->excursion.interrupted)
-		step->excursion.entry.vector = decoder->injected;
+	else if (step->kind == STEP_UNTRACED && step->untraced.interrupted)
+		step->untraced.entry.vector = decoder->injected;
 	decoder->injected.kind = VECTOR_UNKNOWN;
 }
 

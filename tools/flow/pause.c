@@ -36,11 +36,11 @@ static bool put_back(struct flow_pause *pause, uint64_t back, struct flow_step *
 	return true;
 }
 
-static bool excursion(struct flow_step *step, uint64_t from, uint64_t to, uint64_t back)
+static bool untraced(struct flow_step *step, uint64_t from, uint64_t to, uint64_t back)
 {
 	*step = (struct flow_step){
-		.kind = STEP_EXCURSION,
-		.excursion = { from != UNKNOWN_ADDRESS, { .from = from, .to = to }, back },
+		.kind = STEP_UNTRACED,
+		.untraced = { from != UNKNOWN_ADDRESS, { .from = from, .to = to }, back },
 	};
 	return true;
 }
@@ -54,9 +54,9 @@ bool flow_pause_end(struct flow_pause *pause, const struct flow_setup *setup, ui
 		return false;
 	pause->open = false;
 	if (at == UNKNOWN_ADDRESS)
-		return excursion(step, UNKNOWN_ADDRESS, pause->to, back);
+		return untraced(step, UNKNOWN_ADDRESS, pause->to, back);
 	if (is_outside(&setup->filter, at))
-		return excursion(step, UNKNOWN_ADDRESS, at, back);
+		return untraced(step, UNKNOWN_ADDRESS, at, back);
 	if (pause->to == UNKNOWN_ADDRESS && (back == at || back == UNKNOWN_ADDRESS))
 		return false;
 	if (setup->unit == FLOW_UNIT_HARDWARE && put_back(pause, back, step))
@@ -65,11 +65,14 @@ bool flow_pause_end(struct flow_pause *pause, const struct flow_setup *setup, ui
 	/* An interrupt leaves CR3 as it is, and never goes to user mode. */
 	if (pause->to != UNKNOWN_ADDRESS || setup->unit == FLOW_UNIT_FOREIGN ||
 	    (setup->filter.flags & PTV_FILTER_NO_KERNEL))
-		return excursion(step, at, pause->to, back);
+		return untraced(step, at, pause->to, back);
 	if (setup->filter.flags || has_ranges(&setup->filter))
-		return excursion(step, UNKNOWN_ADDRESS, UNKNOWN_ADDRESS, back);
+		return untraced(step, UNKNOWN_ADDRESS, UNKNOWN_ADDRESS, back);
 
-	/* The software unit moves the decoder so, as when a 16-bit IP wraps around. */
+	/*
+	 * The software unit uses a TIP.PGD and a TIP.PGE to move the decoder, as when a 16-bit IP
+	 * wraps around. That is no interrupt.
+	 */
 	if (setup->unit == FLOW_UNIT_SOFTWARE || back == UNKNOWN_ADDRESS)
 		return false;
 	*step = (struct flow_step){ .kind = STEP_INTERRUPT,

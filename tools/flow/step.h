@@ -67,7 +67,7 @@ struct flow_exit {
 };
 
 /* The vCPU ran code that the filters leave out. */
-struct flow_excursion {
+struct flow_untraced {
 	bool interrupted; /* else the last instruction led there */
 	struct flow_interrupt entry; /* its "to" may be unknown; the rest is for an interrupt */
 	uint64_t back; /* where the trace goes on; unknown if it does not */
@@ -80,7 +80,7 @@ struct flow_step {
 		STEP_INTERRUPT,
 		STEP_GAP, /* steps are missing here; two never follow each other */
 		STEP_EXIT,
-		STEP_EXCURSION,
+		STEP_UNTRACED,
 		STEP_STOP, /* the vCPU reached a stop range */
 	} kind;
 	union {
@@ -89,7 +89,7 @@ struct flow_step {
 		struct flow_interrupt interrupt;
 		struct flow_gap gap;
 		struct flow_exit exit;
-		struct flow_excursion excursion;
+		struct flow_untraced untraced;
 	};
 };
 

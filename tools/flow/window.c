@@ -29,7 +29,7 @@ int flow_window_next(struct flow_window *window, struct flow_step *step)
 	return 1;
 }
 
-/* Opens it after so many instructions. Returns how many there were, or -1. */
+/* Opens the window after skipping instructions. Returns how many were skipped, or -1. */
 static int64_t open_after(struct flow_window *window, const struct flow_source *source,
 			  uint64_t skip)
 {

@@ -74,7 +74,10 @@ static const char *write_history(struct request *request, FILE *out)
 	return NULL;
 }
 
-/* An empty one makes gdb keep what it has decoded. After an error, it asks for all anew. */
+/*
+ * The answer to a "delta" read. An empty one makes gdb keep what it has decoded; an error makes it
+ * ask for the whole history.
+ */
 static const char *write_history_news(struct request *request, FILE *out)
 {
 	if (!selected_thread(request)->history_sent)

@@ -114,7 +114,10 @@ static int read_vcpus(struct live *live)
 	return 0;
 }
 
-/* Sets the vCPUs up for the last order. A step takes no interrupt, or it would never get on. */
+/*
+ * Sets the vCPUs up for gdb's last order. Interrupts are blocked during a step, or each step would
+ * land in a handler.
+ */
 static int arm(struct live *live)
 {
 	const struct kvm_guest_debug for_points = points_setup(&live->points);
@@ -262,7 +265,7 @@ static void serve_end(struct live *live, const struct machine *machine)
 }
 
 /* Each of these returns 1 if the guest is to run, 0 if not, or -1 after a message. */
-static int attend_start(struct live *live, const struct vm *vm, int signals)
+static int handle_start(struct live *live, const struct vm *vm, int signals)
 {
 	int fd, result = gdb_port_accept(live->options.socket, live->options.port, signals, &fd);
 
@@ -276,7 +279,7 @@ static int attend_start(struct live *live, const struct vm *vm, int signals)
 	return read_vcpus(live) ?: serve_pause(live);
 }
 
-static int attend_stop(struct live *live, const struct machine *machine)
+static int handle_stop(struct live *live, const struct machine *machine)
 {
 	points_lift(&live->points);
 	if (read_vcpus(live))
@@ -293,15 +296,16 @@ static int attend_stop(struct live *live, const struct machine *machine)
 	return serve_pause(live);
 }
 
-static int attend(struct machine_debugger *debugger, const struct machine *machine, int signals)
+static int handle_pause(struct machine_debugger *debugger, const struct machine *machine,
+			int signals)
 {
 	struct live *live = LIVE_OF(debugger, debugger);
 	int result;
 
 	if (!live->vm)
-		result = attend_start(live, machine->vm, signals);
+		result = handle_start(live, machine->vm, signals);
 	else if (debugger->fd >= 0)
-		result = attend_stop(live, machine);
+		result = handle_stop(live, machine);
 	else
 		result = machine->paused;
 	return result > 0 && arm(live) ? -1 : result;
@@ -332,7 +336,7 @@ struct machine_debugger *gdb_live_new(const struct gdb_live_options *options,
 		message("out of memory");
 		return NULL;
 	}
-	live->debugger = (struct machine_debugger){ .attend = attend, .fd = -1 };
+	live->debugger = (struct machine_debugger){ .handle_pause = handle_pause, .fd = -1 };
 	live->ram.page = ram_page;
 	live->options = *options;
 	live->memory = memory;

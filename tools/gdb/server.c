@@ -283,7 +283,7 @@ static void answer(struct server *server, const char *(*handle)(struct request *
 		connection_send(&server->connection, reply, MIN(size, PACKET_MAX_BYTES));
 }
 
-/* The guest is about to add to them. */
+/* The guest is about to run, which makes the loaded histories stale. */
 static void forget_histories(struct server *server)
 {
 	for (unsigned int i = 0; i < server->target->vcpu_count; i++) {

@@ -48,7 +48,10 @@ static int show_system(struct tree *tree)
 	return tree_grant(tree, "/bin", TREE_ROUTE) ?: tree_grant(tree, "/usr/bin", TREE_ROUTE);
 }
 
-/* Those that the host has are routes, so that they can lead on to its files. */
+/*
+ * Folders that the host has too are granted as TREE_ROUTE, so that host files below them can be
+ * shown.
+ */
 static int add_folders(struct tree *tree)
 {
 	static const char *const folders[] = { "/lab",	JOB_APPLETS, JOB_TOOLS, "/dev",

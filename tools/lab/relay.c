@@ -17,7 +17,10 @@
 #include "lab/link/link.h"
 #include "lab/signals.h"
 
-/* Nothing signals a request, and the lab spins until it has the answer. One seldom comes alone. */
+/*
+ * The host has to poll for file requests, and the lab spins until it has the answer. They come in
+ * bursts, so the host polls faster after one.
+ */
 #define POLL_MIN_NS 20000
 #define POLL_MAX_NS 2000000
 #define GRACE_MS 10000 /* after the deadline, for the command to end and its files to return */

@@ -262,7 +262,7 @@ static void run_debugged(struct machine *machine, int signals, bool has_input)
 	int result;
 
 	machine_pause(machine);
-	while ((result = debugger->attend(debugger, machine, signals)) > 0) {
+	while ((result = debugger->handle_pause(debugger, machine, signals)) > 0) {
 		machine->power_on += monotonic_ns() - since;
 		machine->timer_due = BOARD_NEVER;
 		machine->stopping = machine->paused = false;

@@ -29,8 +29,8 @@ struct vcpu {
 /* Has the machine while no vCPU runs: before the start, in each pause, and at the end. */
 struct machine_debugger {
 	/* 1 ends a pause and 0 the run; -1 after a message. signals has the stop signals. */
-	int (*attend)(struct machine_debugger *debugger, const struct machine *machine,
-		      int signals);
+	int (*handle_pause)(struct machine_debugger *debugger, const struct machine *machine,
+			    int signals);
 	int fd; /* input on it pauses the guest */
 	uint64_t held; /* the vCPUs that are not to run */
 };

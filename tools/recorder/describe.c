@@ -61,7 +61,7 @@ json_t *describe_logs(const struct log_drain *drain)
 
 	for (unsigned int cpu = 0; cpu < drain->cpus; cpu++)
 		if (drain->files[cpu].bytes)
-			logs = describe_append(logs,
+			logs = manifest_append(logs,
 					       json_pack("{si sI}", "cpu", cpu, "bytes",
 							 (json_int_t)drain->files[cpu].bytes));
 	return logs;
@@ -73,12 +73,12 @@ static json_t *describe_stream(const struct stream_drain *stream, json_int_t buf
 
 	return json_pack(
 		"{si si ss so sb sI sI sI sI sI sI sI}", "vcpu", stream->number, "pid", status->pid,
-		"unit", flow_unit_name(status->unit), "rtit_ctl", describe_hex(status->rtit_ctl),
-		"unit_error", status->state == PTV_FLOW_ERROR, "buffer_bytes", buffer_bytes,
-		"fills", (json_int_t)status->fills, "gaps", (json_int_t)status->gaps, "stops",
-		(json_int_t)status->stops, "start_offset", (json_int_t)stream->start_offset,
-		"trace_bytes", (json_int_t)stream->trace.bytes, "code_bytes",
-		(json_int_t)stream->code.bytes);
+		"unit", flow_unit_name(status->unit), "rtit_ctl",
+		manifest_new_hex(status->rtit_ctl), "unit_error", status->state == PTV_FLOW_ERROR,
+		"buffer_bytes", buffer_bytes, "fills", (json_int_t)status->fills, "gaps",
+		(json_int_t)status->gaps, "stops", (json_int_t)status->stops, "start_offset",
+		(json_int_t)stream->start_offset, "trace_bytes", (json_int_t)stream->trace.bytes,
+		"code_bytes", (json_int_t)stream->code.bytes);
 }
 
 json_t *describe_streams(const struct flow_drain *drain)
@@ -87,7 +87,7 @@ json_t *describe_streams(const struct flow_drain *drain)
 	json_t *streams = json_array();
 
 	for (unsigned int number = 0; number < drain->count; number++)
-		streams = describe_append(streams,
+		streams = manifest_append(streams,
 					  describe_stream(&drain->streams[number], buffer_bytes));
 	return streams;
 }
@@ -99,20 +99,20 @@ static json_t *describe_segment(const struct kvm_segment *segment)
 			      segment->present << 7 | segment->avl << 12 | segment->l << 13 |
 			      segment->db << 14 | segment->g << 15 | segment->unusable << 16;
 
-	return json_pack("{so so so so}", "selector", describe_hex(segment->selector), "base",
-			 describe_hex(segment->base), "limit", describe_hex(segment->limit),
-			 "attributes", describe_hex(attributes));
+	return json_pack("{so so so so}", "selector", manifest_new_hex(segment->selector), "base",
+			 manifest_new_hex(segment->base), "limit", manifest_new_hex(segment->limit),
+			 "attributes", manifest_new_hex(attributes));
 }
 
 static json_t *describe_table(const struct kvm_dtable *table)
 {
-	return json_pack("{so so}", "base", describe_hex(table->base), "limit",
-			 describe_hex(table->limit));
+	return json_pack("{so so}", "base", manifest_new_hex(table->base), "limit",
+			 manifest_new_hex(table->limit));
 }
 
 /* clang-format off */
-#define GENERAL(name) { #name, describe_hex(regs->name) }
-#define SYSTEM(name) { #name, describe_hex(sregs->name) }
+#define GENERAL(name) { #name, manifest_new_hex(regs->name) }
+#define SYSTEM(name) { #name, manifest_new_hex(sregs->name) }
 #define SEGMENT(name) { #name, describe_segment(&sregs->name) }
 #define TABLE(name) { #name, describe_table(&sregs->name) }
 /* clang-format on */

@@ -182,7 +182,7 @@ static void *record(void *argument)
 		failed = drain(recorder);
 	failed |= CONTROL_CALL(recorder->control, PTV_SESSION_STATUS, &recorder->status);
 
-	/* After a failure, this is what lets a vCPU that waits for a drain go on. */
+	/* Closing the session releases any vCPU that still waits for a drain after a failure. */
 	pthread_mutex_lock(&recorder->lock);
 	close(recorder->control);
 	recorder->control = -1;
@@ -194,7 +194,10 @@ static void *record(void *argument)
 	return NULL;
 }
 
-/* The runner's signals are for its own threads, and SIGXFSZ must become a failed write. */
+/*
+ * The thread blocks all signals: the caller's are for other threads, and SIGXFSZ must become a
+ * failed write.
+ */
 static int start_thread(struct recorder *recorder)
 {
 	sigset_t all, before;

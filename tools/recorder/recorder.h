@@ -44,10 +44,13 @@ enum guest_outcome {
  */
 struct recorder *recorder_start(const struct recorder_options *options);
 
-/* The part of that which the lab's host does for a recorder in the lab. -1 after a message. */
+/* Copies the symbols in. The lab's host does this for a recorder in the lab. -1 after a message. */
 int recorder_add_symbols(const struct folder *folder, const struct recorder_options *options);
 
-/* Leads, in this process, to where the files are now. They move once, when the guest has run. */
+/*
+ * A path to the recording's files, valid in this process only. They move once, from the draft, when
+ * the guest has run.
+ */
 const char *recorder_path(const struct recorder *recorder);
 
 /* Whether one of its VMs still exists, and it can go on recording that. */

@@ -17,17 +17,17 @@ static json_t *describe_ranges(const struct ptv_flow_range *range)
 
 	for (unsigned int i = 0; i < PTV_FLOW_RANGES; i++, range++)
 		if (range->kind)
-			ranges = describe_append(
+			ranges = manifest_append(
 				ranges, json_pack("{ss so so}", "kind",
 						  range->kind == PTV_RANGE_STOP ? "stop" : "filter",
-						  "first", describe_hex(range->first), "last",
-						  describe_hex(range->last)));
+						  "first", manifest_new_hex(range->first), "last",
+						  manifest_new_hex(range->last)));
 	return ranges;
 }
 
 static json_t *address_if(bool given, uint64_t address)
 {
-	return given ? describe_hex(address) : json_null();
+	return given ? manifest_new_hex(address) : json_null();
 }
 
 json_t *flow_setup_describe(const struct ptv_flow_config *config)

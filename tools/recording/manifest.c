@@ -117,12 +117,12 @@ bool manifest_hex(const json_t *string, uint64_t *value)
 	return json_is_string(string) && text_is_address(json_string_value(string), value);
 }
 
-json_t *describe_hex(uint64_t value)
+json_t *manifest_new_hex(uint64_t value)
 {
 	return json_sprintf("0x%" PRIx64, value);
 }
 
-json_t *describe_append(json_t *array, json_t *item)
+json_t *manifest_append(json_t *array, json_t *item)
 {
 	if (!json_array_append_new(array, item))
 		return array;

@@ -25,9 +25,9 @@ int manifest_store(const struct folder *folder, const json_t *manifest);
 bool manifest_hex(const json_t *string, uint64_t *value);
 
 /* A 64-bit value as a string, because most JSON readers round integers above 2^53. */
-json_t *describe_hex(uint64_t value);
+json_t *manifest_new_hex(uint64_t value);
 
 /* Drops the whole array if the item is missing, so that the failure reaches the caller. */
-json_t *describe_append(json_t *array, json_t *item);
+json_t *manifest_append(json_t *array, json_t *item);
 
 #endif

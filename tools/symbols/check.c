@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Gathers the guest's code for symbols_fit.c. What is damaged is left to the reader that needs it. */
+/* Gathers the guest's code for fit.c. Damage in the recording is left for its readers to report. */
 #include "symbols/check.h"
 
 #include <asm/processor-flags.h>

@@ -16,25 +16,25 @@
 #define MIN_TELLING_BYTES 12
 #define HEAD_BYTES 32 /* by which a function is recognised */
 #define AROUND_CALL_BYTES 32 /* on each side; no patch is that long */
-#define MIN_OBJECTIONS 2
+#define MIN_MISMATCHES 2
 
 #define CALL_OPCODE 0xe8
 #define CALL_BYTES 5
 #define INDIRECT_OPCODE 0xff /* of a call that Linux makes a direct one */
 
-/* Of the file's bytes that are no padding. */
+/* How many of the file's bytes are not padding, and how many of those the guest has too. */
 struct likeness {
 	size_t telling, same;
 };
 
-/* What one version of a page says. */
-struct page_trial {
+/* The evidence from one version of a page. */
+struct page_check {
 	const struct fit_subject *subject;
 	const struct code_piece *page;
 	unsigned int probes;
 	unsigned int good_calls; /* to where a symbol begins */
-	uint64_t objections[MAX_PROBES]; /* addresses, all different */
-	unsigned int objection_count;
+	uint64_t mismatches[MAX_PROBES]; /* addresses, all different */
+	unsigned int mismatch_count;
 };
 
 static void compare(struct likeness *likeness, struct code_piece file, struct code_piece guest,
@@ -49,20 +49,20 @@ static void compare(struct likeness *likeness, struct code_piece file, struct co
 	}
 }
 
-static struct code_piece guest_code_at(const struct page_trial *trial, uint64_t address)
+static struct code_piece guest_code_at(const struct page_check *check, uint64_t address)
 {
-	struct code_piece code = code_piece_from(trial->page, address);
+	struct code_piece code = code_piece_from(check->page, address);
 
-	return code.size ? code : code_pieces_at(&trial->subject->guest, address);
+	return code.size ? code : code_pieces_at(&check->subject->guest, address);
 }
 
-static struct likeness likeness_at(const struct page_trial *trial, uint64_t in_file,
+static struct likeness likeness_at(const struct page_check *check, uint64_t in_file,
 				   uint64_t in_guest, size_t size)
 {
 	struct likeness likeness = {};
 
-	compare(&likeness, code_pieces_at(&trial->subject->file, in_file),
-		guest_code_at(trial, in_guest), size);
+	compare(&likeness, code_pieces_at(&check->subject->file, in_file),
+		guest_code_at(check, in_guest), size);
 	return likeness;
 }
 
@@ -76,76 +76,79 @@ static bool is_unlike(struct likeness likeness)
 	return likeness.telling >= MIN_TELLING_BYTES && likeness.same * 3 < likeness.telling;
 }
 
-static bool has_other_code(const struct page_trial *trial, uint64_t address, size_t size)
+static bool has_other_code(const struct page_check *check, uint64_t address, size_t size)
 {
-	return is_unlike(likeness_at(trial, address, address, size));
+	return is_unlike(likeness_at(check, address, address, size));
 }
 
 /* Whether the function's first bytes are elsewhere in the page, and not as those of a twin. */
-static bool is_elsewhere(const struct page_trial *trial, uint64_t function)
+static bool is_elsewhere(const struct page_check *check, uint64_t function)
 {
-	struct code_piece head = code_pieces_at(&trial->subject->file, function);
-	const struct code_piece *page = trial->page;
+	struct code_piece head = code_pieces_at(&check->subject->file, function);
+	const struct code_piece *page = check->page;
 
 	for (size_t i = 0; i < page->size; i++) {
 		uint64_t at = page->address + i;
 
 		if (page->bytes[i] == head.bytes[0] &&
-		    is_alike(likeness_at(trial, function, at, HEAD_BYTES)) &&
-		    has_other_code(trial, at, HEAD_BYTES))
+		    is_alike(likeness_at(check, function, at, HEAD_BYTES)) &&
+		    has_other_code(check, at, HEAD_BYTES))
 			return true;
 	}
 	return false;
 }
 
-static bool is_in_page(const struct page_trial *trial, const struct symbol *symbol)
+static bool is_in_page(const struct page_check *check, const struct symbol *symbol)
 {
-	return symbol && symbol->address - trial->page->address < trial->page->size;
+	return symbol && symbol->address - check->page->address < check->page->size;
 }
 
-static const struct symbol *find_moved_function(const struct page_trial *trial)
+static const struct symbol *find_moved_function(const struct page_check *check)
 {
-	const struct symbols *symbols = trial->subject->symbols;
+	const struct symbols *symbols = check->subject->symbols;
 	unsigned int probes = 0;
 
-	for (const struct symbol *symbol = symbols_from(symbols, trial->page->address);
-	     is_in_page(trial, symbol) && probes < MAX_PROBES;
+	for (const struct symbol *symbol = symbols_from(symbols, check->page->address);
+	     is_in_page(check, symbol) && probes < MAX_PROBES;
 	     symbol = symbols_next(symbols, symbol)) {
-		if (!has_other_code(trial, symbol->address, HEAD_BYTES))
+		if (!has_other_code(check, symbol->address, HEAD_BYTES))
 			continue;
-		if (is_elsewhere(trial, symbol->address))
+		if (is_elsewhere(check, symbol->address))
 			return symbol;
 		probes++;
 	}
 	return NULL;
 }
 
-static void object(struct page_trial *trial, uint64_t address)
+static void add_mismatch(struct page_check *check, uint64_t address)
 {
-	for (unsigned int i = 0; i < trial->objection_count; i++)
-		if (trial->objections[i] == address)
+	for (unsigned int i = 0; i < check->mismatch_count; i++)
+		if (check->mismatches[i] == address)
 			return;
-	if (trial->objection_count < MAX_PROBES)
-		trial->objections[trial->objection_count++] = address;
+	if (check->mismatch_count < MAX_PROBES)
+		check->mismatches[check->mismatch_count++] = address;
 }
 
-/* A call may go to a label that the symbols leave out, so it objects only to misplaced ones. */
-static void try_stray_call(struct page_trial *trial, uint64_t target)
+/*
+ * A call to where no symbol begins may be to an unlisted label. It counts as a mismatch only if the
+ * symbols after its target are misplaced.
+ */
+static void try_stray_call(struct page_check *check, uint64_t target)
 {
-	const struct symbols *symbols = trial->subject->symbols;
+	const struct symbols *symbols = check->subject->symbols;
 	const struct symbol *symbol = symbols_from(symbols, target);
-	struct code_piece code = guest_code_at(trial, target);
+	struct code_piece code = guest_code_at(check, target);
 	struct misplaced found;
 
-	if (!symbol || symbol->address - target >= code.size || trial->probes == MAX_PROBES)
+	if (!symbol || symbol->address - target >= code.size || check->probes == MAX_PROBES)
 		return;
-	trial->probes++;
+	check->probes++;
 	found = sweep_function(symbols, code);
 	if (found.certain)
-		object(trial, target);
+		add_mismatch(check, target);
 	for (; found.mask; found.mask >>= 1, symbol = symbols_next(symbols, symbol))
 		if (found.mask & 1)
-			object(trial, symbol->address);
+			add_mismatch(check, symbol->address);
 }
 
 static bool is_call(struct code_piece code)
@@ -162,49 +165,52 @@ static uint64_t target_of(struct code_piece call)
 }
 
 /* For a call that the file does not have like this. A patch would have left both callees alone. */
-static void try_changed_call(struct page_trial *trial, struct code_piece call,
+static void try_changed_call(struct page_check *check, struct code_piece call,
 			     struct code_piece linked)
 {
-	uint64_t before = MAX(call.address - AROUND_CALL_BYTES, trial->page->address);
+	uint64_t before = MAX(call.address - AROUND_CALL_BYTES, check->page->address);
 
 	if (is_call(linked)) {
-		if (has_other_code(trial, target_of(call), HEAD_BYTES) &&
-		    has_other_code(trial, target_of(linked), HEAD_BYTES)) {
-			object(trial, target_of(linked));
-			object(trial, target_of(call));
+		if (has_other_code(check, target_of(call), HEAD_BYTES) &&
+		    has_other_code(check, target_of(linked), HEAD_BYTES)) {
+			add_mismatch(check, target_of(linked));
+			add_mismatch(check, target_of(call));
 		}
 	} else if (linked.bytes[0] != INDIRECT_OPCODE &&
-		   symbols_find(trial->subject->symbols, target_of(call)) &&
-		   has_other_code(trial, before, 2 * AROUND_CALL_BYTES)) {
-		/* Data that a bug wrote here would not call the program's functions. */
-		object(trial, call.address);
+		   symbols_find(check->subject->symbols, target_of(call)) &&
+		   has_other_code(check, before, 2 * AROUND_CALL_BYTES)) {
+		/*
+		 * This is other code, and not data that a bug wrote: that would not call the
+		 * program's functions.
+		 */
+		add_mismatch(check, call.address);
 	}
 }
 
-static void try_call(struct page_trial *trial, struct code_piece call)
+static void try_call(struct page_check *check, struct code_piece call)
 {
-	const struct symbols *symbols = trial->subject->symbols;
-	struct code_piece linked = code_pieces_at(&trial->subject->file, call.address);
+	const struct symbols *symbols = check->subject->symbols;
+	struct code_piece linked = code_pieces_at(&check->subject->file, call.address);
 	bool is_known = symbols_begin_at(symbols, target_of(call));
 
 	if (!symbols_find(symbols, call.address))
 		return;
-	trial->good_calls += is_known;
+	check->good_calls += is_known;
 	if (is_call(linked) && target_of(linked) == target_of(call))
 		return;
 	if (!is_known)
-		try_stray_call(trial, target_of(call));
+		try_stray_call(check, target_of(call));
 	if (linked.size)
-		try_changed_call(trial, call, linked);
+		try_changed_call(check, call, linked);
 }
 
-static void try_calls(struct page_trial *trial)
+static void try_calls(struct page_check *check)
 {
-	for (struct code_piece code = *trial->page; code.size;) {
+	for (struct code_piece code = *check->page; code.size;) {
 		unsigned int length = sweep_length(code);
 
 		if (length == CALL_BYTES && is_call(code))
-			try_call(trial, code);
+			try_call(check, code);
 		code = code_piece_from(&code, code.address + length);
 	}
 }
@@ -219,17 +225,17 @@ static void add_values(bool seen[UINT8_MAX + 1], unsigned int *count, const uint
 }
 
 /* Sets *varied unless the guest's bytes are few ones again and again, as from a fill or a stack. */
-static struct likeness page_likeness(const struct page_trial *trial, bool *varied)
+static struct likeness page_likeness(const struct page_check *check, bool *varied)
 {
-	const struct symbols *symbols = trial->subject->symbols;
+	const struct symbols *symbols = check->subject->symbols;
 	bool in_file[UINT8_MAX + 1] = {}, in_guest[UINT8_MAX + 1] = {};
 	unsigned int file_values = 0, guest_values = 0;
 	struct likeness likeness = {};
 
-	for (const struct symbol *symbol = symbols_from(symbols, trial->page->address);
-	     is_in_page(trial, symbol); symbol = symbols_next(symbols, symbol)) {
-		struct code_piece file = code_pieces_at(&trial->subject->file, symbol->address);
-		struct code_piece guest = code_piece_from(trial->page, symbol->address);
+	for (const struct symbol *symbol = symbols_from(symbols, check->page->address);
+	     is_in_page(check, symbol); symbol = symbols_next(symbols, symbol)) {
+		struct code_piece file = code_pieces_at(&check->subject->file, symbol->address);
+		struct code_piece guest = code_piece_from(check->page, symbol->address);
 		size_t size = MIN(symbol->size, MIN(file.size, guest.size));
 
 		compare(&likeness, file, guest, size);
@@ -243,26 +249,26 @@ static struct likeness page_likeness(const struct page_trial *trial, bool *varie
 static struct fit_verdict try_page(const struct fit_subject *subject, const struct code_piece *page)
 {
 	const struct symbol *first = symbols_from(subject->symbols, page->address), *moved;
-	struct page_trial trial = { .subject = subject, .page = page };
+	struct page_check check = { .subject = subject, .page = page };
 	struct likeness likeness;
 	bool varied, has_bytes, akin;
 
-	if (!is_in_page(&trial, first))
+	if (!is_in_page(&check, first))
 		return (struct fit_verdict){ FIT_UNKNOWN, 0 };
-	likeness = page_likeness(&trial, &varied);
+	likeness = page_likeness(&check, &varied);
 	has_bytes = likeness.telling >= MIN_TELLING_BYTES;
 	if (has_bytes && likeness.same == likeness.telling)
 		return (struct fit_verdict){ FIT_GOOD, 0 };
-	moved = find_moved_function(&trial);
+	moved = find_moved_function(&check);
 	if (moved)
 		return (struct fit_verdict){ FIT_OTHER_BUILD, moved->address };
 
-	try_calls(&trial);
+	try_calls(&check);
 	akin = has_bytes ? !is_unlike(likeness) :
-			   trial.good_calls && trial.good_calls * 2 >= trial.objection_count;
-	if (trial.objection_count >= MIN_OBJECTIONS)
+			   check.good_calls && check.good_calls * 2 >= check.mismatch_count;
+	if (check.mismatch_count >= MIN_MISMATCHES)
 		return (struct fit_verdict){ akin ? FIT_OTHER_BUILD : FIT_FOREIGN,
-					     trial.objections[0] };
+					     check.mismatches[0] };
 	if (akin)
 		return (struct fit_verdict){ FIT_GOOD, 0 };
 	return (struct fit_verdict){ has_bytes && varied ? FIT_FOREIGN : FIT_UNKNOWN,

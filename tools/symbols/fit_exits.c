@@ -20,7 +20,7 @@ static const uint8_t io_prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x48, 0x64,
 static const uint8_t io_opcodes[] = { 0x6c, 0x6d, 0x6e, 0x6f, 0xe4, 0xe5,
 				      0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef };
 
-struct exit_trial {
+struct exit_check {
 	const struct code_pieces *file;
 	uint64_t sites[MAX_SITES]; /* each counts once */
 	size_t good, bad;
@@ -63,32 +63,32 @@ static enum fit fit_of_exit(uint32_t reason, struct code_piece code)
 	}
 }
 
-static void try_exit(struct exit_trial *trial, uint32_t reason, uint64_t address)
+static void try_exit(struct exit_check *check, uint32_t reason, uint64_t address)
 {
 	struct code_piece code;
 	enum fit fit;
 
-	if (address < REAL_MODE_END || trial->good + trial->bad == MAX_SITES)
+	if (address < REAL_MODE_END || check->good + check->bad == MAX_SITES)
 		return;
-	code = code_pieces_at(trial->file, address);
+	code = code_pieces_at(check->file, address);
 	fit = code.size && !is_padding(code.bytes[0]) ? fit_of_exit(reason, code) : FIT_UNKNOWN;
 	if (fit == FIT_UNKNOWN)
 		return;
-	for (size_t i = 0; i < trial->good + trial->bad; i++)
-		if (trial->sites[i] == address)
+	for (size_t i = 0; i < check->good + check->bad; i++)
+		if (check->sites[i] == address)
 			return;
 
 	/* What came before the kernel's first exit was its loader. */
-	if (fit == FIT_GOOD && !trial->good)
-		trial->bad = 0;
-	trial->sites[trial->good + trial->bad] = address;
+	if (fit == FIT_GOOD && !check->good)
+		check->bad = 0;
+	check->sites[check->good + check->bad] = address;
 	if (fit == FIT_GOOD)
-		trial->good++;
-	else if (!trial->bad++)
-		trial->first_bad = address;
+		check->good++;
+	else if (!check->bad++)
+		check->first_bad = address;
 }
 
-static void try_log(struct exit_trial *trial, const uint32_t *words, size_t count)
+static void try_log(struct exit_check *check, const uint32_t *words, size_t count)
 {
 	if (!count || words[0] != PTV_RECORD_MAGIC)
 		return;
@@ -100,14 +100,14 @@ static void try_log(struct exit_trial *trial, const uint32_t *words, size_t coun
 		if (head & PTV_RECORD_TIMED)
 			at += PTV_RECORD_TIME_BYTES / sizeof(*words);
 		if ((head & PTV_RECORD_ID_MASK) == PTV_EVENT_VMEXIT && size >= 3 && at + 3 <= count)
-			try_exit(trial, words[at], (uint64_t)words[at + 2] << 32 | words[at + 1]);
+			try_exit(check, words[at], (uint64_t)words[at + 2] << 32 | words[at + 1]);
 		at += size;
 	}
 }
 
 struct fit_verdict symbols_fit_exits(const struct fit_subject *subject, const struct folder *folder)
 {
-	struct exit_trial trial = { .file = &subject->file };
+	struct exit_check check = { .file = &subject->file };
 	struct folder_list list = {};
 	unsigned int cpu;
 
@@ -119,14 +119,14 @@ struct fit_verdict symbols_fit_exits(const struct fit_subject *subject, const st
 
 		if (!layout_matches(FILE_LOG, name, &cpu) || folder_map(folder, name, &log))
 			continue;
-		try_log(&trial, (const uint32_t *)log.bytes,
+		try_log(&check, (const uint32_t *)log.bytes,
 			MIN(log.size, MAX_LOG_BYTES) / sizeof(uint32_t));
 		mapping_free(&log);
 	}
 	folder_list_free(&list);
 
 	/* A kernel may patch in a few such instructions. */
-	if (trial.bad > trial.good || (trial.bad >= MIN_MINORITY && trial.bad * 4 > trial.good))
-		return (struct fit_verdict){ FIT_FOREIGN, trial.first_bad };
-	return (struct fit_verdict){ trial.good ? FIT_GOOD : FIT_UNKNOWN, 0 };
+	if (check.bad > check.good || (check.bad >= MIN_MINORITY && check.bad * 4 > check.good))
+		return (struct fit_verdict){ FIT_FOREIGN, check.first_bad };
+	return (struct fit_verdict){ check.good ? FIT_GOOD : FIT_UNKNOWN, 0 };
 }

@@ -82,7 +82,7 @@ struct misplaced sweep_function(const struct symbols *symbols, struct code_piece
 	ZydisDecodedInstruction first;
 	struct sweep wide, narrow;
 
-	/* Then the call only asked for its own address. */
+	/* A call to a POP only fetches its own address, and its target is no function. */
 	if (decode(code, true, &first) && first.mnemonic == ZYDIS_MNEMONIC_POP)
 		return (struct misplaced){};
 	wide = sweep_in_mode(symbols, code, true);

@@ -34,7 +34,7 @@ struct symbols {
 /* fd is not kept. On failure the table is empty, after a message that names it. */
 int symbols_load(struct symbols *symbols, int fd, const char *name);
 
-/* For a user's file: see symbols_file.h. An ELF file without symbols gives none, in silence. */
+/* For a user's file: see file.h. An ELF file without symbols gives none, in silence. */
 int symbols_open(struct symbols *symbols, const char *path);
 
 /* Whether the open file starts as an ELF file does. */

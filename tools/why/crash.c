@@ -4,58 +4,58 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "why/inquest.h"
 #include "why/nesting.h"
+#include "why/vcpu_report.h"
 
-static void report_reason(const struct inquest *inquest, const char *heading,
+static void report_reason(const struct vcpu_report *report, const char *heading,
 			  const struct reason *reason)
 {
-	section_line(inquest->section, DEDUCED, heading, "%s", reason->text.text);
+	section_line(report->section, DEDUCED, heading, "%s", reason->text.text);
 	if (reason->detail.text[0])
-		section_line(inquest->section, SEEN, reason->detail_heading.text, "%s",
+		section_line(report->section, SEEN, reason->detail_heading.text, "%s",
 			     reason->detail.text);
 	if (reason->hint)
-		section_line(inquest->section, GUESSED, "Hint", "%s", reason->hint);
+		section_line(report->section, GUESSED, "Hint", "%s", reason->hint);
 }
 
-static void report_registers(const struct inquest *inquest)
+static void report_registers(const struct vcpu_report *report)
 {
-	const struct kvm_regs *regs = &inquest->cpu->regs;
-	const struct kvm_sregs *sregs = &inquest->cpu->sregs;
+	const struct kvm_regs *regs = &report->cpu->regs;
+	const struct kvm_sregs *sregs = &report->cpu->sregs;
 
-	section_line(inquest->section, SEEN, "Because",
+	section_line(report->section, SEEN, "Because",
 		     "unknown: none of the checks that ptvisor can repeat predicts this fault");
 	section_line(
-		inquest->section, SEEN, "State",
+		report->section, SEEN, "State",
 		"ring %u, %u-bit, RAX=%#llx RBX=%#llx RCX=%#llx RDX=%#llx RSI=%#llx RDI=%#llx RBP=%#llx "
 		"RSP=%#llx RFLAGS=%#llx CR0=%#llx CR3=%#llx CR4=%#llx EFER=%#llx",
-		cpu_ring(inquest->cpu), cpu_code_bits(inquest->cpu), regs->rax, regs->rbx,
-		regs->rcx, regs->rdx, regs->rsi, regs->rdi, regs->rbp, regs->rsp, regs->rflags,
-		sregs->cr0, sregs->cr3, sregs->cr4, sregs->efer);
+		cpu_ring(report->cpu), cpu_code_bits(report->cpu), regs->rax, regs->rbx, regs->rcx,
+		regs->rdx, regs->rsi, regs->rdi, regs->rbp, regs->rsp, regs->rflags, sregs->cr0,
+		sregs->cr3, sregs->cr4, sregs->efer);
 }
 
-static bool is_fetch_fault(const struct inquest *inquest, const struct reason *reason)
+static bool is_fetch_fault(const struct vcpu_report *report, const struct reason *reason)
 {
 	struct instruction instruction;
 
-	cpu_decode(inquest->cpu, inquest->address, &instruction);
+	cpu_decode(report->cpu, report->address, &instruction);
 	return reason->fault.vector == VECTOR_PF &&
 	       (reason->fault.error & PF_FETCH ||
-		(!instruction.fetched && reason->fault.address == inquest->address));
+		(!instruction.fetched && reason->fault.address == report->address));
 }
 
-static void report_cause(const struct inquest *inquest, const struct reason *reason)
+static void report_cause(const struct vcpu_report *report, const struct reason *reason)
 {
-	if (report_stray(inquest)) {
+	if (report_stray(report)) {
 		if (reason->diagnosis)
-			report_reason(inquest, "At the end", reason);
+			report_reason(report, "At the end", reason);
 	} else if (!reason->diagnosis) {
-		report_registers(inquest);
+		report_registers(report);
 	} else {
-		report_reason(inquest, "Because", reason);
-		if (is_fetch_fault(inquest, reason))
-			report_arrival(inquest, inquest->address);
-		section_conclude(inquest->section, reason->diagnosis, reason->culprit);
+		report_reason(report, "Because", reason);
+		if (is_fetch_fault(report, reason))
+			report_arrival(report, report->address);
+		section_conclude(report->section, reason->diagnosis, reason->culprit);
 	}
 }
 
@@ -67,7 +67,8 @@ static struct label located(const struct fault *fault)
 }
 
 /* A reason that only repeats is left out. */
-void report_escalation(const struct inquest *inquest, const struct chain *chain, unsigned int first)
+void report_escalation(const struct vcpu_report *report, const struct chain *chain,
+		       unsigned int first)
 {
 	const char *heading = "Then";
 	struct label said = {};
@@ -77,15 +78,15 @@ void report_escalation(const struct inquest *inquest, const struct chain *chain,
 		struct reason reason = {};
 		const char *sequel = "";
 
-		if (inquest->cpu)
-			reason = explain_delivery(inquest->cpu, event, fault);
+		if (report->cpu)
+			reason = explain_delivery(report->cpu, event, fault);
 		if (i + 2 < chain->count && fault[1].origin == FAULT_DOUBLE) {
 			sequel = ", hence #DF";
 			i++;
-		} else if (i + 2 == chain->count && inquest->history->shut_down) {
+		} else if (i + 2 == chain->count && report->history->shut_down) {
 			sequel = ", hence shutdown";
 		}
-		section_line(inquest->section, reason.diagnosis ? DEDUCED : SEEN, heading,
+		section_line(report->section, reason.diagnosis ? DEDUCED : SEEN, heading,
 			     "delivering %s raises %s%s%s%s", fault_name(event).text,
 			     fault_label(fault).text, sequel, reason.diagnosis ? ": " : "",
 			     reason.diagnosis && !strcmp(said.text, reason.text.text) ?
@@ -95,36 +96,36 @@ void report_escalation(const struct inquest *inquest, const struct chain *chain,
 	}
 }
 
-static void list_chain(const struct inquest *inquest, const struct chain *chain)
+static void list_chain(const struct vcpu_report *report, const struct chain *chain)
 {
 	json_t *list = json_array();
 
 	for (unsigned int i = 0; i < chain->count; i++)
 		json_array_append_new(list, json_string(fault_name(&chain->links[i]).text));
-	json_object_set_new(inquest->section.object, "chain", list);
+	json_object_set_new(report->section.object, "chain", list);
 }
 
 /* Tells of the exceptions whose handlers were still running. Returns the heading for the fatal one. */
-static const char *report_nesting(const struct inquest *inquest)
+static const char *report_nesting(const struct vcpu_report *report)
 {
-	const struct history *history = inquest->history;
+	const struct history *history = report->history;
 	const struct fault *fault;
 	struct nesting nesting;
 
 	/* With no stack to look at, a fault that came before may or may not have been handled. */
-	if (!inquest->cpu || !cpu_protected(inquest->cpu))
+	if (!report->cpu || !cpu_protected(report->cpu))
 		return history->fault_count &&
 				       history->faults->at.rip == history_exit(history, 0)->at.rip ?
 			       "Fatal fault" :
 			       "First fault";
-	nesting = nesting_find(&inquest->evidence->source, inquest->witness);
+	nesting = nesting_find(&report->evidence->source, report->vcpu_end);
 	if (!nesting.first)
 		return "First fault";
 	fault = chain_fault(&nesting.first->chain);
-	section_line(inquest->section, SEEN, "First fault", "%s at %s",
+	section_line(report->section, SEEN, "First fault", "%s at %s",
 		     nesting.repeats ? fault_label(fault).text : located(fault).text,
-		     inquest_code(inquest, inquest_linear(inquest, nesting.first->at)).text);
-	section_line(inquest->section, DEDUCED, "Nested",
+		     vcpu_report_code(report, vcpu_report_linear(report, nesting.first->at)).text);
+	section_line(report->section, DEDUCED, "Nested",
 		     "the handler of %s had not returned when %s",
 		     fault_name(chain_last(&nesting.first->chain)).text,
 		     nesting.depth == 1 ?
@@ -135,88 +136,89 @@ static const char *report_nesting(const struct inquest *inquest)
 }
 
 /* Whether the chain begins with an event that is no mistake, such as an INT3 that has its gate. */
-static bool begins_well(const struct inquest *inquest, const struct chain *chain)
+static bool begins_well(const struct vcpu_report *report, const struct chain *chain)
 {
 	const struct fault *first = chain->links;
 
 	if (first->origin >= FAULT_INTERRUPT)
 		return true;
-	return (first->vector == VECTOR_BP || first->vector == VECTOR_OF) && inquest->cpu &&
-	       has_gate(inquest->cpu, first->vector);
+	return (first->vector == VECTOR_BP || first->vector == VECTOR_OF) && report->cpu &&
+	       has_gate(report->cpu, first->vector);
 }
 
-static void report_chain(const struct inquest *inquest)
+static void report_chain(const struct vcpu_report *report)
 {
-	const struct chain *chain = &inquest->history->chain;
+	const struct chain *chain = &report->history->chain;
 	const struct fault *first = chain->links;
-	const char *heading = report_nesting(inquest);
-	bool delivery = chain->count > 1 && begins_well(inquest, chain);
-	/* The link whose delivery is the first that the heading's line does not tell. */
+	const char *heading = report_nesting(report);
+	bool delivery = chain->count > 1 && begins_well(report, chain);
+	/* The first link of the chain that the heading's line does not describe. */
 	unsigned int rest = delivery ? 1 + (chain->links[2].origin == FAULT_DOUBLE) : 0;
-	struct label code = inquest_code(inquest, inquest->address);
+	struct label code = vcpu_report_code(report, report->address);
 	struct reason reason;
 
-	list_chain(inquest, chain);
+	list_chain(report, chain);
 	if (delivery)
-		section_line(inquest->section, SEEN, heading, "%s while delivering %s at %s",
+		section_line(report->section, SEEN, heading, "%s while delivering %s at %s",
 			     located(first + 1).text, fault_name(first).text, code.text);
 	else
-		section_line(inquest->section, SEEN, heading, "%s at %s",
-			     inquest->cpu ? fault_label(first).text : located(first).text,
+		section_line(report->section, SEEN, heading, "%s at %s",
+			     report->cpu ? fault_label(first).text : located(first).text,
 			     code.text);
-	if (inquest->cpu) {
-		reason = delivery ? explain_delivery(inquest->cpu, first, first + 1) :
-				    explain_instruction(inquest->cpu, first);
-		report_cause(inquest, &reason);
+	if (report->cpu) {
+		reason = delivery ? explain_delivery(report->cpu, first, first + 1) :
+				    explain_instruction(report->cpu, first);
+		report_cause(report, &reason);
 	}
-	report_escalation(inquest, chain, rest);
+	report_escalation(report, chain, rest);
 }
 
 /* Without intercepts the log has only the shutdown, but RIP is still at the first fault. */
-static void report_unseen_chain(const struct inquest *inquest)
+static void report_unseen_chain(const struct vcpu_report *report)
 {
 	struct reason reason = {};
 
-	if (inquest->cpu)
-		reason = explain_instruction(inquest->cpu, NULL);
+	if (report->cpu)
+		reason = explain_instruction(report->cpu, NULL);
 	if (reason.diagnosis) {
-		section_line(inquest->section, GUESSED, "First fault", "probably %s at %s",
+		section_line(report->section, GUESSED, "First fault", "probably %s at %s",
 			     fault_label(&reason.fault).text,
-			     inquest_code(inquest, inquest->address).text);
-		report_cause(inquest, &reason);
+			     vcpu_report_code(report, report->address).text);
+		report_cause(report, &reason);
 	} else {
-		section_line(inquest->section, SEEN, "Stopped at", "%s",
-			     inquest_code(inquest, inquest->address).text);
+		section_line(report->section, SEEN, "Stopped at", "%s",
+			     vcpu_report_code(report, report->address).text);
 	}
-	section_line(inquest->section, SEEN, "Missing",
+	section_line(report->section, SEEN, "Missing",
 		     "the faults themselves are not in the log, as happens with --no-faults");
 }
 
-void report_triple_fault(json_t *report, const struct evidence *evidence,
-			 const struct witness *witness)
+void report_triple_fault(json_t *document, const struct evidence *evidence,
+			 const struct vcpu_end *vcpu_end)
 {
-	struct inquest inquest = inquest_open(report, evidence, witness, "Triple fault");
+	struct vcpu_report report = vcpu_report_open(document, evidence, vcpu_end, "Triple fault");
 
-	if (witness->history.shut_down && witness->history.chain.count)
-		report_chain(&inquest);
+	if (vcpu_end->history.shut_down && vcpu_end->history.chain.count)
+		report_chain(&report);
 	else
-		report_unseen_chain(&inquest);
-	inquest_close(&inquest);
+		report_unseen_chain(&report);
+	vcpu_report_close(&report);
 }
 
-void report_reset(json_t *report, const struct evidence *evidence, const struct witness *witness)
+void report_reset(json_t *document, const struct evidence *evidence,
+		  const struct vcpu_end *vcpu_end)
 {
-	struct inquest inquest = inquest_open(report, evidence, witness, "Reset");
-	const struct exit_sample *exit = history_exit(&witness->history, 0);
+	struct vcpu_report report = vcpu_report_open(document, evidence, vcpu_end, "Reset");
+	const struct exit_sample *exit = history_exit(&vcpu_end->history, 0);
 
-	section_line(inquest.section, SEEN, "Asked at", "%s",
-		     inquest_code(&inquest, inquest.address).text);
+	section_line(report.section, SEEN, "Asked at", "%s",
+		     vcpu_report_code(&report, report.address).text);
 	if (exit->has_port)
-		section_line(inquest.section, SEEN, "Because", "the guest wrote %#x to port %#x",
+		section_line(report.section, SEEN, "Because", "the guest wrote %#x to port %#x",
 			     exit->port_value, exit->port);
-	inquest_last_exception(&inquest);
-	section_conclude(inquest.section, "reset", CULPRIT_GUEST);
-	inquest_close(&inquest);
+	vcpu_report_last_exception(&report);
+	section_conclude(report.section, "reset", CULPRIT_GUEST);
+	vcpu_report_close(&report);
 }
 
 static struct label device_label(const struct cpu *cpu, uint64_t address)
@@ -250,67 +252,68 @@ static bool has_operand_at(const struct cpu *cpu, uint64_t physical)
 	return false;
 }
 
-static void report_outside_ram(const struct inquest *inquest)
+static void report_outside_ram(const struct vcpu_report *report)
 {
-	const struct history *history = inquest->history;
-	struct label device = device_label(inquest->cpu, history->touched);
+	const struct history *history = report->history;
+	struct label device = device_label(report->cpu, history->touched);
 	struct label where = label("physical address %#" PRIx64 ", which is %s", history->touched,
 				   device.text[0] ? device.text : "neither RAM nor a device");
 
 	if (history->touched_by_fetch) {
-		if (report_stray(inquest)) {
-			section_line(inquest->section, SEEN, "At the end", "it fetches from %s",
+		if (report_stray(report)) {
+			section_line(report->section, SEEN, "At the end", "it fetches from %s",
 				     where.text);
 			return;
 		}
-		section_line(inquest->section, SEEN, "Because", "it fetches from %s", where.text);
-		report_arrival(inquest, inquest->address);
-	} else if (history->cut_short) {
-		section_line(inquest->section, DEDUCED, "Because",
+		section_line(report->section, SEEN, "Because", "it fetches from %s", where.text);
+		report_arrival(report, report->address);
+	} else if (history->idt_vectoring) {
+		section_line(report->section, DEDUCED, "Because",
 			     "delivering %s needs a table or a stack at %s",
 			     fault_name(&history->chain.links[history->chain.count - 1]).text,
 			     where.text);
-	} else if (has_operand_at(inquest->cpu, history->touched)) {
+	} else if (has_operand_at(report->cpu, history->touched)) {
 		section_line(
-			inquest->section, DEDUCED, "Because",
+			report->section, DEDUCED, "Because",
 			"it accesses %s, and ptvisor cannot emulate this instruction outside RAM",
 			where.text);
-		section_conclude(inquest->section, "unemulated-access",
+		section_conclude(report->section, "unemulated-access",
 				 device.text[0] ? CULPRIT_PTVISOR : CULPRIT_UNKNOWN);
 		return;
 	} else {
-		section_line(inquest->section, DEDUCED, "Because",
+		section_line(report->section, DEDUCED, "Because",
 			     "it needs a page table or a descriptor at %s", where.text);
 	}
-	section_conclude(inquest->section, "outside-ram", CULPRIT_GUEST);
+	section_conclude(report->section, "outside-ram", CULPRIT_GUEST);
 }
 
-void report_stuck(json_t *report, const struct evidence *evidence, const struct witness *witness)
+void report_stuck(json_t *document, const struct evidence *evidence,
+		  const struct vcpu_end *vcpu_end)
 {
-	struct inquest inquest = inquest_open(report, evidence, witness, "Dead end");
-	uint32_t exit = history_exit(&witness->history, 0)->reason;
+	struct vcpu_report report = vcpu_report_open(document, evidence, vcpu_end, "Dead end");
+	uint32_t exit = history_exit(&vcpu_end->history, 0)->reason;
 
-	section_line(inquest.section, SEEN, "Stopped at", "%s",
-		     inquest_code(&inquest, inquest.address).text);
-	if (exit == EXIT_REASON_EPT_VIOLATION && inquest.cpu && !evidence->reader->lost_records) {
-		report_outside_ram(&inquest);
+	section_line(report.section, SEEN, "Stopped at", "%s",
+		     vcpu_report_code(&report, report.address).text);
+	if (exit == EXIT_REASON_EPT_VIOLATION && report.cpu && !evidence->reader->lost_records) {
+		report_outside_ram(&report);
 	} else if (exit == EXIT_REASON_TASK_SWITCH) {
-		section_line(inquest.section, SEEN, "Because",
+		section_line(report.section, SEEN, "Because",
 			     "ptvisor does not implement task switches");
-		section_conclude(inquest.section, "task-switch", CULPRIT_PTVISOR);
+		section_conclude(report.section, "task-switch", CULPRIT_PTVISOR);
 	} else {
-		section_line(inquest.section, SEEN, "Because",
+		section_line(report.section, SEEN, "Because",
 			     "unknown: ptvisor could not go on after exit reason %u", exit);
 	}
-	if (witness->history.cut_short &&
-	    witness->history.chain.links->origin <= FAULT_BY_PTVISOR && inquest.cpu) {
+	if (vcpu_end->history.idt_vectoring &&
+	    vcpu_end->history.chain.links->origin <= FAULT_BY_PTVISOR && report.cpu) {
 		struct reason reason =
-			explain_instruction(inquest.cpu, witness->history.chain.links);
+			explain_instruction(report.cpu, vcpu_end->history.chain.links);
 
-		section_line(inquest.section, reason.diagnosis ? DEDUCED : SEEN,
-			     report_nesting(&inquest), "%s%s%s",
-			     fault_label(witness->history.chain.links).text,
+		section_line(report.section, reason.diagnosis ? DEDUCED : SEEN,
+			     report_nesting(&report), "%s%s%s",
+			     fault_label(vcpu_end->history.chain.links).text,
 			     reason.diagnosis ? ": " : "", reason.text.text);
 	}
-	inquest_close(&inquest);
+	vcpu_report_close(&report);
 }

@@ -23,9 +23,9 @@ static uint32_t gate_error(unsigned int vector)
 	return vector << 3 | ERROR_IDT;
 }
 
-static bool read_gate(struct inquiry *inquiry, struct gate *gate)
+static bool read_gate(struct fault_check *check, struct gate *gate)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	const struct kvm_dtable *idt = &cpu->sregs.idt;
 	unsigned int size = cpu_long_mode(cpu) ? 16 : 8;
 	const char *what = "the fetch of the gate from the IDT";
@@ -35,12 +35,12 @@ static bool read_gate(struct inquiry *inquiry, struct gate *gate)
 		size = REAL_GATE_BYTES;
 	address = idt->base + (uint64_t)gate->vector * size;
 	if ((gate->vector + 1) * size - 1 > idt->limit) {
-		predict(inquiry, VECTOR_GP, gate_error(gate->vector), "idt-limit",
+		predict(check, VECTOR_GP, gate_error(gate->vector), "idt-limit",
 			"the IDT (limit %#x) has no gate %u", idt->limit, gate->vector);
 		return false;
 	}
-	if (size == REAL_GATE_BYTES || !read_system(inquiry, address, 8, what, &low) ||
-	    (cpu_long_mode(cpu) && !read_system(inquiry, address + 8, 4, what, &high)))
+	if (size == REAL_GATE_BYTES || !read_system(check, address, 8, what, &low) ||
+	    (cpu_long_mode(cpu) && !read_system(check, address + 8, 4, what, &high)))
 		return false;
 	gate->rights = descriptor_unpack(low);
 	gate->selector = low >> 16;
@@ -58,22 +58,22 @@ static bool is_gate_type(const struct cpu *cpu, const struct kvm_segment *rights
 		rights->type <= SYSTEM_TRAP_GATE16);
 }
 
-static bool check_gate(struct inquiry *inquiry, const struct gate *gate, bool software)
+static bool check_gate(struct fault_check *check, const struct gate *gate, bool software)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	const struct kvm_segment *rights = &gate->rights;
 	uint32_t error = gate_error(gate->vector);
 
 	if (!is_gate_type(cpu, rights))
-		predict(inquiry, VECTOR_GP, error, "idt-gate",
+		predict(check, VECTOR_GP, error, "idt-gate",
 			"entry %u of the IDT at %#llx is not a gate: its type is %#x", gate->vector,
 			cpu->sregs.idt.base, rights->s << 4 | rights->type);
 	else if (software && rights->dpl < cpu_ring(cpu))
-		predict(inquiry, VECTOR_GP, error, "idt-privilege",
+		predict(check, VECTOR_GP, error, "idt-privilege",
 			"gate %u has DPL %u, so ring %u may not call it", gate->vector, rights->dpl,
 			cpu_ring(cpu));
 	else if (!rights->present)
-		predict(inquiry, VECTOR_NP, error, "idt-gate",
+		predict(check, VECTOR_NP, error, "idt-gate",
 			"gate %u of the IDT at %#llx is not present", gate->vector,
 			cpu->sregs.idt.base);
 	else
@@ -82,10 +82,10 @@ static bool check_gate(struct inquiry *inquiry, const struct gate *gate, bool so
 }
 
 /* False if the CPU would not get a stack from there. */
-static bool read_tss_stack(struct inquiry *inquiry, const struct gate *gate, unsigned int ring,
+static bool read_tss_stack(struct fault_check *check, const struct gate *gate, unsigned int ring,
 			   uint64_t *stack, struct label *name)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	const struct kvm_segment *tss = &cpu->sregs.tr;
 	unsigned int offset = gate->ist ? TSS_FIRST_IST + (gate->ist - 1) * TSS_STACK_BYTES :
 					  TSS_FIRST_STACK + ring * TSS_STACK_BYTES;
@@ -97,25 +97,25 @@ static bool read_tss_stack(struct inquiry *inquiry, const struct gate *gate, uns
 	*name = gate->ist ? label("IST%u", gate->ist) :
 			    label("%cSP%u", cpu_long_mode(cpu) ? 'R' : 'E', ring);
 	if (offset + TSS_STACK_BYTES - 1 > tss->limit) {
-		predict(inquiry, VECTOR_TS, tss->selector & ~SELECTOR_RPL, "tss",
+		predict(check, VECTOR_TS, tss->selector & ~SELECTOR_RPL, "tss",
 			"%s is past the limit %#x of the TSS", name->text, tss->limit);
 		return false;
 	}
-	if (!read_system(inquiry, tss->base + offset, TSS_STACK_BYTES,
+	if (!read_system(check, tss->base + offset, TSS_STACK_BYTES,
 			 "the fetch of a stack pointer from the TSS", stack))
 		return false;
 	if (cpu_long_mode(cpu))
 		return true;
 	load.selector = *stack >> 32;
-	if (!check_selector(inquiry, &load, &segment))
+	if (!check_selector(check, &load, &segment))
 		return false;
 	*stack = (uint32_t)(segment.base + *stack);
 	return true;
 }
 
-static void check_frame(struct inquiry *inquiry, const struct gate *gate, unsigned int ring)
+static void check_frame(struct fault_check *check, const struct gate *gate, unsigned int ring)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	bool switches = gate->ist || ring < cpu_ring(cpu);
 	struct label what = label("the push of its frame"), name;
 	struct access push = { .size = cpu_long_mode(cpu) ? 8 : 4,
@@ -123,12 +123,12 @@ static void check_frame(struct inquiry *inquiry, const struct gate *gate, unsign
 			       .system = true,
 			       .stack = !switches,
 			       .what = what.text };
-	/* Up to the error code. */
+	/* The words that the CPU pushes, with the error code. */
 	unsigned int words = cpu_long_mode(cpu) || switches ? 6 : 4;
 
 	push.address = cpu_stack_address(cpu);
 	if (switches) {
-		if (!read_tss_stack(inquiry, gate, ring, &push.address, &name))
+		if (!read_tss_stack(check, gate, ring, &push.address, &name))
 			return;
 		what = label("the push of its frame (%s in the TSS is %#" PRIx64 "%s)", name.text,
 			     push.address, cpu->sregs.tr.selector ? "" : "; TR was never loaded");
@@ -136,17 +136,17 @@ static void check_frame(struct inquiry *inquiry, const struct gate *gate, unsign
 	if (cpu_long_mode(cpu))
 		push.address &= ~(FRAME_ALIGNMENT - 1ULL);
 	if (!address_is_canonical(push.address))
-		predict(inquiry, VECTOR_SS, 0, "non-canonical",
-			"%s at %#" PRIx64 " is not canonical", what.text, push.address);
+		predict(check, VECTOR_SS, 0, "non-canonical", "%s at %#" PRIx64 " is not canonical",
+			what.text, push.address);
 	while (words--) {
 		push.address = low_bits(push.address - push.size, push.size * 8);
-		check_pages(inquiry, &push);
+		check_pages(check, &push);
 	}
 }
 
-void check_delivery(struct inquiry *inquiry, const struct fault *event)
+void check_delivery(struct fault_check *check, const struct fault *event)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	struct label role = label("gate %u", event->vector);
 	struct selector_load load = { USE_HANDLER, 0, cpu_ring(cpu), role.text, false };
 	bool software = event->origin == FAULT_SOFTWARE ||
@@ -155,20 +155,20 @@ void check_delivery(struct inquiry *inquiry, const struct fault *event)
 	struct gate gate = { .vector = event->vector };
 	struct kvm_segment code;
 
-	if (!read_gate(inquiry, &gate) || !check_gate(inquiry, &gate, software))
+	if (!read_gate(check, &gate) || !check_gate(check, &gate, software))
 		return;
 	load.selector = gate.selector;
-	if (!check_selector(inquiry, &load, &code))
+	if (!check_selector(check, &load, &code))
 		return;
-	check_frame(inquiry, &gate, code.type & TYPE_CONFORMING ? cpu_ring(cpu) : code.dpl);
-	check_target(inquiry, &code, gate.offset, "the handler's address");
+	check_frame(check, &gate, code.type & TYPE_CONFORMING ? cpu_ring(cpu) : code.dpl);
+	check_target(check, &code, gate.offset, "the handler's address");
 }
 
 static bool find_gate(const struct cpu *cpu, struct gate *gate)
 {
-	struct inquiry inquiry = { .cpu = cpu };
+	struct fault_check check = { .cpu = cpu };
 
-	return read_gate(&inquiry, gate) && check_gate(&inquiry, gate, false);
+	return read_gate(&check, gate) && check_gate(&check, gate, false);
 }
 
 bool has_gate(const struct cpu *cpu, uint8_t vector)

@@ -162,10 +162,10 @@ static bool is_gate_or_task(const struct kvm_segment *segment)
 	return !segment->s && types >> segment->type & 1;
 }
 
-bool check_selector(struct inquiry *inquiry, const struct selector_load *load,
+bool check_selector(struct fault_check *check, const struct selector_load *load,
 		    struct kvm_segment *segment)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	enum exception_vector vector = load->from_tss ? VECTOR_TS : VECTOR_GP;
 	uint16_t selector = load->selector, error = selector & ~SELECTOR_RPL;
 	struct label fetch =
@@ -177,17 +177,17 @@ bool check_selector(struct inquiry *inquiry, const struct selector_load *load,
 	*segment = (struct kvm_segment){ .unusable = 1 };
 	if (!error) {
 		if (!may_be_null(cpu, load))
-			predict(inquiry, vector, 0, "selector-null", "%s is the null selector",
+			predict(check, vector, 0, "selector-null", "%s is the null selector",
 				load->role);
 		return may_be_null(cpu, load);
 	}
 	if (!locate(cpu, selector, &address, &limit)) {
-		predict(inquiry, vector, error, "selector-limit",
+		predict(check, vector, error, "selector-limit",
 			"selector %#x for %s is past the limit %#x of the %s", selector, load->role,
 			limit, table_name(selector));
 		return false;
 	}
-	if (!read_system(inquiry, address, DESCRIPTOR_BYTES, fetch.text, &raw))
+	if (!read_system(check, address, DESCRIPTOR_BYTES, fetch.text, &raw))
 		return false;
 	*segment = descriptor_unpack(raw);
 	segment->selector = selector;
@@ -200,21 +200,21 @@ bool check_selector(struct inquiry *inquiry, const struct selector_load *load,
 		vector = load->use == USE_STACK ? VECTOR_SS : VECTOR_NP;
 	}
 	if (objection.diagnosis &&
-	    predict(inquiry, vector, error, objection.diagnosis, "selector %#x for %s %s", selector,
+	    predict(check, vector, error, objection.diagnosis, "selector %#x for %s %s", selector,
 		    load->role, objection.text.text))
-		add_detail(inquiry, "Descriptor", descriptor_label(selector, raw));
+		add_detail(check, "Descriptor", descriptor_label(selector, raw));
 	return !objection.diagnosis;
 }
 
-void check_target(struct inquiry *inquiry, const struct kvm_segment *code, uint64_t offset,
+void check_target(struct fault_check *check, const struct kvm_segment *code, uint64_t offset,
 		  const char *role)
 {
-	if (cpu_long_mode(inquiry->cpu) && code->l) {
+	if (cpu_long_mode(check->cpu) && code->l) {
 		if (!address_is_canonical(offset))
-			predict(inquiry, VECTOR_GP, 0, "non-canonical",
+			predict(check, VECTOR_GP, 0, "non-canonical",
 				"%s, %#" PRIx64 ", is not canonical", role, offset);
 	} else if (offset > code->limit) {
-		predict(inquiry, VECTOR_GP, 0, "segment-limit",
+		predict(check, VECTOR_GP, 0, "segment-limit",
 			"%s, %#" PRIx64 ", is past the limit %#x of code segment %#x", role, offset,
 			code->limit, code->selector);
 	}

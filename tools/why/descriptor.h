@@ -3,7 +3,7 @@
 #ifndef TOOLS_WHY_DESCRIPTOR_H
 #define TOOLS_WHY_DESCRIPTOR_H
 
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 
 #define SELECTOR_RPL 0x3U
 #define SELECTOR_LDT 0x4U
@@ -54,11 +54,11 @@ bool descriptor_peek(const struct cpu *cpu, uint16_t selector, uint64_t *raw);
 struct label descriptor_label(uint16_t selector, uint64_t raw);
 
 /* Checks a load in protected mode. True, with the segment, if the CPU would accept it. */
-bool check_selector(struct inquiry *inquiry, const struct selector_load *load,
+bool check_selector(struct fault_check *check, const struct selector_load *load,
 		    struct kvm_segment *segment);
 
 /* Checks an offset that is about to be run in a code segment. */
-void check_target(struct inquiry *inquiry, const struct kvm_segment *code, uint64_t offset,
+void check_target(struct fault_check *check, const struct kvm_segment *code, uint64_t offset,
 		  const char *role);
 
 #endif

@@ -46,22 +46,22 @@ static uint32_t get_element(const json_t *object, const char *key, size_t index)
 }
 
 /* NULL after a message. */
-static struct witness *witness_of(struct evidence *evidence, uint64_t vcpu)
+static struct vcpu_end *vcpu_end_of(struct evidence *evidence, uint64_t vcpu)
 {
 	if (vcpu >= EVIDENCE_MAX_VCPUS) {
 		message("the recording has more than %d vCPUs", EVIDENCE_MAX_VCPUS);
 		return NULL;
 	}
-	if (!evidence->witnesses[vcpu])
-		evidence->witnesses[vcpu] = calloc(1, sizeof(struct witness));
-	if (evidence->witnesses[vcpu])
-		evidence->witnesses[vcpu]->vcpu = vcpu;
+	if (!evidence->vcpu_ends[vcpu])
+		evidence->vcpu_ends[vcpu] = calloc(1, sizeof(struct vcpu_end));
+	if (evidence->vcpu_ends[vcpu])
+		evidence->vcpu_ends[vcpu]->vcpu = vcpu;
 	else
 		message("out of memory");
-	return evidence->witnesses[vcpu];
+	return evidence->vcpu_ends[vcpu];
 }
 
-/* Of an imported trace. These are the only reasons of AMD's that a report goes by. */
+/* Translates the AMD exit reasons of an imported trace. The report looks at no others. */
 static uint32_t as_intel_reason(uint32_t reason)
 {
 	if (reason == SVM_EXIT_HLT)
@@ -88,23 +88,23 @@ static int read_log(struct evidence *evidence)
 
 	event_stream_show_progress(&evidence->reader->stream, PROGRESS_PRINTS_AFTER);
 	while ((event = log_reader_next(evidence->reader))) {
-		struct witness *witness;
+		struct vcpu_end *vcpu_end;
 
 		if (!event->vcpu || (settled && event->vcpu->pid != pid))
 			continue;
-		witness = witness_of(evidence, event->vcpu->number);
-		if (!witness)
+		vcpu_end = vcpu_end_of(evidence, event->vcpu->number);
+		if (!vcpu_end)
 			return -1;
-		if (witness->history.exits && witness->pid != event->vcpu->pid)
-			witness->history = (struct history){};
-		pid = witness->pid = event->vcpu->pid;
-		add_record(evidence, &witness->history, event->record);
-		settled |= witness->history.shut_down;
+		if (vcpu_end->history.exits && vcpu_end->pid != event->vcpu->pid)
+			vcpu_end->history = (struct history){};
+		pid = vcpu_end->pid = event->vcpu->pid;
+		add_record(evidence, &vcpu_end->history, event->record);
+		settled |= vcpu_end->history.shut_down;
 		evidence->end_time = MAX(evidence->end_time, event->record.time);
 	}
 	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
-		if (evidence->witnesses[vcpu])
-			history_finish(&evidence->witnesses[vcpu]->history);
+		if (evidence->vcpu_ends[vcpu])
+			history_finish(&evidence->vcpu_ends[vcpu]->history);
 	evidence->start_time = evidence->reader->first_time;
 	return 0;
 }
@@ -127,23 +127,23 @@ static struct features read_features(const json_t *cpuid)
 static int read_state(struct evidence *evidence, const json_t *object, const json_t *machine)
 {
 	struct final_state state;
-	struct witness *witness;
+	struct vcpu_end *vcpu_end;
 	const json_t *more;
 
 	if (final_state_parse(object, &state))
 		return -1;
-	witness = witness_of(evidence, state.vcpu);
-	if (!witness)
+	vcpu_end = vcpu_end_of(evidence, state.vcpu);
+	if (!vcpu_end)
 		return -1;
-	witness->has_state =
-		evidence->memory.present && (!witness->history.ran_again ||
+	vcpu_end->has_state =
+		evidence->memory.present && (!vcpu_end->history.ran_again ||
 					     json_object_get(evidence->manifest, "final_moment"));
-	witness->cpu = (struct cpu){ &evidence->memory.ram, state.regs, state.sregs,
-				     read_features(json_object_get(machine, "cpuid")) };
+	vcpu_end->cpu = (struct cpu){ &evidence->memory.ram, state.regs, state.sregs,
+				      read_features(json_object_get(machine, "cpuid")) };
 	more = json_array_get(json_object_get(machine, "vcpus"), state.vcpu);
-	witness->activity = get_choice(more, "activity", activities);
+	vcpu_end->activity = get_choice(more, "activity", activities);
 	for (size_t i = 0; i < APIC_REGISTERS; i++)
-		witness->apic[i] = get_element(more, "apic", i);
+		vcpu_end->apic[i] = get_element(more, "apic", i);
 	return 0;
 }
 
@@ -204,13 +204,13 @@ int evidence_load(struct evidence *evidence, const char *path, const struct symb
 	return read_log(evidence) || read_manifest(evidence) ? -1 : 0;
 }
 
-uint64_t witness_address(const struct witness *witness)
+uint64_t vcpu_end_address(const struct vcpu_end *vcpu_end)
 {
-	struct code_pointer last = history_exit(&witness->history, 0)->at;
+	struct code_pointer last = history_exit(&vcpu_end->history, 0)->at;
 
-	if (witness->has_state)
-		return cpu_code_address(&witness->cpu);
-	return witness->trail.usable ? witness->trail.end : last.base + last.rip;
+	if (vcpu_end->has_state)
+		return cpu_code_address(&vcpu_end->cpu);
+	return vcpu_end->tail.usable ? vcpu_end->tail.end : last.base + last.rip;
 }
 
 /* A filtered flow does not show what ran last. */
@@ -222,42 +222,42 @@ static bool flow_is_whole(const struct recording *recording)
 }
 
 /* The log knows a vCPU by its process and id, and the flow by a number that counts the VMs too. */
-static struct witness *owner_of(const struct evidence *evidence, unsigned int stream)
+static struct vcpu_end *owner_of(const struct evidence *evidence, unsigned int stream)
 {
-	struct witness *witness = evidence->witnesses[stream % VM_NUMBER_STEP];
+	struct vcpu_end *vcpu_end = evidence->vcpu_ends[stream % VM_NUMBER_STEP];
 
-	return witness && witness->pid == recording_pid(&evidence->reader->recording, stream) ?
-		       witness :
+	return vcpu_end && vcpu_end->pid == recording_pid(&evidence->reader->recording, stream) ?
+		       vcpu_end :
 		       NULL;
 }
 
-static int64_t read_trail(const struct evidence *evidence, struct witness *witness,
-			  unsigned int stream)
+static int64_t read_flow_tail(const struct evidence *evidence, struct vcpu_end *vcpu_end,
+			      unsigned int stream)
 {
-	uint64_t end = witness_address(witness);
+	uint64_t end = vcpu_end_address(vcpu_end);
 
 	/* Without registers, only the flow knows how far the vCPU got after its last exit. */
-	return trail_read(&witness->trail, &witness->path, &evidence->reader->recording, stream,
-			  &evidence->source.places.symbols,
-			  witness->has_state ? &witness->cpu : NULL,
-			  witness->has_state || !witness->history.in_guest ? &end : NULL);
+	return flow_tail_read(&vcpu_end->tail, &vcpu_end->path, &evidence->reader->recording,
+			      stream, &evidence->source.places.symbols,
+			      vcpu_end->has_state ? &vcpu_end->cpu : NULL,
+			      vcpu_end->has_state || !vcpu_end->history.in_guest ? &end : NULL);
 }
 
 static void read_flow(struct evidence *evidence, unsigned int stream)
 {
 	const struct recording *recording = &evidence->reader->recording;
-	struct witness *witness = owner_of(evidence, stream);
-	bool follows = witness && !witness->trail.usable && !witness->history.ran_again &&
+	struct vcpu_end *vcpu_end = owner_of(evidence, stream);
+	bool follows = vcpu_end && !vcpu_end->tail.usable && !vcpu_end->history.ran_again &&
 		       flow_is_whole(recording);
-	int64_t gaps = follows ? read_trail(evidence, witness, stream) :
-				 trail_count_gaps(recording, stream);
+	int64_t gaps = follows ? read_flow_tail(evidence, vcpu_end, stream) :
+				 flow_tail_count_gaps(recording, stream);
 
 	if (gaps > 0)
 		message("gaps in the flow of vCPU %u: %" PRId64, stream, gaps);
 	if (gaps)
 		evidence->status = READ_WITH_HOLES;
-	if (witness)
-		witness->gaps = gaps;
+	if (vcpu_end)
+		vcpu_end->gaps = gaps;
 }
 
 void evidence_trace(struct evidence *evidence)
@@ -267,20 +267,20 @@ void evidence_trace(struct evidence *evidence)
 	for (unsigned int i = 0; i < streams->count; i++)
 		read_flow(evidence, streams->numbers[i]);
 	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
-		struct witness *witness = evidence->witnesses[vcpu];
+		struct vcpu_end *vcpu_end = evidence->vcpu_ends[vcpu];
 
 		/* A flow that holds only the last moments may have no open call. */
-		if (witness && !witness->path.count && witness->has_state)
-			path_unwind(&witness->path, &evidence->source, &witness->cpu);
+		if (vcpu_end && !vcpu_end->path.count && vcpu_end->has_state)
+			path_unwind(&vcpu_end->path, &evidence->source, &vcpu_end->cpu);
 	}
 }
 
 enum reader_status evidence_free(struct evidence *evidence)
 {
 	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
-		if (evidence->witnesses[vcpu])
-			path_free(&evidence->witnesses[vcpu]->path);
-		free(evidence->witnesses[vcpu]);
+		if (evidence->vcpu_ends[vcpu])
+			path_free(&evidence->vcpu_ends[vcpu]->path);
+		free(evidence->vcpu_ends[vcpu]);
 	}
 	image_cpu_free(evidence->image);
 	source_free(&evidence->source);

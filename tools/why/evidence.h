@@ -8,9 +8,9 @@
 #include "events/reader.h"
 #include "recording/saved_memory.h"
 #include "why/cpu.h"
+#include "why/flow_tail.h"
 #include "why/history.h"
 #include "why/source.h"
-#include "why/trail.h"
 
 #define EVIDENCE_MAX_VCPUS 256
 #define APIC_REGISTERS 64
@@ -31,7 +31,8 @@ enum activity {
 	ACTIVITY_UNSTARTED,
 };
 
-struct witness {
+/* All that is known of how one vCPU ended. */
+struct vcpu_end {
 	unsigned int vcpu;
 	uint32_t pid;
 	struct history history;
@@ -41,7 +42,7 @@ struct witness {
 	uint32_t apic[APIC_REGISTERS]; /* if the activity is known */
 
 	/* From evidence_trace(). */
-	struct trail trail;
+	struct flow_tail tail;
 	int64_t gaps; /* in its flow */
 	struct path path; /* from the flow if that shows a call, else from the stack */
 };
@@ -67,7 +68,7 @@ struct evidence {
 	struct saved_memory memory;
 	struct source source;
 	struct cpu *image; /* for decoding the code of the ELF file, or NULL */
-	struct witness *witnesses[EVIDENCE_MAX_VCPUS]; /* NULL for a vCPU that left no trace */
+	struct vcpu_end *vcpu_ends[EVIDENCE_MAX_VCPUS]; /* NULL for a vCPU that left no trace */
 	enum reader_status status;
 };
 
@@ -78,7 +79,7 @@ int evidence_load(struct evidence *evidence, const char *path, const struct symb
 void evidence_trace(struct evidence *evidence);
 
 /* The linear address of the instruction at which a vCPU stopped, or was last seen. */
-uint64_t witness_address(const struct witness *witness);
+uint64_t vcpu_end_address(const struct vcpu_end *vcpu_end);
 
 /* Says what was missing or wrong. It follows a failed load too. */
 enum reader_status evidence_free(struct evidence *evidence);

@@ -4,19 +4,19 @@
 #include <string.h>
 
 #include "common/message.h"
-#include "why/inquest.h"
+#include "why/vcpu_report.h"
 
 static bool report_shutdowns(json_t *report, const struct evidence *evidence)
 {
 	bool found = false;
 
 	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
-		const struct witness *witness = evidence->witnesses[vcpu];
+		const struct vcpu_end *vcpu_end = evidence->vcpu_ends[vcpu];
 
-		if (witness &&
-		    (witness->history.shut_down ||
+		if (vcpu_end &&
+		    (vcpu_end->history.shut_down ||
 		     (evidence->ending == ENDING_TRIPLE_FAULT && evidence->ended_by == vcpu))) {
-			report_triple_fault(report, evidence, witness);
+			report_triple_fault(report, evidence, vcpu_end);
 			found = true;
 		}
 	}
@@ -30,8 +30,8 @@ static bool was_stopped(const struct evidence *evidence)
 	    strcmp(evidence->outcome, "unknown") != 0)
 		return !strcmp(evidence->outcome, "hung");
 	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
-		if (evidence->witnesses[vcpu] &&
-		    evidence->witnesses[vcpu]->history.asked_for_power_off)
+		if (evidence->vcpu_ends[vcpu] &&
+		    evidence->vcpu_ends[vcpu]->history.asked_for_power_off)
 			return false;
 	return true;
 }
@@ -39,16 +39,16 @@ static bool was_stopped(const struct evidence *evidence)
 static bool ended_well(const struct evidence *evidence)
 {
 	for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
-		if (evidence->witnesses[vcpu] && evidence->witnesses[vcpu]->history.shut_down)
+		if (evidence->vcpu_ends[vcpu] && evidence->vcpu_ends[vcpu]->history.shut_down)
 			return false;
 	return evidence->ending == ENDING_UNKNOWN && !was_stopped(evidence);
 }
 
 static void investigate(json_t *report, const struct evidence *evidence)
 {
-	const struct witness *last = evidence->ended_by < EVIDENCE_MAX_VCPUS ?
-					     evidence->witnesses[evidence->ended_by] :
-					     NULL;
+	const struct vcpu_end *last = evidence->ended_by < EVIDENCE_MAX_VCPUS ?
+					      evidence->vcpu_ends[evidence->ended_by] :
+					      NULL;
 
 	if (report_shutdowns(report, evidence))
 		return;
@@ -58,8 +58,8 @@ static void investigate(json_t *report, const struct evidence *evidence)
 		report_stuck(report, evidence, last);
 	else if (was_stopped(evidence))
 		for (unsigned int vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++)
-			if (evidence->witnesses[vcpu])
-				report_hang(report, evidence, evidence->witnesses[vcpu]);
+			if (evidence->vcpu_ends[vcpu])
+				report_hang(report, evidence, evidence->vcpu_ends[vcpu]);
 }
 
 static void print(const json_t *report, const char *outcome, enum why_form form, FILE *out)
@@ -77,7 +77,7 @@ static void print(const json_t *report, const char *outcome, enum why_form form,
 }
 
 enum reader_status why_explain(const char *path, const struct symbols *symbols, enum why_form form,
-				  FILE *out)
+			       FILE *out)
 {
 	json_auto_t *report = NULL;
 	struct evidence evidence;

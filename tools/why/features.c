@@ -2,7 +2,7 @@
 /* Instructions that do not exist, are not enabled or are not allowed, and division. */
 #include <inttypes.h>
 
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 
 #define TSS_IO_MAP_BASE 0x66
 
@@ -15,19 +15,19 @@ static bool has_register(const struct instruction *instruction, ZydisRegisterCla
 	return false;
 }
 
-static void need(struct inquiry *inquiry, enum exception_vector vector, bool enabled,
+static void need(struct fault_check *check, enum exception_vector vector, bool enabled,
 		 const char *feature, const char *state)
 {
 	if (!enabled)
-		predict(inquiry, vector, 0, "feature-disabled", "%s is not enabled: %s", feature,
+		predict(check, vector, 0, "feature-disabled", "%s is not enabled: %s", feature,
 			state);
 }
 
-static void check_units(struct inquiry *inquiry)
+static void check_units(struct fault_check *check)
 {
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct instruction *instruction = &check->instruction;
 	const ZydisDecodedInstruction *info = &instruction->info;
-	uint64_t cr0 = inquiry->cpu->sregs.cr0, cr4 = inquiry->cpu->sregs.cr4;
+	uint64_t cr0 = check->cpu->sregs.cr0, cr4 = check->cpu->sregs.cr4;
 	bool vector = has_register(instruction, ZYDIS_REGCLASS_XMM) ||
 		      has_register(instruction, ZYDIS_REGCLASS_YMM) ||
 		      has_register(instruction, ZYDIS_REGCLASS_ZMM) ||
@@ -37,62 +37,62 @@ static void check_units(struct inquiry *inquiry)
 	bool x87 = info->meta.isa_ext == ZYDIS_ISA_EXT_X87;
 
 	if (vector && legacy) {
-		need(inquiry, VECTOR_UD, cr4 & X86_CR4_OSFXSR, "SSE", "CR4.OSFXSR is 0");
-		need(inquiry, VECTOR_UD, !(cr0 & X86_CR0_EM), "SSE", "CR0.EM is 1");
+		need(check, VECTOR_UD, cr4 & X86_CR4_OSFXSR, "SSE", "CR4.OSFXSR is 0");
+		need(check, VECTOR_UD, !(cr0 & X86_CR0_EM), "SSE", "CR0.EM is 1");
 	} else if (vector) {
-		need(inquiry, VECTOR_UD, cr4 & X86_CR4_OSXSAVE, "AVX", "CR4.OSXSAVE is 0");
+		need(check, VECTOR_UD, cr4 & X86_CR4_OSXSAVE, "AVX", "CR4.OSXSAVE is 0");
 	} else if (mmx || x87) {
-		need(inquiry, mmx ? VECTOR_UD : VECTOR_NM, !(cr0 & X86_CR0_EM), "the FPU",
+		need(check, mmx ? VECTOR_UD : VECTOR_NM, !(cr0 & X86_CR0_EM), "the FPU",
 		     "CR0.EM is 1");
 	}
 	if (vector || mmx || x87)
-		need(inquiry, VECTOR_NM, !(cr0 & X86_CR0_TS), "the FPU", "CR0.TS is 1");
+		need(check, VECTOR_NM, !(cr0 & X86_CR0_TS), "the FPU", "CR0.TS is 1");
 }
 
-static void check_extensions(struct inquiry *inquiry)
+static void check_extensions(struct fault_check *check)
 {
-	const ZydisDecodedInstruction *info = &inquiry->instruction.info;
-	const struct kvm_sregs *sregs = &inquiry->cpu->sregs;
+	const ZydisDecodedInstruction *info = &check->instruction.info;
+	const struct kvm_sregs *sregs = &check->cpu->sregs;
 
 	switch (info->meta.category) {
 	case ZYDIS_CATEGORY_XSAVE:
 	case ZYDIS_CATEGORY_XSAVEOPT:
-		need(inquiry, VECTOR_UD, sregs->cr4 & X86_CR4_OSXSAVE, "XSAVE", "CR4.OSXSAVE is 0");
+		need(check, VECTOR_UD, sregs->cr4 & X86_CR4_OSXSAVE, "XSAVE", "CR4.OSXSAVE is 0");
 		break;
 	case ZYDIS_CATEGORY_RDWRFSGS:
-		need(inquiry, VECTOR_UD, sregs->cr4 & X86_CR4_FSGSBASE, "FSGSBASE",
+		need(check, VECTOR_UD, sregs->cr4 & X86_CR4_FSGSBASE, "FSGSBASE",
 		     "CR4.FSGSBASE is 0");
 		break;
 	default:
 		break;
 	}
 	if (info->mnemonic == ZYDIS_MNEMONIC_SYSCALL || info->mnemonic == ZYDIS_MNEMONIC_SYSRET) {
-		need(inquiry, VECTOR_UD, sregs->efer & EFER_SCE, "SYSCALL", "EFER.SCE is 0");
-		need(inquiry, VECTOR_UD, cpu_code_bits(inquiry->cpu) == 64, "SYSCALL",
+		need(check, VECTOR_UD, sregs->efer & EFER_SCE, "SYSCALL", "EFER.SCE is 0");
+		need(check, VECTOR_UD, cpu_code_bits(check->cpu) == 64, "SYSCALL",
 		     "Intel CPUs have it in 64-bit code only");
 	}
 }
 
 /* The module raises these itself. */
-static void check_unimplemented(struct inquiry *inquiry)
+static void check_unimplemented(struct fault_check *check)
 {
-	const ZydisDecodedInstruction *info = &inquiry->instruction.info;
-	const struct fault *seen = inquiry->seen;
+	const ZydisDecodedInstruction *info = &check->instruction.info;
+	const struct fault *seen = check->seen;
 
 	if (!seen || seen->origin != FAULT_BY_PTVISOR)
 		return;
 	if ((info->meta.isa_ext == ZYDIS_ISA_EXT_VTX || info->mnemonic == ZYDIS_MNEMONIC_MONITOR ||
 	     info->mnemonic == ZYDIS_MNEMONIC_MWAIT || info->mnemonic == ZYDIS_MNEMONIC_RDPMC) &&
-	    predict(inquiry, seen->vector, 0, "unimplemented-instruction",
+	    predict(check, seen->vector, 0, "unimplemented-instruction",
 		    "ptvisor does not implement %s, and its CPUID does not offer it",
 		    ZydisMnemonicGetString(info->mnemonic)))
-		inquiry->reason.culprit = CULPRIT_PTVISOR;
+		check->reason.culprit = CULPRIT_PTVISOR;
 }
 
-static bool bitmap_may_allow_port(const struct inquiry *inquiry)
+static bool bitmap_may_allow_port(const struct fault_check *check)
 {
-	const struct cpu *cpu = inquiry->cpu;
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct cpu *cpu = check->cpu;
+	const struct instruction *instruction = &check->instruction;
 	uint16_t port = instruction->info.raw.imm[0].size ?
 				(uint8_t)instruction->info.raw.imm[0].value.u :
 				cpu->regs.rdx;
@@ -108,66 +108,66 @@ static bool bitmap_may_allow_port(const struct inquiry *inquiry)
 	       !(bits >> port % 8 & 1);
 }
 
-static void check_privilege(struct inquiry *inquiry)
+static void check_privilege(struct fault_check *check)
 {
-	const ZydisDecodedInstruction *info = &inquiry->instruction.info;
+	const ZydisDecodedInstruction *info = &check->instruction.info;
 	const char *name = ZydisMnemonicGetString(info->mnemonic);
-	unsigned int ring = cpu_ring(inquiry->cpu);
-	unsigned int iopl = inquiry->cpu->regs.rflags >> X86_EFLAGS_IOPL_BIT & 3;
+	unsigned int ring = cpu_ring(check->cpu);
+	unsigned int iopl = check->cpu->regs.rflags >> X86_EFLAGS_IOPL_BIT & 3;
 
 	if (info->meta.category == ZYDIS_CATEGORY_IO ||
 	    info->meta.category == ZYDIS_CATEGORY_IOSTRINGOP) {
-		if (ring > iopl && !bitmap_may_allow_port(inquiry))
-			predict(inquiry, VECTOR_GP, 0, "privileged",
+		if (ring > iopl && !bitmap_may_allow_port(check))
+			predict(check, VECTOR_GP, 0, "privileged",
 				"ring %u may not use the port: IOPL is %u, and the TSS does not allow it",
 				ring, iopl);
 	} else if (info->mnemonic == ZYDIS_MNEMONIC_CLI || info->mnemonic == ZYDIS_MNEMONIC_STI) {
 		if (ring > iopl)
-			predict(inquiry, VECTOR_GP, 0, "privileged",
+			predict(check, VECTOR_GP, 0, "privileged",
 				"ring %u may not use %s: IOPL is %u", ring, name, iopl);
 	} else if (ring && info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) {
-		predict(inquiry, VECTOR_GP, 0, "privileged",
+		predict(check, VECTOR_GP, 0, "privileged",
 			"this %s is for ring 0, and the code runs in ring %u", name, ring);
 	}
 }
 
-void check_opcode(struct inquiry *inquiry)
+void check_opcode(struct fault_check *check)
 {
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct instruction *instruction = &check->instruction;
 
 	if (!instruction->valid) {
 		if (instruction->status != ZYDIS_STATUS_NO_MORE_DATA)
-			predict(inquiry, VECTOR_UD, 0, "invalid-opcode",
+			predict(check, VECTOR_UD, 0, "invalid-opcode",
 				"these bytes are no instruction in %u-bit code",
-				cpu_code_bits(inquiry->cpu));
+				cpu_code_bits(check->cpu));
 		return;
 	}
 	if (instruction->info.mnemonic >= ZYDIS_MNEMONIC_UD0 &&
 	    instruction->info.mnemonic <= ZYDIS_MNEMONIC_UD2)
-		predict(inquiry, VECTOR_UD, 0, "trap-instruction",
+		predict(check, VECTOR_UD, 0, "trap-instruction",
 			"the instruction is there to fault: an assertion, or code that the compiler took to be unreachable");
 	if (instruction->info.mnemonic == ZYDIS_MNEMONIC_INT3)
-		predict(inquiry, VECTOR_BP, 0, "trap-instruction",
+		predict(check, VECTOR_BP, 0, "trap-instruction",
 			"the instruction is a breakpoint, or padding between functions");
-	check_units(inquiry);
-	check_extensions(inquiry);
-	check_privilege(inquiry);
-	check_unimplemented(inquiry);
+	check_units(check);
+	check_extensions(check);
+	check_privilege(check);
+	check_unimplemented(check);
 }
 
-void check_arithmetic(struct inquiry *inquiry)
+void check_arithmetic(struct fault_check *check)
 {
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct instruction *instruction = &check->instruction;
 	uint64_t divisor;
 
 	if ((instruction->info.mnemonic != ZYDIS_MNEMONIC_DIV &&
 	     instruction->info.mnemonic != ZYDIS_MNEMONIC_IDIV) ||
-	    !operand_value(inquiry->cpu, instruction, instruction->operands, &divisor))
+	    !operand_value(check->cpu, instruction, instruction->operands, &divisor))
 		return;
 	if (!divisor)
-		predict(inquiry, VECTOR_DE, 0, "divide", "the divisor is 0");
-	else if (inquiry->seen)
-		predict(inquiry, VECTOR_DE, 0, "divide",
+		predict(check, VECTOR_DE, 0, "divide", "the divisor is 0");
+	else if (check->seen)
+		predict(check, VECTOR_DE, 0, "divide",
 			"the quotient does not fit: RDX is %#llx, RAX %#llx and the divisor %#" PRIx64,
-			inquiry->cpu->regs.rdx, inquiry->cpu->regs.rax, divisor);
+			check->cpu->regs.rdx, check->cpu->regs.rax, divisor);
 }

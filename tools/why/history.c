@@ -104,10 +104,12 @@ static void take_delivery(struct history *history, const struct chain *chain,
 	history->faults[0] = (struct taken_fault){ *chain, exit->at, exit->time, total };
 }
 
-/* Only the whole of the next exit shows whether an injected event has reached its handler. */
+/*
+ * Whether an injected event reached its handler is known only after all records of the next exit.
+ */
 static void settle_injected(struct history *history)
 {
-	if (!history->cut_short && !history->shut_down)
+	if (!history->idt_vectoring && !history->shut_down)
 		take_delivery(history, &history->injected, history_exit(history, 1));
 }
 
@@ -131,14 +133,14 @@ static void take_exit(struct history *history, const struct log_record *record)
 	history->next_base = 0;
 	history->injected = history->chain;
 	history->chain.count = 0;
-	history->in_guest = history->cut_short = history->faulted = false;
+	history->in_guest = history->idt_vectoring = history->faulted = false;
 	history->shut_down = record->data[0] == EXIT_REASON_TRIPLE_FAULT;
 }
 
 /* An event that nobody injected comes from the guest's own instruction. */
 static void take_redelivery(struct history *history, uint8_t vector)
 {
-	history->cut_short = true;
+	history->idt_vectoring = true;
 	if (history->injected.count && chain_last(&history->injected)->vector == vector)
 		history->chain = history->injected;
 	else
@@ -233,7 +235,10 @@ static void take_entry(struct history *history, uint64_t time)
 	history->in_guest = true;
 	history->entry_time = time;
 
-	/* An interrupt that ends a halt has the time of the HLT until here. */
+	/*
+	 * An interrupt that ends a halt was noted with the HLT's time. This entry gives the true
+	 * one.
+	 */
 	if (history->chain.count == 1 && history->chain.links->origin == FAULT_INTERRUPT &&
 	    history->chain.links->vector != VECTOR_NMI) {
 		history->vectors[history->chain.links->vector].last_time = time;

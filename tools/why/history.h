@@ -82,7 +82,7 @@ struct history {
 	bool landed_at_start; /* that was its first instruction */
 
 	struct chain chain; /* of the last exit */
-	bool cut_short; /* that exit came during a delivery */
+	bool idt_vectoring; /* that exit came during an event's delivery */
 	bool shut_down; /* by a triple fault. Later records are left out */
 	bool ran_again; /* after that, as when a client restarts its guest */
 	bool asked_for_power_off;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "why/inquest.h"
 #include "why/loop.h"
 #include "why/nesting.h"
+#include "why/vcpu_report.h"
 
 /* By offset / 16. */
 enum apic_register {
@@ -32,7 +32,7 @@ enum apic_register {
 #define STORM_MIN_PERCENT 90
 #define STI_REACH_BYTES 256
 
-/* Enough for a handler's way out, but for no work of the interrupted code. */
+/* Long enough for a handler to return, but not for the interrupted code to do any work. */
 #define RETURN_NS 5000
 
 /* An interrupt in service for less than this may only have been caught in its handler. */
@@ -86,12 +86,12 @@ static bool opens_window(const struct cpu *code, uint64_t at, uint64_t address)
 }
 
 /* Whether the interrupted code waits in a loop with interrupts on, and has not left it. */
-static bool is_still_waiting(const struct inquest *inquest, struct code_pointer at)
+static bool is_still_waiting(const struct vcpu_report *report, struct code_pointer at)
 {
-	const struct cpu *cpu = inquest->cpu;
+	const struct cpu *cpu = report->cpu;
 	struct loop loop;
 
-	if (!loop_find(&loop, inquest->code, inquest_linear(inquest, at), NULL) || loop.writes_if)
+	if (!loop_find(&loop, report->code, vcpu_report_linear(report, at), NULL) || loop.writes_if)
 		return false;
 	return !loop.has_exit || (cpu && !loop_change(&loop, cpu).text[0] &&
 				  (cpu->regs.rip == at.rip || frame_is_above(cpu, at.rip)));
@@ -101,45 +101,51 @@ static bool is_still_waiting(const struct inquest *inquest, struct code_pointer 
  * Whether only a handler's return can turn interrupts on at an address. Where the code does so itself,
  * as at the end of a lock, a busy kernel takes one interrupt after another at the same instruction.
  */
-static bool only_handlers_open(const struct inquest *inquest, struct code_pointer at)
+static bool only_handlers_open(const struct vcpu_report *report, struct code_pointer at)
 {
-	uint64_t address = inquest_linear(inquest, at);
+	uint64_t address = vcpu_report_linear(report, at);
 	const struct symbol *function =
-		symbols_find(&inquest->evidence->source.places.symbols, address);
+		symbols_find(&report->evidence->source.places.symbols, address);
 	struct instruction instruction;
 
-	if (!inquest->code || !cpu_decode(inquest->code, address, &instruction))
+	if (!report->code || !cpu_decode(report->code, address, &instruction))
 		return false;
-	if (is_still_waiting(inquest, at))
+	if (is_still_waiting(report, at))
 		return true;
 	if (function && function->address == address)
 		return false;
 	for (int offset = -STI_REACH_BYTES; offset < STI_REACH_BYTES; offset++)
-		if (opens_window(inquest->code, address + offset, address))
+		if (opens_window(report->code, address + offset, address))
 			return false;
 	return true;
 }
 
 /* That of the timer which gives this vector, or 0 if it is unknown. */
-static uint64_t period_of(const struct inquest *inquest, uint8_t vector)
+static uint64_t period_of(const struct vcpu_report *report, uint8_t vector)
 {
-	const struct controllers *chips = &inquest->evidence->controllers;
+	const struct controllers *chips = &report->evidence->controllers;
 
-	if (is_apic_timer(inquest->witness->apic, vector))
-		return timer_period(inquest->witness->apic);
+	if (is_apic_timer(report->vcpu_end->apic, vector))
+		return timer_period(report->vcpu_end->apic);
 	return vector == chips->pic_vectors[0] && !(chips->pic_masked & PIC_TIMER) ?
 		       chips->pit_period :
 		       0;
 }
 
-/* Until its EOI; or until the next, if that was waiting and the interrupted code has not run. */
-static uint64_t time_in_handler(const struct inquest *inquest, unsigned int age, bool only_handlers)
+/*
+ * How long an interrupt's handler ran: until its EOI, or until the next interrupt if that was
+ * waiting and the interrupted code has not run.
+ */
+static uint64_t time_in_handler(const struct vcpu_report *report, unsigned int age,
+				bool only_handlers)
 {
-	const struct interrupt_sample *one = history_interrupt(inquest->history, age);
-	const struct interrupt_sample *next = history_interrupt(inquest->history, age - 1);
-	uint64_t period = period_of(inquest, next->vector);
+	const struct interrupt_sample *one = history_interrupt(report->history, age);
+	const struct interrupt_sample *next = history_interrupt(report->history, age - 1);
+	uint64_t period = period_of(report, next->vector);
 
-	/* The window's own exit is missing if one for the host's interrupt comes first. */
+	/*
+	 * The interrupt-window exit is missing from the log if a host interrupt's exit comes first.
+	 */
 	bool waited = next->waited || (period && one->ran_after > period + period / 4);
 
 	if (waited && next->at.rip == one->at.rip && !next->follows_fault &&
@@ -148,11 +154,11 @@ static uint64_t time_in_handler(const struct inquest *inquest, unsigned int age,
 	return one->acknowledged ? one->acknowledged - one->time : 0;
 }
 
-bool report_storm(const struct inquest *inquest)
+bool report_storm(const struct vcpu_report *report)
 {
-	const struct history *history = inquest->history;
+	const struct history *history = report->history;
 	const struct interrupt_sample *last = history_interrupt(history, 0);
-	const uint32_t *apic = inquest->witness->apic;
+	const uint32_t *apic = report->vcpu_end->apic;
 	unsigned int count = MIN(history->interrupts, HISTORY_RECENT);
 	uint64_t span, handling = 0;
 	bool only_handlers;
@@ -160,86 +166,86 @@ bool report_storm(const struct inquest *inquest)
 
 	if (count < STORM_MIN_INTERRUPTS)
 		return false;
-	only_handlers = only_handlers_open(inquest, last->at);
+	only_handlers = only_handlers_open(report, last->at);
 	for (unsigned int age = 1; age < count; age++)
 		handling += time_in_handler(
-			inquest, age,
+			report, age,
 			only_handlers && history_interrupt(history, age)->at.rip == last->at.rip);
 	span = last->time - history_interrupt(history, count - 1)->time;
 	percent = span ? 100.0 * (double)handling / (double)span : 0;
-	if (percent < STORM_MIN_PERCENT || inquest->evidence->end_time - last->time > span / 2)
+	if (percent < STORM_MIN_PERCENT || report->evidence->end_time - last->time > span / 2)
 		return false;
 
 	section_line(
-		inquest->section, DEDUCED, "Starved",
+		report->section, DEDUCED, "Starved",
 		"alive, but %.0f%% of the time of its last %u interrupts went to their handlers, %s each",
 		percent, count, duration_label(handling / (count - 1)).text);
 	if (is_apic_timer(apic, last->vector))
-		section_line(inquest->section, SEEN, "Source",
+		section_line(report->section, SEEN, "Source",
 			     "interrupt %#x, the APIC timer, with a period of %s", last->vector,
 			     duration_label(timer_period(apic)).text);
 	else
-		section_line(inquest->section, SEEN, "Source",
+		section_line(report->section, SEEN, "Source",
 			     "the last was interrupt %#x, delivered %" PRIu64 " times",
 			     last->vector, history->vectors[last->vector].count);
-	section_line(inquest->section, SEEN, "Interrupted", "%s",
-		     inquest_place(inquest, inquest_linear(inquest, last->at)).text);
-	section_conclude(inquest->section, "interrupt-storm", CULPRIT_GUEST);
+	section_line(report->section, SEEN, "Interrupted", "%s",
+		     vcpu_report_place(report, vcpu_report_linear(report, last->at)).text);
+	section_conclude(report->section, "interrupt-storm", CULPRIT_GUEST);
 	return true;
 }
 
-static bool report_overdue(const struct inquest *inquest, uint8_t vector, struct label name,
+static bool report_overdue(const struct vcpu_report *report, uint8_t vector, struct label name,
 			   const char *chip)
 {
-	uint64_t count = inquest->history->vectors[vector].count;
-	uint64_t age = inquest->evidence->end_time - inquest->history->vectors[vector].last_time;
+	uint64_t count = report->history->vectors[vector].count;
+	uint64_t age = report->evidence->end_time - report->history->vectors[vector].last_time;
 
 	if (!count || age < OVERDUE_NS)
 		return false;
 	section_line(
-		inquest->section, DEDUCED, "Because",
+		report->section, DEDUCED, "Because",
 		"%s was delivered %s %s ago, %s never acknowledged: without an EOI, the %s holds it back, and all of lower priority",
 		name.text,
 		count == 1 ? "once," : label("%" PRIu64 " times, and the last,", count).text,
 		duration_label(age).text, count == 1 ? "and" : "was", chip);
-	section_conclude(inquest->section, "no-eoi", CULPRIT_GUEST);
+	section_conclude(report->section, "no-eoi", CULPRIT_GUEST);
 	return true;
 }
 
-bool report_unacknowledged(const struct inquest *inquest)
+bool report_unacknowledged(const struct vcpu_report *report)
 {
-	const struct controllers *chips = &inquest->evidence->controllers;
-	const uint32_t *in_service = &inquest->witness->apic[APIC_ISR];
+	const struct controllers *chips = &report->evidence->controllers;
+	const uint32_t *in_service = &report->vcpu_end->apic[APIC_ISR];
 
 	/* With interrupts off, it is more likely still in the handler. */
-	if (!inquest->cpu || !(inquest->cpu->regs.rflags & X86_EFLAGS_IF))
+	if (!report->cpu || !(report->cpu->regs.rflags & X86_EFLAGS_IF))
 		return false;
 	for (unsigned int vector = VECTOR_COUNT; vector--;)
 		if (in_service[vector / 32] >> vector % 32 & 1 &&
-		    report_overdue(inquest, vector, label("interrupt %#x", vector), "local APIC"))
+		    report_overdue(report, vector, label("interrupt %#x", vector), "local APIC"))
 			return true;
-	for (unsigned int irq = 0; irq < PIC_LINES && !inquest->witness->vcpu; irq++) {
+	for (unsigned int irq = 0; irq < PIC_LINES && !report->vcpu_end->vcpu; irq++) {
 		uint8_t vector = chips->pic_vectors[irq / PIC_CHIP_LINES] + irq % PIC_CHIP_LINES;
 
 		/* The master sees all of the slave's lines as its line 2. */
 		bool open = chips->pic_in_service >> irq & 1 ||
 			    (irq >= PIC_CHIP_LINES && chips->pic_in_service & PIC_CASCADE &&
-			     vector == history_interrupt(inquest->history, 0)->vector);
+			     vector == history_interrupt(report->history, 0)->vector);
 
-		if (open && report_overdue(inquest, vector,
-					   label("IRQ%u (vector %#x)", irq, vector), "PIC"))
+		if (open &&
+		    report_overdue(report, vector, label("IRQ%u (vector %#x)", irq, vector), "PIC"))
 			return true;
 	}
 	return false;
 }
 
-static uint32_t open_pic_lines(const struct inquest *inquest)
+static uint32_t open_pic_lines(const struct vcpu_report *report)
 {
-	const struct controllers *chips = &inquest->evidence->controllers;
+	const struct controllers *chips = &report->evidence->controllers;
 	uint32_t lines = (uint16_t)~chips->pic_masked;
 
-	if (inquest->witness->vcpu || (inquest->cpu->sregs.apic_base & APIC_BASE_ENABLED &&
-				       inquest->witness->apic[APIC_LVT_LINT0] & LVT_MASKED))
+	if (report->vcpu_end->vcpu || (report->cpu->sregs.apic_base & APIC_BASE_ENABLED &&
+				       report->vcpu_end->apic[APIC_LVT_LINT0] & LVT_MASKED))
 		return 0;
 	if (!(lines & PIC_CASCADE))
 		lines &= ~PIC_SLAVE_LINES;
@@ -254,50 +260,50 @@ static bool timer_may_fire(const uint32_t *apic)
 					 (entry & LVT_PERIODIC && apic[APIC_TIMER_INITIAL]));
 }
 
-static bool another_may_run(const struct inquest *inquest)
+static bool another_may_run(const struct vcpu_report *report)
 {
 	for (size_t vcpu = 0; vcpu < EVIDENCE_MAX_VCPUS; vcpu++) {
-		const struct witness *other = inquest->evidence->witnesses[vcpu];
+		const struct vcpu_end *other = report->evidence->vcpu_ends[vcpu];
 
-		if (other && other != inquest->witness &&
+		if (other && other != report->vcpu_end &&
 		    (other->activity == ACTIVITY_RUNNING ||
 		     (other->activity == ACTIVITY_HALTED &&
 		      other->cpu.regs.rflags & X86_EFLAGS_IF &&
 		      (timer_may_fire(other->apic) ||
-		       (!vcpu && inquest->evidence->controllers.pic_masked != UINT16_MAX)))))
+		       (!vcpu && report->evidence->controllers.pic_masked != UINT16_MAX)))))
 			return true;
 	}
 	return false;
 }
 
-void report_wakers(const struct inquest *inquest)
+void report_wakers(const struct vcpu_report *report)
 {
-	const struct controllers *chips = &inquest->evidence->controllers;
+	const struct controllers *chips = &report->evidence->controllers;
 	uint32_t pins = chips->ioapic_unmasked & ~(chips->pit_running ? 0 : IOAPIC_TIMER);
-	uint32_t lines = open_pic_lines(inquest);
+	uint32_t lines = open_pic_lines(report);
 	struct label list = {};
 
-	if (timer_may_fire(inquest->witness->apic))
+	if (timer_may_fire(report->vcpu_end->apic))
 		list = label(", its APIC timer");
 	if (lines)
 		list = label("%s, the PIC (lines %#x)", list.text, lines);
 	if (pins)
 		list = label("%s, the I/O APIC (pins %#x)", list.text, pins);
-	if (another_may_run(inquest))
+	if (another_may_run(report))
 		list = label("%s, another vCPU", list.text);
 
 	if (list.text[0]) {
-		section_line(inquest->section, DEDUCED, "Waiting",
+		section_line(report->section, DEDUCED, "Waiting",
 			     "for an interrupt, which may still come from%s", list.text + 1);
-		section_conclude(inquest->section, "idle", CULPRIT_UNKNOWN);
+		section_conclude(report->section, "idle", CULPRIT_UNKNOWN);
 		return;
 	}
 	section_line(
-		inquest->section, DEDUCED, "Because",
+		report->section, DEDUCED, "Because",
 		"nothing can wake it: interrupts are on, but no timer is set to fire, no other line of the PIC or the I/O APIC can reach it, and no other vCPU runs");
-	section_line(inquest->section, SEEN, "Sources",
+	section_line(report->section, SEEN, "Sources",
 		     "PIC mask %#x, LINT0 %#x, APIC timer entry %#x, PIT %s", chips->pic_masked,
-		     inquest->witness->apic[APIC_LVT_LINT0], inquest->witness->apic[APIC_LVT_TIMER],
+		     report->vcpu_end->apic[APIC_LVT_LINT0], report->vcpu_end->apic[APIC_LVT_TIMER],
 		     chips->pit_running ? "running" : "stopped");
-	section_conclude(inquest->section, "nothing-to-wake", CULPRIT_GUEST);
+	section_conclude(report->section, "nothing-to-wake", CULPRIT_GUEST);
 }

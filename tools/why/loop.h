@@ -3,7 +3,7 @@
 #ifndef TOOLS_WHY_LOOP_H
 #define TOOLS_WHY_LOOP_H
 
-#include "why/path.h"
+#include "why/call_path.h"
 
 #define LOOP_MAX_INSTRUCTIONS 128
 
@@ -21,8 +21,8 @@ bool loop_find(struct loop *loop, const struct cpu *cpu, uint64_t address, const
 bool loop_has(const struct loop *loop, uint64_t address);
 
 /*
- * round.c: what each round leaves other than it found it, such as "RCX" or "memory". If that is
- * empty, the loop only waits: it goes on until something else changes what it reads.
+ * loop_change.c: what each round changes, such as "RCX" or "memory". If that is empty, the loop
+ * only waits: it goes on until something else changes what it reads.
  */
 struct label loop_change(const struct loop *loop, const struct cpu *cpu);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "names/cpu.h"
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 
 enum msr {
 	MSR_PLATFORM_ID = 0x17,
@@ -62,10 +62,10 @@ static const char *object_to_write(const struct cpu *cpu, uint32_t msr, uint64_t
 	}
 }
 
-void check_msr(struct inquiry *inquiry)
+void check_msr(struct fault_check *check)
 {
-	const struct cpu *cpu = inquiry->cpu;
-	ZydisMnemonic mnemonic = inquiry->instruction.info.mnemonic;
+	const struct cpu *cpu = check->cpu;
+	ZydisMnemonic mnemonic = check->instruction.info.mnemonic;
 	bool write = mnemonic == ZYDIS_MNEMONIC_WRMSR;
 	uint64_t value = cpu->regs.rdx << 32 | (uint32_t)cpu->regs.rax;
 	uint32_t msr = cpu->regs.rcx;
@@ -82,11 +82,11 @@ void check_msr(struct inquiry *inquiry)
 		objection = "the APIC is not in x2APIC mode";
 
 	if (objection)
-		predict(inquiry, VECTOR_GP, 0, "msr-value", "%s is refused: %s", access.text,
+		predict(check, VECTOR_GP, 0, "msr-value", "%s is refused: %s", access.text,
 			objection);
-	else if (inquiry->seen && inquiry->seen->origin == FAULT_BY_PTVISOR &&
-		 predict(inquiry, VECTOR_GP, 0, "msr-unimplemented",
+	else if (check->seen && check->seen->origin == FAULT_BY_PTVISOR &&
+		 predict(check, VECTOR_GP, 0, "msr-unimplemented",
 			 "ptvisor does not implement %s; a real CPU may or may not accept it",
 			 access.text))
-		inquiry->reason.culprit = CULPRIT_UNKNOWN;
+		check->reason.culprit = CULPRIT_UNKNOWN;
 }

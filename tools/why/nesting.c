@@ -165,11 +165,11 @@ static const struct taken_fault *find_by_recursion(const struct history *history
 	return fault_of(history, frame);
 }
 
-struct nesting nesting_find(const struct source *source, const struct witness *witness)
+struct nesting nesting_find(const struct source *source, const struct vcpu_end *vcpu_end)
 {
-	const struct history *history = &witness->history;
+	const struct history *history = &vcpu_end->history;
 	uint64_t frames[HISTORY_FAULTS] = {}, inner_rip = 0, used = 0;
-	struct cpu cpu = witness->cpu;
+	struct cpu cpu = vcpu_end->cpu;
 	struct nesting nesting = {};
 	struct frame frame;
 
@@ -177,7 +177,10 @@ struct nesting nesting_find(const struct source *source, const struct witness *w
 		uint64_t stack = cpu_stack_address(&cpu);
 		const struct taken_fault *fault = NULL;
 
-		/* At the same instruction as one level in, the handler has used as much of the stack. */
+		/*
+		 * A handler that faulted at the same instruction as the one inside it has used as
+		 * much stack, so its frame is as far away.
+		 */
 		if (nesting.depth && cpu.regs.rip == inner_rip &&
 		    read_frame(&cpu, stack + used, &frame))
 			fault = fault_of(history, &frame);

@@ -11,8 +11,8 @@ struct nesting {
 	unsigned int depth; /* how many there are */
 };
 
-/* The witness must have its state. */
-struct nesting nesting_find(const struct source *source, const struct witness *witness);
+/* The vCPU must have its final state. */
+struct nesting nesting_find(const struct source *source, const struct vcpu_end *vcpu_end);
 
 /*
  * Whether an event's frame that returns to this RIP is close to the stack pointer: above it, as while

@@ -13,39 +13,39 @@ static uint32_t user_bit(const struct cpu *cpu)
 	return cpu_ring(cpu) == 3 ? PF_USER : 0;
 }
 
-static void show_segment(struct inquiry *inquiry, const struct kvm_segment *segment)
+static void show_segment(struct fault_check *check, const struct kvm_segment *segment)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 	uint64_t raw;
 
 	/* The table may have changed since the register was loaded, so this is only shown. */
 	if (cpu_protected(cpu) && descriptor_peek(cpu, segment->selector, &raw))
-		add_detail(inquiry, "Descriptor", descriptor_label(segment->selector, raw));
+		add_detail(check, "Descriptor", descriptor_label(segment->selector, raw));
 }
 
-static bool check_type(struct inquiry *inquiry, ZydisRegister name, uint32_t kind)
+static bool check_type(struct fault_check *check, ZydisRegister name, uint32_t kind)
 {
-	const struct kvm_segment *segment = cpu_segment(inquiry->cpu, name);
+	const struct kvm_segment *segment = cpu_segment(check->cpu, name);
 	bool code = segment->type & TYPE_CODE;
 
 	if (segment->unusable)
-		return predict(inquiry, VECTOR_GP, 0, "segment-null", "%s holds the null selector",
+		return predict(check, VECTOR_GP, 0, "segment-null", "%s holds the null selector",
 			       register_label(name).text);
 	if (kind & PF_WRITE && (code || !(segment->type & TYPE_WRITABLE)))
-		return predict(inquiry, VECTOR_GP, 0, "segment-type",
+		return predict(check, VECTOR_GP, 0, "segment-type",
 			       "%s (selector %#x) is not writable", register_label(name).text,
 			       segment->selector);
 	if (!(kind & PF_FETCH) && code && !(segment->type & TYPE_READABLE))
-		return predict(inquiry, VECTOR_GP, 0, "segment-type",
+		return predict(check, VECTOR_GP, 0, "segment-type",
 			       "%s (selector %#x) is execute-only", register_label(name).text,
 			       segment->selector);
 	return false;
 }
 
-static bool check_limit(struct inquiry *inquiry, ZydisRegister name, uint64_t offset,
+static bool check_limit(struct fault_check *check, ZydisRegister name, uint64_t offset,
 			unsigned int size)
 {
-	const struct kvm_segment *segment = cpu_segment(inquiry->cpu, name);
+	const struct kvm_segment *segment = cpu_segment(check->cpu, name);
 	bool down = (segment->type & (TYPE_CODE | TYPE_EXPAND_DOWN)) == TYPE_EXPAND_DOWN;
 	uint64_t top = !down ? segment->limit : segment->db ? UINT32_MAX : UINT16_MAX;
 	const char *relation = offset > top ? "is past" : "reaches past";
@@ -54,45 +54,44 @@ static bool check_limit(struct inquiry *inquiry, ZydisRegister name, uint64_t of
 		relation = "is not above";
 	else if (offset + size - 1 <= top || top == UINT32_MAX)
 		return false;
-	return predict(inquiry, name == ZYDIS_REGISTER_SS ? VECTOR_SS : VECTOR_GP, 0,
-		       "segment-limit",
+	return predict(check, name == ZYDIS_REGISTER_SS ? VECTOR_SS : VECTOR_GP, 0, "segment-limit",
 		       "offset %#" PRIx64 " %s the limit %#x of %s%s (selector %#x, base %#llx)",
 		       offset, relation, segment->limit, down ? "expand-down " : "",
 		       register_label(name).text, segment->selector, segment->base);
 }
 
-static void check_access(struct inquiry *inquiry, ZydisRegister name, uint64_t offset,
+static void check_access(struct fault_check *check, ZydisRegister name, uint64_t offset,
 			 struct access *access)
 {
-	const struct cpu *cpu = inquiry->cpu;
+	const struct cpu *cpu = check->cpu;
 
 	access->address = cpu_linear(cpu, name, offset);
 	if (cpu_code_bits(cpu) != 64) {
-		if ((cpu_protected(cpu) && check_type(inquiry, name, access->kind)) ||
-		    check_limit(inquiry, name, offset, access->size))
-			show_segment(inquiry, cpu_segment(cpu, name));
+		if ((cpu_protected(cpu) && check_type(check, name, access->kind)) ||
+		    check_limit(check, name, offset, access->size))
+			show_segment(check, cpu_segment(cpu, name));
 	} else if (!address_is_canonical(access->address) ||
 		   !address_is_canonical(access->address + access->size - 1)) {
-		predict(inquiry, name == ZYDIS_REGISTER_SS ? VECTOR_SS : VECTOR_GP, 0,
+		predict(check, name == ZYDIS_REGISTER_SS ? VECTOR_SS : VECTOR_GP, 0,
 			"non-canonical",
 			"%s at %#" PRIx64 " is not canonical: bits 63 to 47 differ", access->what,
 			access->address);
 	}
-	check_pages(inquiry, access);
+	check_pages(check, access);
 }
 
-void check_fetch(struct inquiry *inquiry)
+void check_fetch(struct fault_check *check)
 {
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct instruction *instruction = &check->instruction;
 	struct access access = { .size = 1,
-				 .kind = PF_FETCH | user_bit(inquiry->cpu),
+				 .kind = PF_FETCH | user_bit(check->cpu),
 				 .what = "the instruction fetch" };
 
 	if (instruction->valid)
 		access.size = instruction->info.length;
 	else if (instruction->status == ZYDIS_STATUS_NO_MORE_DATA)
 		access.size = instruction->fetched + 1;
-	check_access(inquiry, ZYDIS_REGISTER_CS, inquiry->cpu->regs.rip, &access);
+	check_access(check, ZYDIS_REGISTER_CS, check->cpu->regs.rip, &access);
 }
 
 static unsigned int needed_alignment(const ZydisDecodedInstruction *info, unsigned int size)
@@ -124,27 +123,27 @@ static unsigned int needed_alignment(const ZydisDecodedInstruction *info, unsign
 	return size == 16 && instruction_is_sse(info) ? size : 1;
 }
 
-static void check_alignment(struct inquiry *inquiry, const struct access *access)
+static void check_alignment(struct fault_check *check, const struct access *access)
 {
-	const struct cpu *cpu = inquiry->cpu;
-	unsigned int needed = needed_alignment(&inquiry->instruction.info, access->size);
+	const struct cpu *cpu = check->cpu;
+	unsigned int needed = needed_alignment(&check->instruction.info, access->size);
 
 	if (access->address % needed)
-		predict(inquiry, VECTOR_GP, 0, "misaligned",
+		predict(check, VECTOR_GP, 0, "misaligned",
 			"the operand at %#" PRIx64 " must be aligned to %u bytes", access->address,
 			needed);
 	if (user_bit(cpu) && cpu->sregs.cr0 & X86_CR0_AM && cpu->regs.rflags & X86_EFLAGS_AC &&
 	    access->size <= 8 && powerof2(access->size) && access->address % access->size)
-		predict(inquiry, VECTOR_AC, 0, "misaligned",
+		predict(check, VECTOR_AC, 0, "misaligned",
 			"the operand at %#" PRIx64
 			" is not aligned, and CR0.AM and RFLAGS.AC are 1",
 			access->address);
 }
 
-static void check_operand(struct inquiry *inquiry, const ZydisDecodedOperand *operand)
+static void check_operand(struct fault_check *check, const ZydisDecodedOperand *operand)
 {
-	const struct cpu *cpu = inquiry->cpu;
-	uint64_t offset = operand_offset(cpu, &inquiry->instruction, operand);
+	const struct cpu *cpu = check->cpu;
+	uint64_t offset = operand_offset(cpu, &check->instruction, operand);
 	uint64_t above_stack =
 		cpu_linear(cpu, operand->mem.segment, offset) - cpu_stack_address(cpu);
 	bool write = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
@@ -158,8 +157,8 @@ static void check_operand(struct inquiry *inquiry, const ZydisDecodedOperand *op
 
 	if (access.stack)
 		access.what = write ? "the write to the stack" : "the read of the stack";
-	check_access(inquiry, operand->mem.segment, offset, &access);
-	check_alignment(inquiry, &access);
+	check_access(check, operand->mem.segment, offset, &access);
+	check_alignment(check, &access);
 }
 
 static bool only_names_memory(const ZydisDecodedInstruction *info)
@@ -170,9 +169,9 @@ static bool only_names_memory(const ZydisDecodedInstruction *info)
 }
 
 /* Sources are read before destinations are written. */
-void check_operands(struct inquiry *inquiry)
+void check_operands(struct fault_check *check)
 {
-	const struct instruction *instruction = &inquiry->instruction;
+	const struct instruction *instruction = &check->instruction;
 
 	if (only_names_memory(&instruction->info) ||
 	    instruction->info.meta.category == ZYDIS_CATEGORY_INTERRUPT)
@@ -184,7 +183,7 @@ void check_operands(struct inquiry *inquiry)
 			if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 			    operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
 			    !!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == writes)
-				check_operand(inquiry, operand);
+				check_operand(check, operand);
 		}
 	}
 }

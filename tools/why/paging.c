@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 
 #define FEATURE_GIGABYTE_PAGES (1U << 26)
 #define PSE36_RESERVED (1ULL << 21)
@@ -158,10 +158,10 @@ static bool is_below_used_page(const struct cpu *cpu, uint64_t address)
 	return false;
 }
 
-static void check_page(struct inquiry *inquiry, const struct access *access, uint64_t address)
+static void check_page(struct fault_check *check, const struct access *access, uint64_t address)
 {
-	const struct cpu *cpu = inquiry->cpu;
-	const struct fault *seen = inquiry->seen;
+	const struct cpu *cpu = check->cpu;
+	const struct fault *seen = check->seen;
 	struct page_walk walk = guest_walk(cpu->ram, &cpu->sregs, address);
 	struct refusal refusal = refuse(cpu, &walk, access);
 	bool overflow;
@@ -176,38 +176,38 @@ static void check_page(struct inquiry *inquiry, const struct access *access, uin
 	}
 	overflow = access->stack && access->kind & PF_WRITE && !refusal.error &&
 		   is_below_used_page(cpu, address);
-	if (predict(inquiry, VECTOR_PF, refusal.error | error_bits(cpu, access->kind),
+	if (predict(check, VECTOR_PF, refusal.error | error_bits(cpu, access->kind),
 		    overflow ? "stack-overflow" : refusal.diagnosis,
 		    "%s%s at %#" PRIx64 " fails: %s", overflow ? "the stack has overflowed: " : "",
 		    access->what, address, refusal.text.text)) {
-		inquiry->reason.fault.address = address;
-		add_detail(inquiry, "Walk", walk_label(cpu, &walk));
+		check->reason.fault.address = address;
+		add_detail(check, "Walk", walk_label(cpu, &walk));
 	}
 }
 
-void check_pages(struct inquiry *inquiry, const struct access *access)
+void check_pages(struct fault_check *check, const struct access *access)
 {
 	uint64_t last_page = (access->address + access->size - 1) & ~(PAGE_BYTES - 1ULL);
 
-	if (!(inquiry->cpu->sregs.cr0 & X86_CR0_PG) || !address_is_canonical(access->address))
+	if (!(check->cpu->sregs.cr0 & X86_CR0_PG) || !address_is_canonical(access->address))
 		return;
-	check_page(inquiry, access, access->address);
+	check_page(check, access, access->address);
 	if (last_page > access->address)
-		check_page(inquiry, access, last_page);
+		check_page(check, access, last_page);
 }
 
-bool read_system(struct inquiry *inquiry, uint64_t address, unsigned int size, const char *what,
+bool read_system(struct fault_check *check, uint64_t address, unsigned int size, const char *what,
 		 uint64_t *value)
 {
-	if (!cpu_long_mode(inquiry->cpu))
+	if (!cpu_long_mode(check->cpu))
 		address = (uint32_t)address;
-	check_pages(inquiry, &(struct access){ address, size, .system = true, .what = what });
-	return cpu_read(inquiry->cpu, address, size, value);
+	check_pages(check, &(struct access){ address, size, .system = true, .what = what });
+	return cpu_read(check->cpu, address, size, value);
 }
 
-void check_seen_page_fault(struct inquiry *inquiry)
+void check_seen_page_fault(struct fault_check *check)
 {
-	const struct fault *seen = inquiry->seen;
+	const struct fault *seen = check->seen;
 	struct access access = { .size = 1 };
 
 	if (!seen || !seen->has_address)
@@ -215,5 +215,5 @@ void check_seen_page_fault(struct inquiry *inquiry)
 	access.address = seen->address;
 	access.kind = seen->error & (PF_WRITE | PF_USER | PF_FETCH);
 	access.what = seen->error & PF_WRITE ? "a write" : "an access";
-	check_pages(inquiry, &access);
+	check_pages(check, &access);
 }

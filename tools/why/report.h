@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "why/inquiry.h"
+#include "why/fault_check.h"
 
 enum basis {
 	SEEN, /* in the log, the flow or the final state */

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "why/path.h"
+#include "why/call_path.h"
 
 /* How far a scan looks for a return address: less for an indirect call, which proves less. */
 #define SCAN_WORDS 512

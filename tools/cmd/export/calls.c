@@ -54,28 +54,28 @@ static int follow_tree(struct walk *walk)
 }
 
 /* The steps up to an exit, and the time that they share. */
-struct leg {
+struct interval {
 	uint64_t first;
 	uint64_t steps;
 	uint64_t start;
 	unsigned __int128 span;
 };
 
-static uint64_t time_of(const struct leg *leg, uint64_t position)
+static uint64_t time_of(const struct interval *interval, uint64_t position)
 {
-	return leg->start + leg->span * (position - leg->first) / leg->steps;
+	return interval->start + interval->span * (position - interval->first) / interval->steps;
 }
 
-static void add_instructions(struct walk *walk, const struct leg *leg, unsigned int count)
+static void add_instructions(struct walk *walk, const struct interval *interval, unsigned int count)
 {
 	uint64_t *total = &walk->stack.calls[walk->stack.depth - 1].instructions;
 
-	if (in_scope(walk, walk->time) && in_scope(walk, leg->start + leg->span)) {
+	if (in_scope(walk, walk->time) && in_scope(walk, interval->start + interval->span)) {
 		*total += count;
 		return;
 	}
 	for (unsigned int i = 0; i < count; i++)
-		*total += in_scope(walk, time_of(leg, walk->position + i));
+		*total += in_scope(walk, time_of(interval, walk->position + i));
 }
 
 static void add_gap(struct walk *walk)
@@ -89,16 +89,16 @@ static void add_gap(struct walk *walk)
 				       walk->time);
 }
 
-static int take_step(struct walk *walk, const struct leg *leg)
+static int take_step(struct walk *walk, const struct interval *interval)
 {
 	struct flow_step step;
 
-	walk->time = time_of(leg, walk->position);
+	walk->time = time_of(interval, walk->position);
 	if (flow_decoder_next_stretch(walk->decoder, &step) <= 0 ||
 	    call_tree_add(walk->tree, &step) || follow_tree(walk))
 		return -1;
 	if (step.kind == STEP_STRETCH && walk->stack.depth)
-		add_instructions(walk, leg, step.stretch.count);
+		add_instructions(walk, interval, step.stretch.count);
 	if (step.kind == STEP_GAP)
 		add_gap(walk);
 	walk->position += step.kind == STEP_STRETCH ? step.stretch.count : 1;
@@ -109,13 +109,13 @@ static int take_step(struct walk *walk, const struct leg *leg)
 /* Takes the steps up to this one, which end by that time. */
 static int walk_to(struct walk *walk, uint64_t step, uint64_t time)
 {
-	const struct leg leg = { walk->position, step - walk->position, walk->time,
-				 time - MIN(walk->time, time) };
+	const struct interval interval = { walk->position, step - walk->position, walk->time,
+					   time - MIN(walk->time, time) };
 
 	while (walk->position < step)
-		if (take_step(walk, &leg))
+		if (take_step(walk, &interval))
 			return -1;
-	walk->time = leg.start + leg.span;
+	walk->time = interval.start + interval.span;
 	return 0;
 }
 

@@ -60,7 +60,7 @@ static bool is_start(const struct function_row *row, uint64_t address)
 	return row->symbol && row->symbol->address == address;
 }
 
-/* Takes in that the last instruction led to this address. */
+/* Counts a call if the last instruction, which led to this address, entered a function. */
 static void arrive(struct function_profile *profile, uint64_t address)
 {
 	const struct function_row *from = profile->current;
@@ -102,15 +102,15 @@ static void add_stretch(struct function_profile *profile, const struct flow_stre
 }
 
 /* As in the call tree, untraced code is taken to have called a function whose start it leads to. */
-static void add_excursion(struct function_profile *profile, const struct flow_excursion *excursion)
+static void add_untraced(struct function_profile *profile, const struct flow_untraced *untraced)
 {
 	struct function_row *back;
 
-	if (excursion->interrupted)
-		arrive(profile, excursion->entry.from);
+	if (untraced->interrupted)
+		arrive(profile, untraced->entry.from);
 	profile->class = ptic_other;
-	back = move_to(profile, excursion->back);
-	back->calls += is_start(back, excursion->back) && excursion->back != excursion->entry.from;
+	back = move_to(profile, untraced->back);
+	back->calls += is_start(back, untraced->back) && untraced->back != untraced->entry.from;
 }
 
 void function_profile_add(struct function_profile *profile, const struct flow_step *step)
@@ -123,8 +123,8 @@ void function_profile_add(struct function_profile *profile, const struct flow_st
 		arrive(profile, step->interrupt.from);
 		move_to(profile, step->interrupt.to)->calls++;
 		break;
-	case STEP_EXCURSION:
-		add_excursion(profile, &step->excursion);
+	case STEP_UNTRACED:
+		add_untraced(profile, &step->untraced);
 		break;
 	case STEP_GAP:
 	case STEP_STOP:

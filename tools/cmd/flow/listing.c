@@ -96,15 +96,15 @@ static struct label interrupt_label(const struct flow_interrupt *interrupt,
 		     instruction_label(places, interrupt->from).text);
 }
 
-static struct label excursion_label(const struct flow_excursion *excursion,
-				    const struct places *places)
+static struct label untraced_label(const struct flow_untraced *untraced,
+				   const struct places *places)
 {
 	struct label to = {}, why = {};
 
-	if (excursion->entry.to != UNKNOWN_ADDRESS)
-		to = label(": %s", instruction_label(places, excursion->entry.to).text);
-	if (excursion->interrupted)
-		why = label("%s; ", interrupt_label(&excursion->entry, places).text);
+	if (untraced->entry.to != UNKNOWN_ADDRESS)
+		to = label(": %s", instruction_label(places, untraced->entry.to).text);
+	if (untraced->interrupted)
+		why = label("%s; ", interrupt_label(&untraced->entry, places).text);
 	return label("%snot traced%s", why.text, to.text);
 }
 
@@ -129,8 +129,8 @@ void listing_add(struct listing *listing, const struct flow_step *step)
 	case STEP_EXIT:
 		add_note(listing, label("exit: %s", flow_exit_label(&step->exit).text));
 		break;
-	case STEP_EXCURSION:
-		add_note(listing, excursion_label(&step->excursion, listing->places));
+	case STEP_UNTRACED:
+		add_note(listing, untraced_label(&step->untraced, listing->places));
 		break;
 	case STEP_STOP:
 		add_note(listing, label(FLOW_STOP_TEXT));

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct trace_clock {
-	uint64_t ns, ticks; /* so many of the one are so many of the other */
+	uint64_t ns, ticks; /* the ratio: this many ns for this many ticks */
 	bool raw; /* the times are wanted as the kernel wrote them, and not as libtracecmd scales them */
 };
 

@@ -18,7 +18,7 @@
 #define MMIO_WRITTEN 2
 
 /* The manual's "Format of the VM-Exit Interruption-Information Field". */
-#define INTERRUPTION_VALID (1U << 31)
+#define INTR_INFO_VALID (1U << 31)
 #define EXCEPTION_VECTORS 32
 
 #define MAX_FIELDS 8
@@ -98,14 +98,14 @@ enum exit_field {
 	RIP,
 	INFO_1,
 	INFO_2,
-	INTERRUPTION,
+	INTR_INFO,
 	ERROR_CODE
 };
 
-/* Before Linux 5.10, the second word of information held the interruption. */
+/* Before Linux 5.10, the tracepoint had the interruption information in info2. */
 static void explain_intel_exit(struct converter *converter, const uint64_t *field)
 {
-	uint32_t interruption = field[INTERRUPTION] ?: field[INFO_2];
+	uint32_t intr_info = field[INTR_INFO] ?: field[INFO_2];
 	uint16_t reason = field[REASON];
 
 	converter->thread->in_tdp_fault = reason == EXIT_REASON_EPT_VIOLATION;
@@ -113,10 +113,10 @@ static void explain_intel_exit(struct converter *converter, const uint64_t *fiel
 		PUT(converter, EXIT_QUAL, WIDE(field[INFO_1]));
 	if (reason == EXIT_REASON_HLT)
 		PUT(converter, HLT);
-	if (reason == EXIT_REASON_EXTERNAL_INTERRUPT && (interruption & INTERRUPTION_VALID))
-		PUT(converter, INTR, (uint8_t)interruption);
-	if (reason == EXIT_REASON_EXCEPTION_NMI && (interruption & INTERRUPTION_VALID))
-		put_exception(converter, interruption, field[ERROR_CODE], field[INFO_1]);
+	if (reason == EXIT_REASON_EXTERNAL_INTERRUPT && (intr_info & INTR_INFO_VALID))
+		PUT(converter, INTR, (uint8_t)intr_info);
+	if (reason == EXIT_REASON_EXCEPTION_NMI && (intr_info & INTR_INFO_VALID))
+		put_exception(converter, intr_info, field[ERROR_CODE], field[INFO_1]);
 }
 
 static void explain_amd_exit(struct converter *converter, const uint64_t *field)

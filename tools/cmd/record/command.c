@@ -14,7 +14,7 @@
 #include "launch/client.h"
 #include "launch/named_files.h"
 #include "launch/qemu_flags.h"
-#include "launch/venue.h"
+#include "launch/run_location.h"
 
 #define GUESTS_POLL_MS 100L
 
@@ -162,17 +162,17 @@ static int relaunch(struct job *job)
 
 static int record(struct job *job)
 {
-	enum venue venue;
+	enum run_location location;
 	int status;
 
 	if ((is_qemu(job->options.argv[0]) && qemu_check_flags(job->options.argv)) ||
 	    trace_flags_resolve(&job->options.trace, &job->options.for_lab))
 		return STATUS_ERROR;
 
-	venue = venue_choose(PTV_VM_DEVICE, job->options.native, &job->obstacle);
-	if (venue == VENUE_NONE)
+	location = run_location_choose(PTV_VM_DEVICE, job->options.native, &job->obstacle);
+	if (location == RUN_NOWHERE)
 		return STATUS_ERROR;
-	status = venue == VENUE_HERE ? record_here(job) : relaunch(job);
+	status = location == RUN_HERE ? record_here(job) : relaunch(job);
 	if (job->recorded && !job->options.quiet)
 		point_to_recording(&job->options.trace.recorder);
 	return status;

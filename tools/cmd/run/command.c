@@ -16,7 +16,7 @@
 #include "gdb/live.h"
 #include "gdb/port.h"
 #include "lab/lab.h"
-#include "launch/venue.h"
+#include "launch/run_location.h"
 #include "machine/machine.h"
 #include "machine/snapshot.h"
 #include "why/explain.h"
@@ -209,17 +209,17 @@ static enum exit_status run_here(struct guest *guest)
 static int run_loaded(struct guest *guest)
 {
 	const struct run_options *options = &guest->options;
-	enum venue venue = VENUE_LAB;
+	enum run_location location = RUN_IN_LAB;
 	const char *obstacle = NULL;
 
 	if (!options->kvm || options->native || lab_inside())
-		venue = venue_choose(device_path(options), options->native, &obstacle);
+		location = run_location_choose(device_path(options), options->native, &obstacle);
 	else if (!options->quiet)
 		message("running on kvm_intel in the lab, an emulated Intel machine");
 
-	if (venue == VENUE_LAB)
+	if (location == RUN_IN_LAB)
 		return relaunch_in_lab(options, guest->medium, obstacle, &guest->recorded);
-	return venue == VENUE_HERE ? run_here(guest) : STATUS_ERROR;
+	return location == RUN_HERE ? run_here(guest) : STATUS_ERROR;
 }
 
 static int run(struct guest *guest)

@@ -8,7 +8,7 @@
 #include "cmd/run/qemu.h"
 #include "common/message.h"
 #include "lab/lab.h"
-#include "launch/venue.h"
+#include "launch/run_location.h"
 #include "machine/terminal.h"
 
 /* The lab's memory also holds its kernel, the programs, and a cache of the host's files. */

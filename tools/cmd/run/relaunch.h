@@ -7,7 +7,10 @@
 
 #include "cmd/run/options.h"
 
-/* qemu: it needs that too. Returns the exit status, and whether there is a new recording. */
+/*
+ * qemu says that the run needs QEMU in the lab. Returns the exit status; *recorded says whether
+ * there is a new recording.
+ */
 int relaunch_in_lab(const struct run_options *options, bool qemu, const char *obstacle,
 		    bool *recorded);
 

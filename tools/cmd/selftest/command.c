@@ -26,15 +26,17 @@ enum selftest_status {
 	SELFTEST_NO_HARDWARE,
 };
 
-struct way {
+struct trace_method {
 	const char *name;
 	const char *recording;
 	const char *unit, *code;
 };
 
-static const struct way stepping = { "the software unit", "software.rec", "software", "step" };
-static const struct way by_ept = { "its capture by EPT", "ept.rec", "software", "ept" };
-static const struct way hardware = { "the hardware unit", "hardware.rec", "hardware", "step" };
+static const struct trace_method stepping = { "the software unit", "software.rec", "software",
+					      "step" };
+static const struct trace_method by_ept = { "its capture by EPT", "ept.rec", "software", "ept" };
+static const struct trace_method hardware = { "the hardware unit", "hardware.rec", "hardware",
+					      "step" };
 
 struct selftest_options {
 	bool software;
@@ -70,14 +72,14 @@ static int write_guest(const struct folder *folder)
 			    selftest_guest_end - selftest_guest);
 }
 
-static _Noreturn void run_guest(const struct folder *folder, const struct way *way)
+static _Noreturn void run_guest(const struct folder *folder, const struct trace_method *method)
 {
 	const char *argv[] = { "run",	       "--native",
 			       "--quiet",      "--mem=2M",
 			       "--timeout=1m", "--flow-buffer=4K",
-			       "--flow-unit",  way->unit,
-			       "--flow-code",  way->code,
-			       "-o",	       way->recording,
+			       "--flow-unit",  method->unit,
+			       "--flow-code",  method->code,
+			       "-o",	       method->recording,
 			       GUEST_FILE,     NULL };
 
 	if (fchdir(folder->fd) || !freopen("/dev/null", "r", stdin)) {
@@ -88,26 +90,27 @@ static _Noreturn void run_guest(const struct folder *folder, const struct way *w
 }
 
 /* In a process of its own, since a run takes over the signals. */
-static int record(const struct folder *folder, const struct way *way)
+static int record(const struct folder *folder, const struct trace_method *method)
 {
 	pid_t child = fork_waitable();
 	int status;
 
 	if (!child)
-		run_guest(folder, way);
+		run_guest(folder, method);
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return fail("cannot run the guest: %m");
-	return status ? fail("the guest did not get to its end with %s", way->name) : 0;
+	return status ? fail("the guest did not get to its end with %s", method->name) : 0;
 }
 
-static int open_flow(struct named_flow *flow, const struct folder *folder, const struct way *way)
+static int open_flow(struct named_flow *flow, const struct folder *folder,
+		     const struct trace_method *method)
 {
 	struct recording recording;
 	char path[PATH_MAX];
 	int result;
 
-	snprintf(path, sizeof(path), "%s/%s", folder->path, way->recording);
-	flow->name = way->name;
+	snprintf(path, sizeof(path), "%s/%s", folder->path, method->recording);
+	flow->name = method->name;
 	if (recording_open(&recording, path))
 		return -1;
 	result = recording.cut_short ? -1 : flow_source_open(&flow->source, &recording, 0);
@@ -115,7 +118,7 @@ static int open_flow(struct named_flow *flow, const struct folder *folder, const
 	return result;
 }
 
-static enum selftest_status test_in(const struct folder *folder, const struct way *other)
+static enum selftest_status test_in(const struct folder *folder, const struct trace_method *other)
 {
 	struct named_flow flows[2] = {};
 	int agree = -1;
@@ -130,7 +133,7 @@ static enum selftest_status test_in(const struct folder *folder, const struct wa
 	return agree ? SELFTEST_PASSED : SELFTEST_DIFFERENT;
 }
 
-static enum selftest_status test_against(const struct way *other)
+static enum selftest_status test_against(const struct trace_method *other)
 {
 	enum selftest_status status;
 	struct folder folder;

@@ -17,7 +17,10 @@
 
 int profile_table_init(struct profile_table *table, size_t limit, size_t cells)
 {
-	/* A guest chooses the keys, and must not know which collide. It cannot know this address. */
+	/*
+	 * A guest chooses the keys, and must not know which collide. So the hash is seeded with an
+	 * address of this process.
+	 */
 	*table = (struct profile_table){ .rows = calloc(limit, sizeof(*table->rows)),
 					 .slots = calloc(limit * SLOTS_PER_ROW,
 							 sizeof(*table->slots)),

@@ -10,7 +10,7 @@
 #include "events/cause.h"
 #include "events/tally.h"
 
-/* An instruction with more would drown in small rows. */
+/* The most causes that one instruction has rows for. More would bury it in small rows. */
 #define MAX_CAUSES_APART 16
 
 /* What a table does not tell apart is 0. */

@@ -19,7 +19,10 @@ ssize_t cannot_keep(struct file_request *request, const struct node *node)
 {
 	int error = errno;
 
-	/* A recorder says this itself. Any other program's write has gone into the lab's cache. */
+	/*
+	 * A recorder sees the error and reports it. Another program does not: its write has gone
+	 * into the lab's cache already.
+	 */
 	if (!node->streamed && !request->server->failed)
 		message("cannot keep a file of the lab's in %s: %m",
 			node->home ?: contents_spare_folder());
@@ -88,7 +91,10 @@ ssize_t serve_setattr(struct file_request *request)
 		status->st_gid = set->gid;
 	if (set->valid & FATTR_MTIME)
 		status->st_mtim = (struct timespec){ (time_t)set->mtime, set->mtimensec };
-	/* Without the time of access, it is the kernel that writes a time back from its cache. */
+	/*
+	 * A new mtime without an atime is the kernel flushing its cache, not a touch by the
+	 * command.
+	 */
 	node->touched |= set->valid & FATTR_MTIME && set->valid & FATTR_ATIME;
 	return serve_getattr(request);
 }
@@ -107,7 +113,7 @@ ssize_t serve_open(struct file_request *request)
 	if (contents_open(request->node))
 		return -1;
 	programs_show_needs(request->server->tree, request->node);
-	/* A recording's writes pass the cache by, so what that has may be old. */
+	/* A recording's writes bypass the lab's page cache, so what that holds may be stale. */
 	request->out->open.open_flags = request->node->streamed ? 0 : FOPEN_KEEP_CACHE;
 	return sizeof(request->out->open);
 }

@@ -133,7 +133,7 @@ ssize_t serve_symlink(struct file_request *request)
 	return describe_entry(request, node);
 }
 
-/* A recording passes the lab's cache by, so that the host has each write when it returns. */
+/* A recording bypasses the lab's page cache, so that the host has each write when it returns. */
 ssize_t serve_create(struct file_request *request)
 {
 	struct node *node = make(request, S_IFREG | (request->in.create->mode & ALLPERMS));

@@ -295,8 +295,8 @@ static int walk(struct route *route, const char *path)
 	return 0;
 }
 
-/* Nodes that come later inherit this from their folders. */
-static void spread(struct node *node, enum tree_access access, const char *home)
+/* Grants access to the nodes that exist. Later ones inherit it from their folders. */
+static void grant_subtree(struct node *node, enum tree_access access, const char *home)
 {
 	if (!node || !node->source)
 		return;
@@ -306,7 +306,7 @@ static void spread(struct node *node, enum tree_access access, const char *home)
 		node->home = home = S_ISDIR(node->status.st_mode) ? node->source : home;
 	}
 	for (size_t i = 0; i < node->count; i++)
-		spread(node->entries[i]->node, access, home);
+		grant_subtree(node->entries[i]->node, access, home);
 }
 
 /* A build that replaces a file while the lab boots then changes nothing for it. */
@@ -329,11 +329,11 @@ int tree_grant(struct tree *tree, const char *path, enum tree_access access)
 		return -1;
 	entry = entry_at(tree, route.real, &folder);
 	if (!entry) {
-		spread(route.real[1] ? NULL : root, access, NULL);
+		grant_subtree(route.real[1] ? NULL : root, access, NULL);
 		return 0;
 	}
 	entry->comes_back |= access & TREE_COMES_BACK;
-	spread(entry->node, access, folder->source);
+	grant_subtree(entry->node, access, folder->source);
 	return route.shown ? pin(entry->node) : 0;
 }
 

@@ -17,7 +17,7 @@
 #define BESIDE_TRIES 1000
 #define NAMED_MAX 20
 
-struct journey {
+struct tree_walk {
 	struct tree *tree;
 	bool in_order;
 	mode_t umask;
@@ -27,8 +27,8 @@ struct journey {
 };
 
 /* One entry on its way to the host. */
-struct arrival {
-	struct journey *journey;
+struct host_file {
+	struct tree_walk *tree_walk;
 	struct node *node;
 	int folder;
 	const char *name;
@@ -36,49 +36,52 @@ struct arrival {
 	struct stat present;
 };
 
-typedef void visitor(struct journey *journey, struct node *folder, struct tree_entry *entry,
+typedef void visitor(struct tree_walk *tree_walk, struct node *folder, struct tree_entry *entry,
 		     bool comes_back);
 
-static void give_up_on(struct journey *journey, int folder)
+static void give_up_on(struct tree_walk *tree_walk, int folder)
 {
 	int error = errno;
 
-	message("cannot bring %s back from the lab: %m", journey->path);
+	message("cannot bring %s back from the lab: %m", tree_walk->path);
 	errno = error;
 	disk_say_if_full(folder, "");
-	journey->result = -1;
+	tree_walk->result = -1;
 }
 
 /* Folders come before what they hold. */
-static void walk(struct journey *journey, struct node *folder, bool comes_back, visitor *visit)
+static void walk(struct tree_walk *tree_walk, struct node *folder, bool comes_back, visitor *visit)
 {
-	size_t length = strlen(journey->path), room = sizeof(journey->path) - length;
+	size_t length = strlen(tree_walk->path), room = sizeof(tree_walk->path) - length;
 
 	for (size_t i = 0; i < folder->count && !folder->streamed; i++) {
 		struct tree_entry *entry = folder->entries[i];
 		bool inside = comes_back || entry->comes_back;
 
-		if ((size_t)snprintf(journey->path + length, room, "/%s", entry->name) >= room) {
+		if ((size_t)snprintf(tree_walk->path + length, room, "/%s", entry->name) >= room) {
 			errno = ENAMETOOLONG;
-			give_up_on(journey, -1);
+			give_up_on(tree_walk, -1);
 			continue;
 		}
-		visit(journey, folder, entry, inside);
+		visit(tree_walk, folder, entry, inside);
 		if (entry->node)
-			walk(journey, entry->node, inside, visit);
+			walk(tree_walk, entry->node, inside, visit);
 	}
-	journey->path[length] = '\0';
+	tree_walk->path[length] = '\0';
 }
 
-/* What the lab has only moved is copied first, for the host's files are about to change. */
-static void secure(struct journey *journey, struct node *folder, struct tree_entry *entry,
-		   bool comes_back)
+/*
+ * A file that the lab has only moved is still read from the host's. It is copied before anything is
+ * written back, since that may replace or remove the original.
+ */
+static void copy_if_moved(struct tree_walk *tree_walk, struct node *folder,
+			  struct tree_entry *entry, bool comes_back)
 {
 	struct node *node = entry->node;
 
 	if (!node || !comes_back)
 		return;
-	if (!node->own && node->source && !strcmp(node->source, journey->path) &&
+	if (!node->own && node->source && !strcmp(node->source, tree_walk->path) &&
 	    node->status.st_nlink == 1)
 		node->changed = false;
 	else
@@ -86,8 +89,8 @@ static void secure(struct journey *journey, struct node *folder, struct tree_ent
 	if (!node->changed)
 		return;
 	if (S_ISREG(node->status.st_mode) ? contents_own(node, node->status.st_size) :
-					    tree_list(journey->tree, node)) {
-		give_up_on(journey, -1);
+					    tree_list(tree_walk->tree, node)) {
+		give_up_on(tree_walk, -1);
 		entry->node = NULL;
 		entry->removed = false;
 	}
@@ -108,64 +111,65 @@ static int open_folder(const char *path)
 	return folder;
 }
 
-static bool changed_meanwhile(const struct arrival *arrival)
+static bool changed_meanwhile(const struct host_file *host_file)
 {
-	const struct timespec *change = &arrival->present.st_ctim;
-	const struct timespec *start = &arrival->journey->tree->start;
+	const struct timespec *change = &host_file->present.st_ctim;
+	const struct timespec *start = &host_file->tree_walk->tree->start;
 
 	return change->tv_sec != start->tv_sec ? change->tv_sec > start->tv_sec :
 						 change->tv_nsec > start->tv_nsec;
 }
 
-static mode_t mode_for(const struct arrival *arrival)
+static mode_t mode_for(const struct host_file *host_file)
 {
-	const struct node *node = arrival->node;
+	const struct node *node = host_file->node;
 
-	return node->status.st_mode & ACCESSPERMS & ~(node->mode_set ? 0 : arrival->journey->umask);
+	return node->status.st_mode & ACCESSPERMS &
+	       ~(node->mode_set ? 0 : host_file->tree_walk->umask);
 }
 
-static int copy_to_new_file(const struct arrival *arrival, const char *name)
+static int copy_to_new_file(const struct host_file *host_file, const char *name)
 {
-	int fd = openat(arrival->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-			mode_for(arrival));
+	int fd = openat(host_file->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			mode_for(host_file));
 	int error;
 
 	if (fd < 0)
 		return -1;
-	error = file_copy(fd, arrival->node->fd, arrival->node->status.st_size) ? errno : 0;
+	error = file_copy(fd, host_file->node->fd, host_file->node->status.st_size) ? errno : 0;
 	if (close(fd) && !error)
 		error = errno;
 	if (error)
-		unlinkat(arrival->folder, name, 0);
+		unlinkat(host_file->folder, name, 0);
 	errno = error;
 	return error ? -1 : 0;
 }
 
-/* Fails with EEXIST unless the name is free. A copy that is on this disk already only needs it. */
-static int create(const struct arrival *arrival, const char *name)
+/* Fails with EEXIST unless the name is free. A copy that is already on this disk is linked in. */
+static int create(const struct host_file *host_file, const char *name)
 {
-	const struct node *node = arrival->node;
+	const struct node *node = host_file->node;
 	char self[32];
 
 	if (S_ISLNK(node->status.st_mode))
-		return symlinkat(node->target, arrival->folder, name);
+		return symlinkat(node->target, host_file->folder, name);
 	snprintf(self, sizeof(self), "/proc/self/fd/%d", node->fd);
-	fchmod(node->fd, mode_for(arrival));
-	if (linkat(AT_FDCWD, self, arrival->folder, name, AT_SYMLINK_FOLLOW) &&
-	    (errno == EEXIST || copy_to_new_file(arrival, name)))
+	fchmod(node->fd, mode_for(host_file));
+	if (linkat(AT_FDCWD, self, host_file->folder, name, AT_SYMLINK_FOLLOW) &&
+	    (errno == EEXIST || copy_to_new_file(host_file, name)))
 		return -1;
-	give_to_caller(arrival->folder, name);
+	give_to_caller(host_file->folder, name);
 	return 0;
 }
 
-static int create_beside(const struct arrival *arrival, char name[NAME_MAX + 1])
+static int create_beside(const struct host_file *host_file, char name[NAME_MAX + 1])
 {
 	const int length = NAME_MAX - (int)sizeof(BESIDE_SUFFIX ".1000");
 
 	for (unsigned int try = 0; try < BESIDE_TRIES; try++) {
-		snprintf(name, NAME_MAX + 1, "%.*s" BESIDE_SUFFIX "%s%.0u", length, arrival->name,
+		snprintf(name, NAME_MAX + 1, "%.*s" BESIDE_SUFFIX "%s%.0u", length, host_file->name,
 			 try ? "." : "", try);
-		if (!create(arrival, name))
+		if (!create(host_file, name))
 			return 0;
 		if (errno != EEXIST)
 			break;
@@ -173,157 +177,164 @@ static int create_beside(const struct arrival *arrival, char name[NAME_MAX + 1])
 	return -1;
 }
 
-static int put_beside(const struct arrival *arrival, const char *reason)
+static int put_beside(const struct host_file *host_file, const char *reason)
 {
 	char name[NAME_MAX + 1];
 
-	if (create_beside(arrival, name))
+	if (create_beside(host_file, name))
 		return -1;
-	message("%s %s; the lab's version is beside it, as %s", arrival->journey->path, reason,
+	message("%s %s; the lab's version is beside it, as %s", host_file->tree_walk->path, reason,
 		name);
 	return 0;
 }
 
-static int replace(const struct arrival *arrival)
+static int replace(const struct host_file *host_file)
 {
 	char name[NAME_MAX + 1];
 
-	if (create_beside(arrival, name))
+	if (create_beside(host_file, name))
 		return -1;
-	return renameat(arrival->folder, name, arrival->folder, arrival->name);
+	return renameat(host_file->folder, name, host_file->folder, host_file->name);
 }
 
-/* In place, so that it keeps its owner, its other names and its holes. A full disk shows first. */
-static int update(const struct arrival *arrival)
+/*
+ * Writes in place, so that the file keeps its owner, links and holes. The room is reserved first,
+ * so a full disk changes no byte.
+ */
+static int update(const struct host_file *host_file)
 {
-	const struct node *node = arrival->node;
-	int fd = openat(arrival->folder, arrival->name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+	const struct node *node = host_file->node;
+	int fd = openat(host_file->folder, host_file->name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 	off_t size = node->status.st_size;
 	char reason[128];
 
 	/* A program that runs, or a read-only file, can still give its name to another file. */
 	if (fd < 0 && !node->source)
-		return replace(arrival);
+		return replace(host_file);
 	if (fd >= 0 && !file_copy_reserve(fd, node->fd, size) && !file_copy(fd, node->fd, size)) {
 		if (node->mode_set)
-			fchmod(fd, mode_for(arrival));
+			fchmod(fd, mode_for(host_file));
 		futimens(fd, NULL);
 		return close(fd);
 	}
 	snprintf(reason, sizeof(reason), "cannot be written: %m");
-	disk_say_if_full(arrival->folder, "");
+	disk_say_if_full(host_file->folder, "");
 	if (fd >= 0)
 		close(fd);
-	arrival->journey->result = -1;
-	return put_beside(arrival, reason);
+	host_file->tree_walk->result = -1;
+	return put_beside(host_file, reason);
 }
 
-static int bring_file(const struct arrival *arrival)
+static int bring_file(const struct host_file *host_file)
 {
-	if (!arrival->exists)
-		return create(arrival, arrival->name);
-	if (S_ISDIR(arrival->present.st_mode))
-		return put_beside(arrival, "is a folder");
-	if (changed_meanwhile(arrival))
-		return put_beside(arrival, "was changed while the lab ran, and stays");
-	if (!arrival->journey->in_order)
-		return put_beside(arrival, "stays, because the lab did not end in order");
-	if (S_ISREG(arrival->present.st_mode) && S_ISREG(arrival->node->status.st_mode))
-		return update(arrival);
-	return replace(arrival);
+	if (!host_file->exists)
+		return create(host_file, host_file->name);
+	if (S_ISDIR(host_file->present.st_mode))
+		return put_beside(host_file, "is a folder");
+	if (changed_meanwhile(host_file))
+		return put_beside(host_file, "was changed while the lab ran, and stays");
+	if (!host_file->tree_walk->in_order)
+		return put_beside(host_file, "stays, because the lab did not end in order");
+	if (S_ISREG(host_file->present.st_mode) && S_ISREG(host_file->node->status.st_mode))
+		return update(host_file);
+	return replace(host_file);
 }
 
-static int bring_attributes(const struct arrival *arrival)
+static int bring_attributes(const struct host_file *host_file)
 {
-	const struct node *node = arrival->node;
+	const struct node *node = host_file->node;
 
-	if (!arrival->exists || !S_ISREG(arrival->present.st_mode))
+	if (!host_file->exists || !S_ISREG(host_file->present.st_mode))
 		return 0;
-	if (changed_meanwhile(arrival)) {
+	if (changed_meanwhile(host_file)) {
 		message("%s was changed while the lab ran, and stays; the lab only touched it",
-			arrival->journey->path);
+			host_file->tree_walk->path);
 		return 0;
 	}
-	if (node->mode_set && fchmodat(arrival->folder, arrival->name, mode_for(arrival), 0))
+	if (node->mode_set && fchmodat(host_file->folder, host_file->name, mode_for(host_file), 0))
 		return -1;
-	return node->touched ? utimensat(arrival->folder, arrival->name, NULL, 0) : 0;
+	return node->touched ? utimensat(host_file->folder, host_file->name, NULL, 0) : 0;
 }
 
-static int bring(const struct arrival *arrival)
+static int bring(const struct host_file *host_file)
 {
-	const struct node *node = arrival->node;
+	const struct node *node = host_file->node;
 
 	/* A file that the new recording lacks would pass for a part of it. */
 	if (!node)
-		return arrival->exists && !changed_meanwhile(arrival) ?
-			       unlinkat(arrival->folder, arrival->name, 0) :
+		return host_file->exists && !changed_meanwhile(host_file) ?
+			       unlinkat(host_file->folder, host_file->name, 0) :
 			       0;
 	if (!node->changed)
-		return bring_attributes(arrival);
+		return bring_attributes(host_file);
 	if (!S_ISDIR(node->status.st_mode))
-		return bring_file(arrival);
-	if (arrival->exists && S_ISDIR(arrival->present.st_mode))
+		return bring_file(host_file);
+	if (host_file->exists && S_ISDIR(host_file->present.st_mode))
 		return 0;
-	if (mkdirat(arrival->folder, arrival->name, mode_for(arrival) | S_IRWXU))
+	if (mkdirat(host_file->folder, host_file->name, mode_for(host_file) | S_IRWXU))
 		return -1;
-	give_to_caller(arrival->folder, arrival->name);
+	give_to_caller(host_file->folder, host_file->name);
 	return 0;
 }
 
-static bool has_new_recording(struct journey *journey, struct node *folder)
+static bool has_new_recording(struct tree_walk *tree_walk, struct node *folder)
 {
-	const struct node *manifest = tree_look_up(journey->tree, folder, MANIFEST_FILE);
+	const struct node *manifest = tree_look_up(tree_walk->tree, folder, MANIFEST_FILE);
 
-	return journey->in_order && manifest && manifest->changed;
+	return tree_walk->in_order && manifest && manifest->changed;
 }
 
-static bool has_news(struct journey *journey, struct node *folder, const struct tree_entry *entry)
+static bool has_news(struct tree_walk *tree_walk, struct node *folder,
+		     const struct tree_entry *entry)
 {
 	const struct node *node = entry->node;
 
 	if (!node)
 		return entry->removed && layout_is_data(entry->name) &&
-		       has_new_recording(journey, folder);
+		       has_new_recording(tree_walk, folder);
 	if (S_ISREG(node->status.st_mode))
 		return node->changed || node->touched || node->mode_set;
 	return node->changed && (S_ISDIR(node->status.st_mode) || S_ISLNK(node->status.st_mode));
 }
 
-static void deliver(struct journey *journey, struct node *folder, struct tree_entry *entry,
+static void deliver(struct tree_walk *tree_walk, struct node *folder, struct tree_entry *entry,
 		    bool comes_back)
 {
-	struct arrival arrival = { .journey = journey, .node = entry->node, .name = entry->name };
+	struct host_file host_file = { .tree_walk = tree_walk,
+				       .node = entry->node,
+				       .name = entry->name };
 
 	if (!comes_back) {
 		if (entry->node && entry->node->changed && S_ISREG(entry->node->status.st_mode) &&
-		    ++journey->left_behind <= NAMED_MAX)
-			message("%s was written in the lab, and does not come back", journey->path);
+		    ++tree_walk->left_behind <= NAMED_MAX)
+			message("%s was written in the lab, and does not come back",
+				tree_walk->path);
 		return;
 	}
-	if (!has_news(journey, folder, entry))
+	if (!has_news(tree_walk, folder, entry))
 		return;
-	arrival.folder = open_folder(journey->path);
-	arrival.exists =
-		!fstatat(arrival.folder, entry->name, &arrival.present, AT_SYMLINK_NOFOLLOW);
-	if (arrival.folder < 0)
+	host_file.folder = open_folder(tree_walk->path);
+	host_file.exists =
+		!fstatat(host_file.folder, entry->name, &host_file.present, AT_SYMLINK_NOFOLLOW);
+	if (host_file.folder < 0)
 		errno = ENOTDIR;
-	if (arrival.folder < 0 || bring(&arrival))
-		give_up_on(journey, arrival.folder);
-	if (arrival.folder >= 0)
-		close(arrival.folder);
+	if (host_file.folder < 0 || bring(&host_file))
+		give_up_on(tree_walk, host_file.folder);
+	if (host_file.folder >= 0)
+		close(host_file.folder);
 }
 
 int write_back(struct tree *tree, bool in_order)
 {
-	struct journey journey = { .tree = tree, .in_order = in_order, .umask = umask(0) };
+	struct tree_walk tree_walk = { .tree = tree, .in_order = in_order, .umask = umask(0) };
 	struct node *root = tree_node(tree, TREE_ROOT_ID);
 
-	walk(&journey, root, root->comes_back, secure);
-	walk(&journey, root, root->comes_back, deliver);
-	umask(journey.umask);
-	if (journey.left_behind > NAMED_MAX)
-		message("nor do %u more files", journey.left_behind - NAMED_MAX);
-	if (journey.left_behind)
+	walk(&tree_walk, root, root->comes_back, copy_if_moved);
+	walk(&tree_walk, root, root->comes_back, deliver);
+	umask(tree_walk.umask);
+	if (tree_walk.left_behind > NAMED_MAX)
+		message("nor do %u more files", tree_walk.left_behind - NAMED_MAX);
+	if (tree_walk.left_behind)
 		message("what is written in the current folder, or in one that --with names, comes back");
-	return journey.result;
+	return tree_walk.result;
 }

@@ -24,7 +24,7 @@ struct forwarder {
 	unsigned int unanswered;
 };
 
-/* The host forgets nothing, and is never long about an answer. */
+/* FORGET and INTERRUPT stay in the lab: the host keeps every node, and answers at once. */
 static bool needs_answer(const struct frame *request)
 {
 	uint32_t opcode = ((const struct fuse_in_header *)request->data)->opcode;

@@ -204,7 +204,7 @@ static bool reap(int signals, const struct child *child, int *status)
 }
 
 /* Returns the command's exit status. */
-static int attend(struct child *child, int signals)
+static int serve_command(struct child *child, int signals)
 {
 	enum {
 		SIGNALS,
@@ -258,7 +258,7 @@ static int run_command(struct child *child)
 
 	if (child_start(child) || send_notice(FRAME_STARTED, 0))
 		return -1;
-	status = attend(child, signals);
+	status = serve_command(child, signals);
 
 	kill(-1, SIGKILL);
 	while (wait(NULL) > 0)

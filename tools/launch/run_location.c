@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "launch/venue.h"
+#include "launch/run_location.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,20 +12,20 @@
 
 #define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+.,/:@-"
 
-enum venue venue_choose(const char *device, bool native, const char **obstacle)
+enum run_location run_location_choose(const char *device, bool native, const char **obstacle)
 {
 	int fd = open(device, O_RDWR | O_CLOEXEC);
 
 	if (fd >= 0) {
 		close(fd);
-		return VENUE_HERE;
+		return RUN_HERE;
 	}
 	*obstacle = errno == ENOENT ? "the module is not loaded" : strerror(errno);
 	if (native || lab_inside()) {
 		message("cannot open %s: %s; 'ptvisor doctor' has the remedy", device, *obstacle);
-		return VENUE_NONE;
+		return RUN_NOWHERE;
 	}
-	return VENUE_LAB;
+	return RUN_IN_LAB;
 }
 
 int record_in_lab(struct lab_options lab, char *const argv[],
@@ -35,7 +35,10 @@ int record_in_lab(struct lab_options lab, char *const argv[],
 	sigset_t signals, before;
 	int status = STATUS_ERROR;
 
-	/* The lab takes a signal that comes before it starts, and the draft is then removed. */
+	/*
+	 * A stop signal that comes before the lab starts is left for it, so that the draft is still
+	 * removed.
+	 */
 	block_stop_signals(&signals, &before);
 	signal(SIGXFSZ, SIG_IGN);
 	lab.recording = &destination;

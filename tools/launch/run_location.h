@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Whether a guest runs here or in the lab, and where its recording ends up. */
-#ifndef TOOLS_LAUNCH_VENUE_H
-#define TOOLS_LAUNCH_VENUE_H
+#ifndef TOOLS_LAUNCH_RUN_LOCATION_H
+#define TOOLS_LAUNCH_RUN_LOCATION_H
 
 #include <stdbool.h>
 
@@ -11,14 +11,14 @@
 /* The deadline of a lab whose command has none. */
 #define LAB_UNTIMED_MS (24 * 3600 * 1000ULL)
 
-enum venue {
-	VENUE_NONE, /* after a message */
-	VENUE_HERE,
-	VENUE_LAB,
+enum run_location {
+	RUN_NOWHERE, /* after a message */
+	RUN_HERE,
+	RUN_IN_LAB,
 };
 
 /* Here if the device can be used. Otherwise *obstacle says why not. */
-enum venue venue_choose(const char *device, bool native, const char **obstacle);
+enum run_location run_location_choose(const char *device, bool native, const char **obstacle);
 
 /*
  * As lab_run(), for a ptvisor that records with these options. The recording comes to its folder

@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the flow says of a vCPU's last moments. */
-#ifndef TOOLS_WHY_TRAIL_H
-#define TOOLS_WHY_TRAIL_H
+#ifndef TOOLS_WHY_FLOW_TAIL_H
+#define TOOLS_WHY_FLOW_TAIL_H
 
 #include "recording/recording.h"
-#include "why/path.h"
+#include "why/call_path.h"
 
-#define TRAIL_RECENT 1024
+#define FLOW_TAIL_RECENT 1024
 
 /* Instructions that ran one behind the other. */
-struct trail_stretch {
+struct flow_tail_stretch {
 	uint64_t first;
 	uint64_t last;
 	unsigned int count;
 };
 
-struct trail {
+struct flow_tail {
 	bool usable; /* it ends where the vCPU stopped. Without that, all the rest is zero */
 	bool lacks_start;
 	uint64_t start; /* the first instruction, unless that is lacking */
@@ -28,19 +28,19 @@ struct trail {
 
 	/* Since the last gap. The ring is indexed by the count, modulo its size. */
 	uint64_t stretches;
-	struct trail_stretch recent[TRAIL_RECENT];
+	struct flow_tail_stretch recent[FLOW_TAIL_RECENT];
 };
 
 /*
  * Follows a stream up to the instruction at *end, or with NULL as far as it goes, and lists the
  * calls that are open there. The cpu may be NULL. Both return the number of gaps, or -1 after a message.
  */
-int64_t trail_read(struct trail *trail, struct path *path, const struct recording *recording,
-		   unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
-		   const uint64_t *end);
-int64_t trail_count_gaps(const struct recording *recording, unsigned int stream);
+int64_t flow_tail_read(struct flow_tail *tail, struct path *path, const struct recording *recording,
+		       unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
+		       const uint64_t *end);
+int64_t flow_tail_count_gaps(const struct recording *recording, unsigned int stream);
 
 /* Whether an instruction there was among the recent ones that completed. */
-bool trail_has(const struct trail *trail, uint64_t address);
+bool flow_tail_has(const struct flow_tail *tail, uint64_t address);
 
 #endif

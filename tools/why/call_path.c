@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "why/path.h"
+#include "why/call_path.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "why/trail.h"
+#include "why/flow_tail.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -8,7 +8,7 @@
 #include "flow/window.h"
 
 struct follower {
-	struct trail *trail;
+	struct flow_tail *tail;
 	struct path *path;
 	struct call_tree *tree;
 	const struct symbols *symbols;
@@ -64,11 +64,11 @@ static bool switches_stacks(const struct follower *follower, const uint64_t *sit
 
 static void take_gap(struct follower *follower)
 {
-	struct trail *trail = follower->trail;
+	struct flow_tail *tail = follower->tail;
 
-	follower->path->count = trail->stretches = follower->foreign = 0;
-	trail->lacks_start = follower->path->lacks_start = true;
-	trail->has_jump = follower->has_last = false;
+	follower->path->count = tail->stretches = follower->foreign = 0;
+	tail->lacks_start = follower->path->lacks_start = true;
+	tail->has_jump = follower->has_last = false;
 }
 
 static void take_calls(struct follower *follower, uint64_t address, bool interrupt, bool ran)
@@ -95,7 +95,7 @@ static void take_calls(struct follower *follower, uint64_t address, bool interru
 /* The last step is the instruction at which the vCPU stopped, which has not run. */
 static int follow(struct follower *follower, const struct flow_step *step, bool ran)
 {
-	struct trail *trail = follower->trail;
+	struct flow_tail *tail = follower->tail;
 	bool interrupt = step->kind == STEP_INTERRUPT;
 	const struct flow_instruction *last;
 	uint64_t address;
@@ -108,11 +108,11 @@ static int follow(struct follower *follower, const struct flow_step *step, bool 
 		return 0;
 	address = interrupt ? step->interrupt.from : step->stretch.first->address;
 	if (!follower->has_last) {
-		trail->start = address;
+		tail->start = address;
 	} else if (address != follower->following) {
-		trail->has_jump = true;
-		trail->jump_from = follower->last;
-		trail->jump_to = address;
+		tail->has_jump = true;
+		tail->jump_from = follower->last;
+		tail->jump_to = address;
 	}
 	take_calls(follower, address, interrupt, ran);
 
@@ -130,8 +130,8 @@ static int follow(struct follower *follower, const struct flow_step *step, bool 
 		follower->before_last =
 			step->stretch.count > 1 ? last[-1] : (struct flow_instruction){};
 	if (ran)
-		trail->recent[trail->stretches++ % TRAIL_RECENT] =
-			(struct trail_stretch){ address, last->address, step->stretch.count };
+		tail->recent[tail->stretches++ % FLOW_TAIL_RECENT] =
+			(struct flow_tail_stretch){ address, last->address, step->stretch.count };
 	return 0;
 }
 
@@ -148,13 +148,13 @@ static bool reaches(struct follower *follower, uint64_t end)
 
 static void finish(struct follower *follower, const uint64_t *end)
 {
-	struct trail *trail = follower->trail;
+	struct flow_tail *tail = follower->tail;
 	struct path *path = follower->path;
 
 	if (!follower->has_last)
 		return;
-	trail->usable = !end || reaches(follower, *end);
-	trail->end = follower->last;
+	tail->usable = !end || reaches(follower, *end);
+	tail->end = follower->last;
 	if (follower->overflowed)
 		path->count = 0;
 	if (!path->count)
@@ -193,14 +193,14 @@ static int64_t decode(const struct recording *recording, unsigned int stream,
 	return result ? -1 : window.gaps;
 }
 
-int64_t trail_read(struct trail *trail, struct path *path, const struct recording *recording,
-		   unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
-		   const uint64_t *end)
+int64_t flow_tail_read(struct flow_tail *tail, struct path *path, const struct recording *recording,
+		       unsigned int stream, const struct symbols *symbols, const struct cpu *cpu,
+		       const uint64_t *end)
 {
-	struct follower follower = { trail, path, call_tree_new(symbols), symbols, .cpu = cpu };
+	struct follower follower = { tail, path, call_tree_new(symbols), symbols, .cpu = cpu };
 	int64_t gaps;
 
-	*trail = (struct trail){};
+	*tail = (struct flow_tail){};
 	*path = (struct path){ .basis = SEEN };
 	if (!follower.tree)
 		return -1;
@@ -208,22 +208,22 @@ int64_t trail_read(struct trail *trail, struct path *path, const struct recordin
 	if (gaps >= 0)
 		finish(&follower, end);
 	call_tree_free(follower.tree);
-	if (!trail->usable) {
+	if (!tail->usable) {
 		path_free(path);
-		*trail = (struct trail){};
+		*tail = (struct flow_tail){};
 	}
 	return gaps;
 }
 
-int64_t trail_count_gaps(const struct recording *recording, unsigned int stream)
+int64_t flow_tail_count_gaps(const struct recording *recording, unsigned int stream)
 {
 	return decode(recording, stream, NULL);
 }
 
-bool trail_has(const struct trail *trail, uint64_t address)
+bool flow_tail_has(const struct flow_tail *tail, uint64_t address)
 {
-	for (size_t i = 0; i < MIN(trail->stretches, TRAIL_RECENT); i++)
-		if (address >= trail->recent[i].first && address <= trail->recent[i].last)
+	for (size_t i = 0; i < MIN(tail->stretches, FLOW_TAIL_RECENT); i++)
+		if (address >= tail->recent[i].first && address <= tail->recent[i].last)
 			return true;
 	return false;
 }

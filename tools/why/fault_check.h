@@ -3,8 +3,8 @@
  * Finds the reason for a fault. The checks repeat the CPU's own on the final state, and each that
  * fails predicts an exception. A prediction counts only if it is the exception that was seen.
  */
-#ifndef TOOLS_WHY_INQUIRY_H
-#define TOOLS_WHY_INQUIRY_H
+#ifndef TOOLS_WHY_FAULT_CHECK_H
+#define TOOLS_WHY_FAULT_CHECK_H
 
 #include "why/cpu.h"
 #include "why/fault.h"
@@ -25,7 +25,7 @@ struct reason {
 	const char *hint; /* a guess at the mistake behind it, or NULL */
 };
 
-struct inquiry {
+struct fault_check {
 	const struct cpu *cpu;
 	const struct fault *seen; /* NULL if the log lacks it: then the first prediction counts */
 	struct instruction instruction;
@@ -44,10 +44,10 @@ bool handler_address(const struct cpu *cpu, uint8_t vector, uint64_t *address);
 /* The rest is for the checks. */
 
 /* Predicts an exception. Returns whether that became the reason. */
-bool predict(struct inquiry *inquiry, enum exception_vector vector, uint32_t error,
+bool predict(struct fault_check *check, enum exception_vector vector, uint32_t error,
 	     const char *diagnosis, const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-void add_detail(struct inquiry *inquiry, const char *heading, struct label detail);
+void add_detail(struct fault_check *check, const char *heading, struct label detail);
 
 /* An access by linear address. */
 struct access {
@@ -60,33 +60,33 @@ struct access {
 };
 
 /* paging.c */
-void check_pages(struct inquiry *inquiry, const struct access *access);
+void check_pages(struct fault_check *check, const struct access *access);
 
 /* Checks the read of a descriptor table or the TSS, and makes it. False if it cannot be made. */
-bool read_system(struct inquiry *inquiry, uint64_t address, unsigned int size, const char *what,
+bool read_system(struct fault_check *check, uint64_t address, unsigned int size, const char *what,
 		 uint64_t *value);
 
 /* Takes the access from the error code, for a page fault that no other check has explained. */
-void check_seen_page_fault(struct inquiry *inquiry);
+void check_seen_page_fault(struct fault_check *check);
 
 /* operands.c */
-void check_fetch(struct inquiry *inquiry);
-void check_operands(struct inquiry *inquiry);
+void check_fetch(struct fault_check *check);
+void check_operands(struct fault_check *check);
 
 /* features.c */
-void check_opcode(struct inquiry *inquiry);
-void check_arithmetic(struct inquiry *inquiry);
+void check_opcode(struct fault_check *check);
+void check_arithmetic(struct fault_check *check);
 
 /* control.c */
-void check_control_write(struct inquiry *inquiry);
+void check_control_write(struct fault_check *check);
 
 /* msr.c */
-void check_msr(struct inquiry *inquiry);
+void check_msr(struct fault_check *check);
 
 /* transfers.c */
-void check_transfer(struct inquiry *inquiry);
+void check_transfer(struct fault_check *check);
 
 /* delivery.c */
-void check_delivery(struct inquiry *inquiry, const struct fault *event);
+void check_delivery(struct fault_check *check, const struct fault *event);
 
 #endif

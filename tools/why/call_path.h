@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The calls that were open when a vCPU stopped. */
-#ifndef TOOLS_WHY_PATH_H
-#define TOOLS_WHY_PATH_H
+#ifndef TOOLS_WHY_CALL_PATH_H
+#define TOOLS_WHY_CALL_PATH_H
 
 #include "why/report.h"
 #include "why/source.h"

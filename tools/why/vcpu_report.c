@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "why/vcpu_report.h"
+
+#include <asm/vmx.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+/* Stopping a guest takes a moment, in which it does nothing. */
+#define STOPPING_NS 10000000
+
+uint64_t vcpu_report_linear(const struct vcpu_report *report, struct code_pointer at)
+{
+	if (at.base)
+		return (uint32_t)(at.base + at.rip);
+	if (report->history->has_bases || !report->cpu)
+		return at.rip;
+	return cpu_linear(report->cpu, ZYDIS_REGISTER_CS, at.rip);
+}
+
+struct vcpu_report vcpu_report_open(json_t *document, const struct evidence *evidence,
+				    const struct vcpu_end *vcpu_end, const char *title)
+{
+	const struct exit_sample *last = history_exit(&vcpu_end->history, 0);
+	uint64_t time = vcpu_end->history.shut_down ? last->time : evidence->end_time;
+	struct vcpu_report report = {
+		.evidence = evidence,
+		.vcpu_end = vcpu_end,
+		.history = &vcpu_end->history,
+		.cpu = vcpu_end->has_state ? &vcpu_end->cpu : NULL,
+		.section = report_section(document, vcpu_end->vcpu,
+					  label("%s on vCPU %u after %s", title, vcpu_end->vcpu,
+						duration_label(time - evidence->start_time).text)),
+	};
+
+	report.code = report.cpu ?: evidence->image;
+	report.address = vcpu_end_address(vcpu_end);
+
+	/* HLT and a write to a port are over, and RIP is behind them. */
+	if ((vcpu_end->activity == ACTIVITY_HALTED && last->reason == EXIT_REASON_HLT) ||
+	    (evidence->ending == ENDING_RESET && last->has_port))
+		report.address = vcpu_report_linear(&report, last->at);
+	json_object_set_new(report.section.object, "address",
+			    json_sprintf("0x%" PRIx64, report.address));
+	return report;
+}
+
+void vcpu_report_close(const struct vcpu_report *report)
+{
+	const struct vcpu_end *vcpu_end = report->vcpu_end;
+
+	path_report(&vcpu_end->path, &report->evidence->source, report->address, report->section);
+	if (!report->cpu)
+		section_line(
+			report->section, SEEN, "Missing",
+			"the recording lacks the guest's memory of that moment, so this is from the log %s",
+			vcpu_end->tail.usable ? "and the flow" : "alone");
+	if (vcpu_end->gaps)
+		section_line(report->section, SEEN, "Missing", "%s",
+			     vcpu_end->tail.usable ?
+				     "the flow has gaps, so only its end was used" :
+				     "the flow is damaged or has gaps, and was not used");
+	if (report->evidence->reader->lost_records)
+		section_line(report->section, SEEN, "Missing",
+			     "the log lost %" PRIu64
+			     " records, so what it shows may not be the end",
+			     report->evidence->reader->lost_records);
+}
+
+bool vcpu_report_is_over(const struct vcpu_report *report, uint64_t first, uint64_t last)
+{
+	return report->evidence->end_time - last > MAX(last - first, STOPPING_NS);
+}
+
+struct label vcpu_report_place(const struct vcpu_report *report, uint64_t address)
+{
+	return source_place(&report->evidence->source, address);
+}
+
+struct label vcpu_report_code(const struct vcpu_report *report, uint64_t address)
+{
+	struct label place = vcpu_report_place(report, address);
+	struct instruction instruction;
+
+	if (!report->cpu ||
+	    (!cpu_decode(report->cpu, address, &instruction) && !instruction.fetched))
+		return place;
+	return label("%s   %s", place.text, instruction_text(&instruction).text);
+}
+
+void vcpu_report_last_exception(const struct vcpu_report *report)
+{
+	const struct taken_fault *taken = report->history->faults;
+	const struct fault *fault = chain_fault(&taken->chain);
+	struct label address = {}, fate = label("it went to the guest's handler");
+
+	if (!fault)
+		return;
+	if (fault->has_address)
+		address = label(" for address %#" PRIx64, fault->address);
+	if (fault != chain_last(&taken->chain))
+		fate = label("it could not be delivered, and the handler of %s ran instead",
+			     fault_name(chain_last(&taken->chain)).text);
+	section_line(report->section, SEEN, "Last fault", "%s%s at %s, after %s; %s",
+		     fault_label(fault).text, address.text,
+		     vcpu_report_place(report, vcpu_report_linear(report, taken->at)).text,
+		     duration_label(taken->time - report->evidence->start_time).text, fate.text);
+}

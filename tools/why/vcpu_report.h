@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The part of the report that is about one vCPU. The document is the whole report. */
+#ifndef TOOLS_WHY_VCPU_REPORT_H
+#define TOOLS_WHY_VCPU_REPORT_H
+
+#include "why/evidence.h"
+
+struct vcpu_report {
+	const struct evidence *evidence;
+	const struct vcpu_end *vcpu_end;
+	const struct history *history;
+	const struct cpu *cpu; /* NULL without a final state */
+	const struct cpu *code; /* for decoding: the same, or else the image's, or NULL */
+	uint64_t address; /* of the instruction at which it stopped */
+	struct section section;
+};
+
+/* Starts a section, whose title is the text and then the vCPU and the time. */
+struct vcpu_report vcpu_report_open(json_t *document, const struct evidence *evidence,
+				    const struct vcpu_end *vcpu_end, const char *title);
+
+/* Adds the path, and what the recording lacks. */
+void vcpu_report_close(const struct vcpu_report *report);
+
+/* Where the log gives no base of CS at all, the final one stands in. */
+uint64_t vcpu_report_linear(const struct vcpu_report *report, struct code_pointer at);
+
+struct label vcpu_report_place(const struct vcpu_report *report, uint64_t address);
+
+/* The place, and the instruction there if it can be read. */
+struct label vcpu_report_code(const struct vcpu_report *report, uint64_t address);
+
+/* Adds the last exception that the guest was given, if there was one. */
+void vcpu_report_last_exception(const struct vcpu_report *report);
+
+/* Whether what went on between two times has since been silent for longer than it lasted. */
+bool vcpu_report_is_over(const struct vcpu_report *report, uint64_t first, uint64_t last);
+
+/* crash.c. The first adds a line for each failed delivery from this link on. */
+void report_escalation(const struct vcpu_report *report, const struct chain *chain,
+		       unsigned int first);
+void report_triple_fault(json_t *document, const struct evidence *evidence,
+			 const struct vcpu_end *vcpu_end);
+void report_reset(json_t *document, const struct evidence *evidence,
+		  const struct vcpu_end *vcpu_end);
+void report_stuck(json_t *document, const struct evidence *evidence,
+		  const struct vcpu_end *vcpu_end);
+
+/* hang.c */
+void report_hang(json_t *document, const struct evidence *evidence,
+		 const struct vcpu_end *vcpu_end);
+
+/* activity.c */
+void report_activity(const struct vcpu_report *report);
+
+/* interrupts.c. Those that return bool add nothing unless they conclude. */
+bool report_storm(const struct vcpu_report *report);
+bool report_unacknowledged(const struct vcpu_report *report);
+void report_wakers(const struct vcpu_report *report);
+
+/* stray.c: concludes if the vCPU runs zeros or data. */
+bool report_stray(const struct vcpu_report *report);
+
+/* Says how the vCPU came to an address that holds no code. */
+void report_arrival(const struct vcpu_report *report, uint64_t landing);
+
+#endif
