@@ -183,6 +183,14 @@ static void collector_leaves_nothing_behind(void **state)
 		output_of("ptvisor log mix.rec" WITHOUT_TIMES));
 }
 
+static void collector_keeps_the_run_before(void **state)
+{
+	assert_status(*state, 0);
+	assert_string_equal(output_of("kvmtrace_format again.old.kvmtrace.*"),
+			    output_of("kvmtrace_format x.kvmtrace.0"));
+	assert_string_equal(output_of("kvmtrace_format again.kvmtrace.*"), "");
+}
+
 static void collector_joins_and_leaves_a_running_guest(void **state)
 {
 	const char *part = output_of(
@@ -243,6 +251,7 @@ int main(void)
 		NAMED_TEST(stacks_hold_every_instruction, "mix-traced"),
 		NAMED_TEST(calls_enclose_their_exits, "mix-traced"),
 		NAMED_TEST(collector_leaves_nothing_behind, "collector"),
+		NAMED_TEST(collector_keeps_the_run_before, "collector-again"),
 		NAMED_TEST(collector_joins_and_leaves_a_running_guest, "late-collector"),
 		NAMED_TEST(following_gives_the_whole_log, "follower"),
 		NAMED_TEST(live_view_grows_to_the_final_report, "live"),

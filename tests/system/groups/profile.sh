@@ -7,6 +7,8 @@ profile() {
 	until_there x.kvmtrace.0
 	run mix mix-64
 	wait
+	cp x.kvmtrace.0 again.kvmtrace.0
+	keep collector-again kvmtrace -o again -w 1ms
 	run mix-traced mix-64 --flow
 	run real-mode branches-16 --symbols-offset 0x20000
 	run real-mode-traced branches-16 --symbols-offset 0x20000 --flow

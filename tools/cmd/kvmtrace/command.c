@@ -64,7 +64,7 @@ static const struct option_table option_table = {
 	.usage =
 		"Usage: kvmtrace -o NAME [OPTION]...\n"
 		"Writes the events of every VM on ptvisor to NAME.kvmtrace.CPU, a file for each host\n"
-		"CPU, until it gets SIGINT, SIGHUP or SIGTERM.\n",
+		"CPU, until it gets SIGINT, SIGHUP or SIGTERM. Earlier files become NAME.old.kvmtrace.CPU.\n",
 	.rows = rows,
 	.help_column = 31,
 	.reads_past_help = true,
@@ -118,18 +118,35 @@ static int start_session(struct collector *collector, const struct collect_optio
 	return errno == EBUSY ? fail("another kvmtrace is running") : fail("cannot start: %m");
 }
 
-/* An earlier run's file would be merged with this run's, so each is removed. */
-static int start_file(struct collector *collector, unsigned int cpu, bool online)
+/* Under a name that NAME.kvmtrace.* does not match, so that no reader merges the two runs. */
+static int keep_earlier_files(const struct folder *folder, const char *stem, unsigned int cpus)
+{
+	char name[PATH_MAX], old[PATH_MAX];
+	bool moved = false;
+
+	for (unsigned int cpu = 0; cpu < cpus; cpu++) {
+		snprintf(name, sizeof(name), "%s.kvmtrace.%u", stem, cpu);
+		snprintf(old, sizeof(old), "%s.old.kvmtrace.%u", stem, cpu);
+		if (!renameat(folder->fd, name, folder->fd, old)) {
+			moved = true;
+			continue;
+		}
+		if (errno != ENOENT)
+			return fail("cannot move %s/%s to %s: %m", folder->path, name, old);
+		/* With more CPUs online, the run before the last may have left one. */
+		if (moved)
+			unlinkat(folder->fd, old, 0);
+	}
+	return 0;
+}
+
+static int start_file(struct collector *collector, unsigned int cpu)
 {
 	struct folder_file *file = &collector->logs.files[cpu];
 	const uint32_t magic = PTV_RECORD_MAGIC;
 	char name[PATH_MAX];
 
 	snprintf(name, sizeof(name), "%s.kvmtrace.%u", collector->logs.stem, cpu);
-	if (unlinkat(collector->folder.fd, name, 0) && errno != ENOENT)
-		return fail("cannot replace %s/%s: %m", collector->folder.path, name);
-	if (!online)
-		return 0;
 	if (folder_file_create(file, &collector->folder, name))
 		return -1;
 	return folder_file_append(file, &magic, sizeof(magic));
@@ -139,12 +156,14 @@ static int start_file(struct collector *collector, unsigned int cpu, bool online
 static int start_files(struct collector *collector, const struct collect_options *options)
 {
 	unsigned int online = sysconf(_SC_NPROCESSORS_ONLN);
+	struct log_drain *logs = &collector->logs;
 
 	if (folder_open(&collector->folder, options->folder) ||
-	    log_drain_init(&collector->logs, collector->control, &collector->folder, options->name))
+	    log_drain_init(logs, collector->control, &collector->folder, options->name) ||
+	    keep_earlier_files(&collector->folder, options->name, logs->cpus))
 		return -1;
-	for (unsigned int cpu = 0; cpu < collector->logs.cpus; cpu++)
-		if (start_file(collector, cpu, cpu < online))
+	for (unsigned int cpu = 0; cpu < MIN(logs->cpus, online); cpu++)
+		if (start_file(collector, cpu))
 			return -1;
 	return 0;
 }
