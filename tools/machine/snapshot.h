@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What 'ptvisor why' needs of a stopped machine besides registers and RAM; see docs/why.md. */
+/* What 'ptvisor why' needs of a stopped machine besides registers and RAM: docs/recording.md. */
 #ifndef TOOLS_MACHINE_SNAPSHOT_H
 #define TOOLS_MACHINE_SNAPSHOT_H
 

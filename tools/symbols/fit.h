@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Whether symbols are those of some code. docs/flow.md has the rules. */
+/* Whether symbols are those of some code. docs/symbols.md has the rules. */
 #ifndef TOOLS_SYMBOLS_FIT_H
 #define TOOLS_SYMBOLS_FIT_H
 
