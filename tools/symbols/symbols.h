@@ -34,7 +34,7 @@ struct symbols {
 /* fd is not kept. On failure the table is empty, after a message that names it. */
 int symbols_load(struct symbols *symbols, int fd, const char *name);
 
-/* For a user's file: see symbols_file.h. An ELF file without symbols gives none, in silence. */
+/* For a user's file: see file.h. An ELF file without symbols gives none, in silence. */
 int symbols_open(struct symbols *symbols, const char *path);
 
 /* Whether the open file starts as an ELF file does. */
@@ -45,9 +45,6 @@ void symbols_of_recording(struct symbols *symbols, const struct folder *folder);
 
 /* For code that runs away from where it was linked. The addresses wrap around. */
 void symbols_move(struct symbols *symbols, uint64_t offset);
-
-/* The value of --symbols-offset: 0xHEX or -0xHEX. -1 after a message. */
-int symbols_parse_offset(const char *text, uint64_t *offset);
 
 void symbols_free(struct symbols *symbols);
 

@@ -14,7 +14,6 @@
 #include "common/macros.h"
 #include "common/message.h"
 #include "common/options.h"
-#include "common/reader_status.h"
 #include "common/temporary.h"
 #include "recorder/control.h"
 
@@ -27,29 +26,45 @@ enum selftest_status {
 	SELFTEST_NO_HARDWARE,
 };
 
-struct way {
+struct trace_method {
 	const char *name;
 	const char *recording;
 	const char *unit, *code;
 };
 
-static const struct way stepping = { "the software unit", "software.rec", "software", "step" };
-static const struct way by_ept = { "its capture by EPT", "ept.rec", "software", "ept" };
-static const struct way hardware = { "the hardware unit", "hardware.rec", "hardware", "step" };
+static const struct trace_method stepping = { "the software unit", "software.rec", "software",
+					      "step" };
+static const struct trace_method by_ept = { "its capture by EPT", "ept.rec", "software", "ept" };
+static const struct trace_method hardware = { "the hardware unit", "hardware.rec", "hardware",
+					      "step" };
 
-static const char help[] =
-	"Usage: ptvisor selftest [--software]\n"
-	"Traces a built-in guest with the CPU's Intel PT and with the software unit, and compares\n"
-	"the two instruction by instruction. The module must be loaded.\n"
-	"\n"
-	"  --software  compare the software unit's two ways of capturing code instead\n"
-	"\n"
-	"Exit status: 0 they agree; 1 they differ, and the recordings are kept; 2 an error;\n"
-	"3 there is no hardware unit, so nothing was tested.\n"
-	"\n"
-	"Examples:\n"
-	"  sudo ptvisor selftest\n"
-	"  ptvisor lab -- ptvisor selftest --software\n";
+struct selftest_options {
+	bool software;
+};
+
+#define OPTIONS_TYPE struct selftest_options
+
+static const struct option_row rows[] = {
+	{ 0, "--software", NULL, "compare the software unit's two ways of capturing code instead",
+	  OPTION_FLAG(software) },
+	{},
+};
+
+static const struct option_table option_table = {
+	.usage =
+		"Usage: ptvisor selftest [--software]\n"
+		"Traces a built-in guest with the CPU's Intel PT and with the software unit, and compares\n"
+		"the two instruction by instruction. The module must be loaded.\n",
+	.rows = rows,
+	.help_column = 14,
+	.epilogue =
+		"Exit status: 0 they agree; 1 they differ, and the recordings are kept; 2 an error;\n"
+		"3 there is no hardware unit, so nothing was tested.\n"
+		"\n"
+		"Examples:\n"
+		"  sudo ptvisor selftest\n"
+		"  ptvisor lab -- ptvisor selftest --software\n",
+};
 
 static int write_guest(const struct folder *folder)
 {
@@ -57,14 +72,14 @@ static int write_guest(const struct folder *folder)
 			    selftest_guest_end - selftest_guest);
 }
 
-static _Noreturn void run_guest(const struct folder *folder, const struct way *way)
+static _Noreturn void run_guest(const struct folder *folder, const struct trace_method *method)
 {
 	const char *argv[] = { "run",	       "--native",
 			       "--quiet",      "--mem=2M",
 			       "--timeout=1m", "--flow-buffer=4K",
-			       "--flow-unit",  way->unit,
-			       "--flow-code",  way->code,
-			       "-o",	       way->recording,
+			       "--flow-unit",  method->unit,
+			       "--flow-code",  method->code,
+			       "-o",	       method->recording,
 			       GUEST_FILE,     NULL };
 
 	if (fchdir(folder->fd) || !freopen("/dev/null", "r", stdin)) {
@@ -75,26 +90,27 @@ static _Noreturn void run_guest(const struct folder *folder, const struct way *w
 }
 
 /* In a process of its own, since a run takes over the signals. */
-static int record(const struct folder *folder, const struct way *way)
+static int record(const struct folder *folder, const struct trace_method *method)
 {
 	pid_t child = fork_waitable();
 	int status;
 
 	if (!child)
-		run_guest(folder, way);
+		run_guest(folder, method);
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return fail("cannot run the guest: %m");
-	return status ? fail("the guest did not get to its end with %s", way->name) : 0;
+	return status ? fail("the guest did not get to its end with %s", method->name) : 0;
 }
 
-static int open_flow(struct named_flow *flow, const struct folder *folder, const struct way *way)
+static int open_flow(struct named_flow *flow, const struct folder *folder,
+		     const struct trace_method *method)
 {
 	struct recording recording;
 	char path[PATH_MAX];
 	int result;
 
-	snprintf(path, sizeof(path), "%s/%s", folder->path, way->recording);
-	flow->name = way->name;
+	snprintf(path, sizeof(path), "%s/%s", folder->path, method->recording);
+	flow->name = method->name;
 	if (recording_open(&recording, path))
 		return -1;
 	result = recording.cut_short ? -1 : flow_source_open(&flow->source, &recording, 0);
@@ -102,7 +118,7 @@ static int open_flow(struct named_flow *flow, const struct folder *folder, const
 	return result;
 }
 
-static enum selftest_status test_in(const struct folder *folder, const struct way *other)
+static enum selftest_status test_in(const struct folder *folder, const struct trace_method *other)
 {
 	struct named_flow flows[2] = {};
 	int agree = -1;
@@ -117,7 +133,7 @@ static enum selftest_status test_in(const struct folder *folder, const struct wa
 	return agree ? SELFTEST_PASSED : SELFTEST_DIFFERENT;
 }
 
-static enum selftest_status test_against(const struct way *other)
+static enum selftest_status test_against(const struct trace_method *other)
 {
 	enum selftest_status status;
 	struct folder folder;
@@ -154,21 +170,14 @@ static enum selftest_status test(bool software)
 
 int cmd_selftest(int argc, char **argv)
 {
-	static const struct option names[] = {
-		{ "software", no_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	bool software = false;
-	int option;
+	struct selftest_options options = {};
+	enum options_result parsed = options_parse(&option_table, &options, argc, argv, NULL);
 
-	while ((option = option_next(argc, argv, "h", names)) == 's')
-		software = true;
-	if (option != -1)
-		return option == 'h' ? print_help(help) : READ_FAILED;
+	if (parsed)
+		return options_exit_status(parsed);
 	if (optind != argc) {
 		message("selftest takes no argument, and '%s' is one", argv[optind]);
 		return SELFTEST_ERROR;
 	}
-	return test(software);
+	return test(options.software);
 }
