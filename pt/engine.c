@@ -2,7 +2,9 @@
 #include "pt/engine.h"
 
 #define PACKET_PAD 0x00
+#define PSB_BYTES 16
 static const u8 packet_ovf[] = { 0x02, 0xf3 };
+static const u8 psb_pair[] = { 0x02, 0x82 };
 
 static u64 unit_read(const struct pt_engine *engine, enum pt_msr msr)
 {
@@ -35,9 +37,42 @@ static bool keeps_end(const struct pt_engine *engine)
 	return engine->config.flags & PTV_FLOW_KEEP_END;
 }
 
+static u8 *byte_at(const struct pt_engine *engine, u64 position)
+{
+	const struct topa_layout *layout = &engine->layout;
+	u64 region = layout->regions[position / region_bytes(engine)];
+
+	return layout->memory->map(layout->memory, region + position % region_bytes(engine), true);
+}
+
+static bool psb_is_at(const struct pt_engine *engine, u64 position)
+{
+	for (unsigned int i = 0; i < PSB_BYTES; i++)
+		if (*byte_at(engine, position + i) != psb_pair[i % sizeof(psb_pair)])
+			return false;
+	return true;
+}
+
+/*
+ * The overflow page's STOP cuts in the middle of a packet. From the last place where one is known
+ * to start, at a PSB or where the unit last rested, the buffer becomes an OVF and padding.
+ */
+static void mark_overrun(struct pt_engine *engine)
+{
+	u64 end = total_bytes(engine), start = end - PSB_BYTES;
+
+	while (start > engine->position && !psb_is_at(engine, start))
+		start--;
+	start = min_t(u64, max_t(u64, start, engine->position), end - sizeof(packet_ovf));
+	for (u64 i = 0; start + i < end; i++)
+		*byte_at(engine, start + i) = i < sizeof(packet_ovf) ? packet_ovf[i] : PACKET_PAD;
+	engine->overrun = true;
+	engine->overruns++;
+}
+
 /*
  * The PMI is late and two can merge, so the pointers say how far the unit came. The PMI only tells
- * of a whole round that the pointers do not show.
+ * of a flight recorder's whole round that the pointers do not show.
  */
 u64 engine_sync(struct pt_engine *engine)
 {
@@ -50,16 +85,12 @@ u64 engine_sync(struct pt_engine *engine)
 	/* Only the END entry lies behind the overflow page. */
 	if (PT_PTRS_INDEX(ptrs) > engine->layout.region_count)
 		position = total_bytes(engine);
-	if (engine->overrun)
-		return engine->base + engine->position;
+	if (position == total_bytes(engine) && position != engine->position && !keeps_end(engine))
+		mark_overrun(engine);
 
 	filled = engine->position < main_bytes && position >= main_bytes;
-	lapped = position < engine->position || (pmi && !filled);
+	lapped = keeps_end(engine) && (position < engine->position || (pmi && !filled));
 	engine->fills += filled || (lapped && engine->position < main_bytes);
-	if (lapped && !keeps_end(engine)) {
-		engine->overrun = true;
-		return engine->base + engine->position;
-	}
 	if (lapped) {
 		engine->base += total_bytes(engine);
 		engine->wrapped = true;
@@ -78,36 +109,13 @@ static void move_pointers(struct pt_engine *engine, u64 position)
 	clear_status(engine, PT_STATUS_BYTE_COUNT);
 }
 
-/*
- * Nobody knows how many rounds the unit went, so no byte can be trusted. They become an OVF and
- * padding, as long as before, because code records and marks refer to those offsets.
- */
-static void void_buffer(struct pt_engine *engine)
-{
-	const struct topa_layout *layout = &engine->layout;
-	u64 size = engine->position < sizeof(packet_ovf) ? sizeof(packet_ovf) : engine->position;
-
-	for (u64 at = 0; at < size; at += PAGE_4K) {
-		u64 address =
-			layout->regions[at / region_bytes(engine)] + at % region_bytes(engine);
-		u8 *page = layout->memory->map(layout->memory, address, true);
-
-		memset(page, PACKET_PAD, PAGE_4K);
-		if (!at)
-			memcpy(page, packet_ovf, sizeof(packet_ovf));
-	}
-	move_pointers(engine, size);
-	engine->overrun = false;
-	engine->overruns++;
-	engine->full = true;
-}
-
 static void trace_off(struct pt_engine *engine)
 {
 	unit_write(engine, PT_MSR_CTL, config_ctl(&engine->config));
 	engine_sync(engine);
 	if (engine->overrun)
-		void_buffer(engine);
+		clear_status(engine, PT_STATUS_STOPPED);
+	engine->overrun = false;
 	if (engine->position >= engine->config.buffer_bytes && !keeps_end(engine))
 		engine->full = true;
 }
@@ -135,15 +143,16 @@ static bool is_running(const struct pt_engine *engine)
 	return engine->state == PTV_FLOW_TRACING || engine->state == PTV_FLOW_PAUSED;
 }
 
-static void write_table(const struct topa_layout *layout)
+static void write_table(const struct pt_engine *engine)
 {
+	const struct topa_layout *layout = &engine->layout;
 	u64 *table = (u64 *)layout->memory->map(layout->memory, layout->table, true);
 	u32 count = layout->region_count;
 
 	for (u32 i = 0; i < count; i++)
 		table[i] = layout->regions[i] | layout->region_order << PT_TOPA_SIZE_SHIFT;
 	table[count - 1] |= PT_TOPA_INT;
-	table[count] = layout->regions[count];
+	table[count] = layout->regions[count] | (keeps_end(engine) ? 0 : PT_TOPA_STOP);
 	table[count + 1] = layout->table | PT_TOPA_END;
 }
 
@@ -173,7 +182,7 @@ bool engine_allocate(struct pt_engine *engine, const struct topa_layout *layout,
 	engine->layout = *layout;
 	engine->config = *config;
 	engine->held = engine->full = engine->wrapped = false;
-	write_table(layout);
+	write_table(engine);
 	move_pointers(engine, 0);
 	return true;
 }
@@ -262,10 +271,9 @@ enum ptv_flow_state engine_check(struct pt_engine *engine)
 	status = unit_read(engine, PT_MSR_STATUS);
 	if (status & PT_STATUS_ERROR)
 		move_to(engine, PTV_FLOW_ERROR);
-	else if (status & PT_STATUS_STOPPED)
+	else if ((status & PT_STATUS_STOPPED) && !engine->overrun)
 		move_to(engine, PTV_FLOW_STOPPED);
-	else if (engine->overrun ||
-		 (engine->position >= engine->config.buffer_bytes && !keeps_end(engine)))
+	else if (engine->position >= engine->config.buffer_bytes && !keeps_end(engine))
 		move_to(engine, PTV_FLOW_PAUSED);
 	return engine->state;
 }

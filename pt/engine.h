@@ -29,7 +29,7 @@ struct pt_engine {
 	u64 base; /* the stream offset of the buffer's first byte */
 	u64 position; /* in the buffer */
 	bool wrapped; /* a flight recorder has older packets behind position */
-	bool overrun; /* a lossless trace went past the overflow page */
+	bool overrun; /* the unit is stopped by the overflow page's end, and by no stop range */
 	u64 fills, overruns;
 };
 

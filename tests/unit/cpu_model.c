@@ -93,14 +93,18 @@ static bool output(struct rtit_regs *regs, u8 byte)
 	u64 entry = ram_words(regs->output_base)[index];
 	bool filled;
 
+	if (regs->status & 0x20)
+		return false;
 	ram[(entry & ~0xfffULL) + offset++] = byte;
 	filled = offset == 0x1000ULL << (entry >> 6 & 15);
-	if (filled) {
+	if (filled && !(entry & 0x10)) {
 		offset = 0;
 		index = ram_words(regs->output_base)[index + 1] & 1 ? 0 : index + 1;
 	}
 	regs->output_ptrs = offset << 32 | index << 7 | 0x7f;
 	regs->status = 0x100000007; /* some count, and the three enables */
+	if (filled && (entry & 0x10))
+		regs->status |= 0x20;
 	return filled && (entry & 4);
 }
 

@@ -30,8 +30,12 @@ bool model_run(struct cpu_model *model, struct hard_unit *hard, u64 size, u64 sk
 /* Delivers an NMI that is pending to the host. */
 void model_deliver_nmi(struct cpu_model *model);
 
+#define MODEL_PSB_PERIOD 3001
+
 static inline u8 model_byte(u64 counter)
 {
+	if (counter % MODEL_PSB_PERIOD < 16)
+		return counter % MODEL_PSB_PERIOD % 2 ? 0x82 : 0x02;
 	return 1 + counter % 251;
 }
 

@@ -159,12 +159,16 @@ static void a_drain_ends_only_the_pause_for_it(void **state)
 static void the_table_is_main_buffer_overflow_page_and_end(void **state)
 {
 	const u64 size_8k = 1ULL << PT_TOPA_SIZE_SHIFT;
-	const u64 expected[] = { 0x10000 | size_8k, 0x8000 | size_8k | PT_TOPA_INT, 0x3000,
-				 TABLE | PT_TOPA_END };
+	const u64 expected[] = { 0x10000 | size_8k, 0x8000 | size_8k | PT_TOPA_INT,
+				 0x3000 | PT_TOPA_STOP, TABLE | PT_TOPA_END };
 
-	(void)state;
 	start();
 	assert_memory_equal(ram_words(TABLE), expected, sizeof(expected));
+
+	set_up(state);
+	config.flags = PTV_FLOW_KEEP_END;
+	start();
+	assert_int_equal(ram_words(TABLE)[2], 0x3000);
 }
 
 /* It moves between CPUs whose hosts have values of their own in the registers. */
@@ -196,9 +200,29 @@ static void nothing_is_lost_within_the_overflow_page(void **state)
 	assert_true(engine.fills > 100);
 }
 
-static void skid_past_the_overflow_page_is_a_gap(void **state)
+/* The trace is whole up to there, is one OVF and padding behind it, and then goes on. */
+static void assert_lost_from(u64 loss)
 {
-	static const u64 skids[] = { PAGE_4K, PAGE_4K + 50, PAGE_4K + 500,
+	assert_int_equal(engine_check(&engine), PTV_FLOW_PAUSED);
+	assert_int_equal(engine.overruns, 1);
+	assert_int_equal(engine_readable(&engine).size, TOTAL_BYTES);
+	for (u64 at = 0; at < loss; at++)
+		assert_int_equal(buffer_byte(at), model_byte(at));
+	for (u64 at = 0; loss + at < TOTAL_BYTES; at++)
+		assert_int_equal(buffer_byte(loss + at), at < 2 ? (u8) "\x02\xf3"[at] : 0);
+
+	engine_drained(&engine);
+	assert_int_equal(hard.regs.status, 0);
+	made = TOTAL_BYTES;
+	run(&cpus[0], 10, 0);
+	act(PTV_ACTION_STOP);
+	assert_int_equal(drain(), 10);
+	assert_int_equal(engine.overruns, 1);
+}
+
+static void skid_past_the_overflow_page_loses_only_the_tail(void **state)
+{
+	static const u64 skids[] = { PAGE_4K, PAGE_4K + 1, PAGE_4K + 500,
 				     2 * TOTAL_BYTES + PAGE_4K + 9 };
 
 	for (size_t i = 0; i < COUNT(skids); i++) {
@@ -206,19 +230,19 @@ static void skid_past_the_overflow_page_is_a_gap(void **state)
 		start();
 		run(&cpus[0], 100, 0);
 		run(&cpus[0], 4 * TOTAL_BYTES, skids[i]);
-		assert_int_equal(engine_check(&engine), PTV_FLOW_PAUSED);
-		assert_int_equal(engine.overruns, 1);
-
-		/* What was there before keeps its length, as an OVF and padding. */
-		assert_int_equal(engine_readable(&engine).size, 100);
-		for (u64 at = 0; at < 100; at++)
-			assert_int_equal(buffer_byte(at), at < 2 ? (u8) "\x02\xf3"[at] : 0);
-		engine_drained(&engine);
-		made = 100;
-		run(&cpus[0], 10, 0);
-		act(PTV_ACTION_STOP);
-		assert_int_equal(drain(), 10);
+		assert_lost_from(TOTAL_BYTES - TOTAL_BYTES % MODEL_PSB_PERIOD);
 	}
+}
+
+static void without_a_psb_the_last_run_is_lost(void **state)
+{
+	(void)state;
+	start();
+	run(&cpus[0], 100, 0);
+	assert_true(model_run(&cpus[0], &hard, 2 * TOTAL_BYTES, PAGE_4K, &made));
+	for (u64 psb = MODEL_PSB_PERIOD; psb < TOTAL_BYTES; psb += MODEL_PSB_PERIOD)
+		ram[regions[psb / REGION_BYTES] + psb % REGION_BYTES] = 0;
+	assert_lost_from(100);
 }
 
 static void a_flight_recorder_keeps_the_end(void **state)
@@ -332,7 +356,8 @@ int main(void)
 		cmocka_unit_test(a_drain_ends_only_the_pause_for_it),
 		cmocka_unit_test_setup(the_table_is_main_buffer_overflow_page_and_end, set_up),
 		cmocka_unit_test_setup(nothing_is_lost_within_the_overflow_page, set_up),
-		cmocka_unit_test(skid_past_the_overflow_page_is_a_gap),
+		cmocka_unit_test(skid_past_the_overflow_page_loses_only_the_tail),
+		cmocka_unit_test_setup(without_a_psb_the_last_run_is_lost, set_up),
 		cmocka_unit_test(a_flight_recorder_keeps_the_end),
 		cmocka_unit_test_setup(the_hosts_own_tracing_is_left_alone, set_up),
 		cmocka_unit_test_setup(a_cr3_value_loses_its_no_flush_bit, set_up),
