@@ -212,6 +212,53 @@ static void fpu_goes_in_and_out(void **state)
 	assert_memory_equal(fpu.fpr[0], "\0\0\0\0\0\0\0\x80\xff\x3f", 10);
 }
 
+/* Words of struct kvm_xsave. */
+enum xsave_word {
+	XSAVE_FCW = 0,
+	XSAVE_MXCSR = 6,
+	XSAVE_XMM0 = 40,
+	XSAVE_XSTATE_BV = 128,
+	XSAVE_XCOMP_BV = 130,
+	XSAVE_RESERVED = 132,
+};
+
+/* Each of these would fault in the host's XRSTOR. */
+static void xsave_state_is_checked(void **state)
+{
+	static const struct {
+		enum xsave_word word;
+		uint32_t bits;
+	} faults[] = {
+		{ XSAVE_MXCSR, 1U << 31 },
+		{ XSAVE_XSTATE_BV, 1U << 8 },
+		{ XSAVE_XSTATE_BV + 1, 1U << 31 },
+		{ XSAVE_XCOMP_BV + 1, 1U << 31 },
+		{ XSAVE_RESERVED, 1 },
+	};
+	struct kvm_xsave good = { .region = { [XSAVE_FCW] = 0x27f,
+					      [XSAVE_MXCSR] = 0x7f80,
+					      [XSAVE_XMM0] = 0x1234,
+					      [XSAVE_XSTATE_BV] = 2 } };
+	struct vcpu *vcpu = vm_add_vcpu(&vm);
+	struct kvm_xsave got;
+
+	(void)state;
+	assert_ioctl(vcpu->fd, KVM_SET_XSAVE, &good);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		got = good;
+		got.region[faults[i].word] |= faults[i].bits;
+		assert_refused(vcpu->fd, KVM_SET_XSAVE, &got, EINVAL);
+	}
+	LOAD(0xf4);
+	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_HLT);
+
+	/* The header left the x87 state out, so that is as after a reset. */
+	assert_ioctl(vcpu->fd, KVM_GET_XSAVE, &got);
+	assert_int_equal(got.region[XSAVE_FCW], 0x37f);
+	assert_int_equal(got.region[XSAVE_MXCSR], 0x7f80);
+	assert_int_equal(got.region[XSAVE_XMM0], 0x1234);
+}
+
 int run_ioctl_tests(const char *path)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,6 +269,7 @@ int run_ioctl_tests(const char *path)
 		ioctl_test(debugger_breakpoints_are_hidden),
 		ioctl_test(event_that_is_set_is_delivered),
 		ioctl_test(fpu_goes_in_and_out),
+		ioctl_test(xsave_state_is_checked),
 	};
 
 	device = path;

@@ -22,6 +22,17 @@ static void what_needs_support_is_never_passed_on(void **state)
 	assert_int_equal(cpuid.phys_bits, RICH_PHYS_BITS);
 }
 
+static void no_more_address_bits_are_offered_than_ept_has(void **state)
+{
+	struct host_cpu wide = rich_host;
+	struct guest_cpuid cpuid;
+
+	(void)state;
+	wide.phys_bits = 52;
+	cpuid = offered_cpuid(&wide);
+	assert_int_equal(cpuid_find(&cpuid, LEAF_LAST_EXTENDED, 0)->eax, 0x3030);
+}
+
 static void a_bare_host_gives_only_what_is_emulated(void **state)
 {
 	const struct host_cpu bare = { .cpuid = rich_host.cpuid, .xcr0 = 1, .phys_bits = 36 };
@@ -105,6 +116,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_needs_support_is_never_passed_on),
+		cmocka_unit_test(no_more_address_bits_are_offered_than_ept_has),
 		cmocka_unit_test(a_bare_host_gives_only_what_is_emulated),
 		cmocka_unit_test(a_table_cannot_give_what_the_host_lacks),
 		cmocka_unit_test(an_empty_table_allows_the_basics),

@@ -116,6 +116,18 @@ static void an_interrupted_delivery_starts_again(void **state)
 	assert_int_equal(regs.interruptibility, 0);
 }
 
+/* Any other #AC is the host's detection of split locks. */
+static void alignment_is_checked_only_with_all_three_conditions(void **state)
+{
+	const struct guest_regs on = { .rflags = X86_EFLAGS_AC }, off = { 0 };
+
+	(void)state;
+	assert_true(checks_alignment(&on, X86_CR0_AM, 3));
+	assert_false(checks_alignment(&off, X86_CR0_AM, 3));
+	assert_false(checks_alignment(&on, 0, 3));
+	assert_false(checks_alignment(&on, X86_CR0_AM, 2));
+}
+
 static void saved_events_come_back(void **state)
 {
 	static const u32 infos[] = { 0, EXCEPTION(6), EXCEPTION(14) | 0x800, VALID | 0x202,
@@ -163,6 +175,7 @@ int main(void)
 		cmocka_unit_test(error_codes_and_rf_follow_the_vector),
 		cmocka_unit_test(blocking_holds_back_the_right_events),
 		cmocka_unit_test(an_interrupted_delivery_starts_again),
+		cmocka_unit_test(alignment_is_checked_only_with_all_three_conditions),
 		cmocka_unit_test(saved_events_come_back),
 		cmocka_unit_test(impossible_events_are_refused),
 	};
