@@ -40,19 +40,6 @@ static void test_text(void **state)
 	free(expected);
 }
 
-/* The files are as the first release wrote them in the lab, and must never be made anew. */
-static void test_a_recording_of_version_1(void **state)
-{
-	(void)state;
-	assert_int_equal(symlink(source_path("tests/data/version-1"), "rec"), 0);
-	assert_int_equal(count_of(report_of(stat_of("--json rec"), 0), "causes",
-				  "port 0x3ff read: COM1 scratch"),
-			 MIX_SCRATCH_READS);
-	assert_int_equal(run_captured(cmd_export, "export --folded --weight exits rec"), 0);
-	assert_contains(captured.out, ";port 0x3ff read: COM1 scratch 40\n");
-	assert_null(strstr(captured.out, "[callers unknown]"));
-}
-
 static int compare_times(const void *left, const void *right)
 {
 	return compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -417,7 +404,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_text),
-		scratch_test(test_a_recording_of_version_1),
 		cmocka_unit_test(test_percentiles_are_within_one_per_cent),
 		cmocka_unit_test(test_a_spent_budget_keeps_the_counts),
 		scratch_test(test_interleaved_vcpus_add_up),

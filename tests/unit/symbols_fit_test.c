@@ -326,7 +326,7 @@ static void every_reader_refuses(void **state)
 		for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
 			assert_int_equal(run_captured(readers[i].run, readers[i].line), 0);
 			assert_int_equal(!!strstr(captured.err, "rec/symbols.elf " REFUSAL), moved);
-			assert_int_equal(!strstr(captured.out, "outb"), moved);
+			assert_int_equal(!strstr(captured.out, "read_scratch"), moved);
 		}
 		assert_int_equal(run_captured(cmd_why, "why rec"), 0);
 		assert_int_equal(!!strstr(captured.err, REFUSAL), moved);
@@ -340,7 +340,7 @@ static void a_raw_trace_refuses_them_too(void **state)
 	build("ran", "-m64", 0);
 	build("other", "-m64", 60);
 	write_text("trace", "");
-	run_captured(cmd_flow, "flow --raw trace --image ran --symbols ran");
+	assert_int_equal(run_captured(cmd_flow, "flow --raw trace --image ran --symbols ran"), 0);
 	assert_null(strstr(captured.err, REFUSAL));
 	assert_int_equal(run_captured(cmd_flow, "flow --raw trace --image ran --symbols other"), 2);
 	assert_contains(captured.err, "other " REFUSAL);
