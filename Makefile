@@ -33,7 +33,7 @@ test: setup
 	$(MAKE) $(JOBS) all test-unit test-manual test-install
 	$(MAKE) $(JOBS) test-system test-lab
 	$(MAKE) $(JOBS) test-gdb test-recordings
-	$(MAKE) $(JOBS) test-safety
+	$(MAKE) $(JOBS) test-safety test-parity
 
 clean:
 	rm -rf $(BUILD)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "differences.h"
 
-#include <stddef.h>
+#include "system/check.h"
 
 const char *const differences[] = {
 	/* Choices that the manual leaves to a CPU: no suppression of EOI broadcasts; 10 banks. */
@@ -18,7 +18,7 @@ const char *const differences[] = {
 	"rdmsr cx=828 => done ax=60",
 
 	/* In x2APIC mode an EOI must be 0. KVM takes any value. */
-	"wrmsr ax=1 cx=80b => #13",
+	"wrmsr ax=1 cx=80b => #13(*",
 
 	/* FEATURE_CONTROL is locked, as firmware leaves it: ptvisor's guests may have none. */
 	"rdmsr cx=3a => done ax=1",
@@ -27,16 +27,16 @@ const char *const differences[] = {
 	"rdmsr cx=1a0 => done ax=1801",
 
 	/* The upper half of FMASK is reserved. KVM stores it. */
-	"wrmsr; rdmsr cx=c0000084 dx=1 => #13",
+	"wrmsr; rdmsr cx=c0000084 dx=1 => #13(*",
 
 	/* CPUID offers neither VME nor MONITOR. KVM allows CR4.VME and CR4.PVI, and skips MONITOR. */
-	"mov rax, cr4; mov cr4, rdx ax=21 => #13",
-	"mov rax, cr4; mov cr4, rdx ax=22 => #13",
-	"monitor ax=100000 => #6",
+	"mov rax, cr4; mov cr4, rdx ax=21 => #13(*",
+	"mov rax, cr4; mov cr4, rdx ax=22 => #13(*",
+	"monitor ax=100000 => #6(*",
 
 	/* The faults are the same. KVM reads the device first and loses the value, as a CPU may. */
-	"insb dx=5f0 di=401000 => #14",
-	"movsl si=400000 di=401000 => #14",
-
-	NULL,
+	"insb dx=5f0 di=401000 => #14(*",
+	"movsl si=400000 di=401000 => #14(*",
 };
+
+const size_t difference_count = ARRAY_SIZE(differences);

@@ -2,7 +2,10 @@
 #ifndef SAFETY_DIFFERENCES_H
 #define SAFETY_DIFFERENCES_H
 
-/* How the lines of ptvisor's transcript start whose cases go otherwise on KVM. NULL ends them. */
+#include <stddef.h>
+
+/* Patterns for fnmatch(): the lines of ptvisor's transcript whose cases go otherwise on KVM. */
 extern const char *const differences[];
+extern const size_t difference_count;
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include <ptvisor/control.h>
 #include <stdbool.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@
 #include "transcript.h"
 
 #define SHOWN_DIFFERENCES 30
+#define TRIPLE_FAULTER "parity_delivery-64"
+#define PASSED TRANSCRIPT_EXIT "out f4 size 1" TRANSCRIPT_ARROW "0\n"
+#define SHUT_DOWN "end" TRANSCRIPT_ARROW "exit 8 "
 #define ALL_INTERCEPTS (PTV_INTERCEPT_FAULTS | PTV_INTERCEPT_CR | PTV_INTERCEPT_DR)
 
 static const char *const observing_guests[] = {
@@ -34,8 +38,14 @@ static struct text run_guests(const char *device, const char *const *guests, con
 	const char *path = text_format("%s.transcript", name);
 	FILE *file = fopen(path, "w");
 
-	for (; *guests; guests++)
-		fprintf(file, "%s\n%s", *guests, transcript_of(device, *guests, &cpuid).bytes);
+	for (; *guests; guests++) {
+		const char *transcript = transcript_of(device, *guests, &cpuid).bytes;
+
+		fprintf(file, "%s\n%s", *guests, transcript);
+		/* One that broke off in the same way on both sides would hide its other cases. */
+		if (!strstr(transcript, strcmp(*guests, TRIPLE_FAULTER) ? PASSED : SHUT_DOWN))
+			fail_msg("%s broke off in %s", *guests, path);
+	}
 	assert_int_equal(fclose(file), 0);
 	return text_of_file(path);
 }
@@ -52,15 +62,19 @@ static const char *take_case(struct text *text, const char **whole)
 	return line;
 }
 
-static bool is_explained(const char *line)
+static bool mark_if_listed(const char *line, bool *seen)
 {
-	for (const char *const *difference = differences; *difference; difference++)
-		if (!strncmp(line, *difference, strlen(*difference)))
+	for (size_t i = 0; i < difference_count; i++) {
+		if (!fnmatch(differences[i], line, 0)) {
+			seen[i] = true;
 			return true;
+		}
+	}
 	return false;
 }
 
-static void assert_same(struct text original, struct text other, bool may_differ)
+/* With "seen", the listed differences are allowed, and it tells which of them came. */
+static void assert_same(struct text original, struct text other, bool *seen)
 {
 	struct text ours = { strdup(original.bytes), original.size };
 	unsigned int cases = 0, explained = 0, wrong = 0;
@@ -70,7 +84,7 @@ static void assert_same(struct text original, struct text other, bool may_differ
 		assert_non_null(take_case(&other, &other_case));
 		if (!strcmp(our_case, other_case))
 			continue;
-		if (may_differ && is_explained(line)) {
+		if (seen && mark_if_listed(line, seen)) {
 			explained++;
 			continue;
 		}
@@ -79,6 +93,20 @@ static void assert_same(struct text original, struct text other, bool may_differ
 	}
 	print_message("%u cases: %u explained differences, %u others\n", cases, explained, wrong);
 	assert_int_equal(wrong, 0);
+	assert_int_equal(other.size, 0);
+}
+
+static void assert_none_has_gone(const bool *seen)
+{
+	unsigned int gone = 0;
+
+	for (size_t i = 0; i < difference_count; i++) {
+		if (!seen[i]) {
+			print_message("listed, but no difference: %s\n", differences[i]);
+			gone++;
+		}
+	}
+	assert_int_equal(gone, 0);
 }
 
 static int run_plainly(void **state)
@@ -93,19 +121,12 @@ static int run_plainly(void **state)
 	return 0;
 }
 
-static void differences_are_as_listed(void **state)
-{
-	for (const char *const *difference = differences; *difference; difference++)
-		if (!strstr(plain.bytes, text_format("\n%s", *difference)))
-			fail_msg("ptvisor no longer gives: %s", *difference);
-}
-
 static void assert_session_changes_nothing(int control, const char *name)
 {
 	struct text watched = run_guests(PTV_VM_DEVICE, observing_guests, name);
 
 	close(control);
-	assert_same(plain, watched, false);
+	assert_same(plain, watched, NULL);
 }
 
 static void intercepts_change_nothing(void **state)
@@ -123,6 +144,7 @@ static void flow_changes_nothing(void **state)
 
 static void kvm_does_the_same(void **state)
 {
+	bool *seen = test_calloc(difference_count, sizeof(*seen));
 	struct text kvm, kvm_mmio;
 
 	module_unload("ptvisor");
@@ -133,14 +155,15 @@ static void kvm_does_the_same(void **state)
 	module_unload("kvm_intel");
 	module_load("ptvisor");
 
-	assert_same(plain, kvm, true);
-	assert_same(plain_mmio, kvm_mmio, false);
+	assert_same(plain, kvm, seen);
+	assert_none_has_gone(seen);
+	assert_same(plain_mmio, kvm_mmio, NULL);
+	test_free(seen);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(differences_are_as_listed),
 		cmocka_unit_test(intercepts_change_nothing),
 		cmocka_unit_test(flow_changes_nothing),
 		cmocka_unit_test(kvm_does_the_same),
