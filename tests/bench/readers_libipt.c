@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: readers_libipt TRACE ELF
+ * Usage: readers_libipt block|insn TRACE ELF
  *
- * The baseline of flow --functions: pt_insn_next() in a loop, on code that libipt maps from the
- * guest's file and keeps mapped. Prints "INSTRUCTIONS CALLS FUNCTION", with only the calls that are
- * CALL instructions.
+ * The baselines of flow --functions: libipt's block decoder or its instruction decoder, on code
+ * that a section cache maps from the guest's file and keeps mapped. Prints "INSTRUCTIONS CALLS
+ * FUNCTION", with only the calls that are CALL instructions.
  */
 #include <gelf.h>
 #include <intel-pt.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/message.h"
 #include "symbols/symbols.h"
 
 struct counts {
 	uint64_t instructions, calls;
+};
+
+struct profile {
+	struct symbols symbols;
+	const struct symbol *current;
+	struct counts *counts; /* as the symbols are sorted */
 };
 
 static int add_code(struct pt_image *image, struct pt_image_section_cache *cache, Elf *elf,
@@ -35,63 +42,112 @@ static int add_code(struct pt_image *image, struct pt_image_section_cache *cache
 	return status;
 }
 
-static int count(struct pt_insn_decoder *decoder, const struct symbols *symbols,
-		 struct counts *counts)
+static inline bool count(struct profile *profile, uint64_t address, unsigned int instructions,
+			 bool called)
 {
-	const struct symbol *symbol = NULL;
-	int status = pt_insn_sync_forward(decoder);
-	struct pt_insn insn = {};
+	struct counts *counts;
+
+	if (!symbol_covers(profile->current, address)) {
+		profile->current = symbols_find(&profile->symbols, address);
+		if (!profile->current)
+			return false;
+	}
+	counts = &profile->counts[profile->current - profile->symbols.sorted];
+	counts->instructions += instructions;
+	counts->calls += called;
+	return true;
+}
+
+static int count_blocks(struct pt_config *config, struct pt_image *image, struct profile *profile)
+{
+	struct pt_block_decoder *decoder;
+	struct pt_block block;
 	struct pt_event event;
+	bool called = false;
+	int status;
+
+	/* Otherwise a block would go on into another function. */
+	config->flags.variant.block.end_on_call = 1;
+	config->flags.variant.block.end_on_jump = 1;
+	decoder = pt_blk_alloc_decoder(config);
+	status = pt_blk_set_image(decoder, image) ?: pt_blk_sync_forward(decoder);
+	while (status >= 0 && !(status & pts_eos)) {
+		if (status & pts_event_pending) {
+			status = pt_blk_event(decoder, &event, sizeof(event));
+			continue;
+		}
+		status = pt_blk_next(decoder, &block, sizeof(block));
+		if (!block.ninsn)
+			continue;
+		if (!count(profile, block.ip, block.ninsn, called))
+			status = -pte_nomap;
+		called = block.iclass == ptic_call;
+	}
+	pt_blk_free_decoder(decoder);
+	return status;
+}
+
+static int count_insns(struct pt_config *config, struct pt_image *image, struct profile *profile)
+{
+	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(config);
+	int status = pt_insn_set_image(decoder, image) ?: pt_insn_sync_forward(decoder);
+	struct pt_event event;
+	struct pt_insn insn;
+	bool called = false;
 
 	while (status >= 0 && !(status & pts_eos)) {
-		bool called = insn.iclass == ptic_call;
-
 		if (status & pts_event_pending) {
 			status = pt_insn_event(decoder, &event, sizeof(event));
 			continue;
 		}
 		status = pt_insn_next(decoder, &insn, sizeof(insn));
-		if (!symbol_covers(symbol, insn.ip))
-			symbol = symbols_find(symbols, insn.ip);
-		if (!symbol)
-			return -pte_nomap;
-		counts[symbol - symbols->sorted].instructions++;
-		counts[symbol - symbols->sorted].calls += called;
+		if (!count(profile, insn.ip, 1, called))
+			status = -pte_nomap;
+		called = insn.iclass == ptic_call;
 	}
+	pt_insn_free_decoder(decoder);
 	return status;
 }
 
-static int print_profile(const struct mapping *trace, const struct symbols *symbols,
-			 const char *path)
+static int fill_profile(struct profile *profile, bool by_blocks, const struct mapping *trace,
+			const char *path)
 {
-	const struct pt_config config = { .size = sizeof(config),
-					  .begin = (uint8_t *)trace->bytes,
-					  .end = (uint8_t *)trace->bytes + trace->size };
-	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(&config);
+	struct pt_config config = { .size = sizeof(config),
+				    .begin = (uint8_t *)trace->bytes,
+				    .end = (uint8_t *)trace->bytes + trace->size };
 	struct pt_image_section_cache *cache = pt_iscache_alloc(NULL);
-	struct counts *counts = calloc(symbols->count, sizeof(*counts));
-	int status = counts ? add_code(pt_insn_get_image(decoder), cache, symbols->elf, path) :
-			      -pte_nomem;
+	struct pt_image *image = pt_image_alloc(NULL);
+	int status = add_code(image, cache, profile->symbols.elf, path);
 
 	if (status >= 0)
-		status = count(decoder, symbols, counts);
-	for (size_t i = 0; status >= 0 && i < symbols->count; i++)
-		if (counts[i].instructions)
-			printf("%" PRIu64 " %" PRIu64 " %s\n", counts[i].instructions,
-			       counts[i].calls, symbols->sorted[i].name);
-	free(counts);
-	pt_insn_free_decoder(decoder);
+		status = (by_blocks ? count_blocks : count_insns)(&config, image, profile);
+	pt_image_free(image);
 	pt_iscache_free(cache);
 	return status < 0 ? fail("%s", pt_errstr(pt_errcode(status))) : 0;
 }
 
+static void print_profile(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->symbols.count; i++)
+		if (profile->counts[i].instructions)
+			printf("%" PRIu64 " %" PRIu64 " %s\n", profile->counts[i].instructions,
+			       profile->counts[i].calls, profile->symbols.sorted[i].name);
+}
+
 int main(int argc, char **argv)
 {
-	struct symbols symbols;
+	struct profile profile = {};
 	struct mapping trace;
+	bool filled;
 
-	if (argc != 3 || mapping_of_path(&trace, argv[1]) || symbols_open(&symbols, argv[2]) ||
-	    print_profile(&trace, &symbols, argv[2]))
+	if (argc != 4 || mapping_of_path(&trace, argv[2]) ||
+	    symbols_open(&profile.symbols, argv[3]))
 		return EXIT_FAILURE;
-	return EXIT_SUCCESS;
+	profile.counts = calloc(profile.symbols.count, sizeof(*profile.counts));
+	filled = profile.counts &&
+		 !fill_profile(&profile, !strcmp(argv[1], "block"), &trace, argv[3]);
+	if (filled)
+		print_profile(&profile);
+	free(profile.counts);
+	return filled ? EXIT_SUCCESS : EXIT_FAILURE;
 }

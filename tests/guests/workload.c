@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Bits: 64
 /* Compiled, branchy C for the benchmarks. It prints the TSC ticks of its second round. */
+#include "bench.h"
 #include "runtime/guest.h"
 
 #define KEYS 400
@@ -23,8 +24,9 @@ static void shuffle(void)
 	}
 }
 
+/* It starts a page, so that a filter on guest_main() is on the page of all that is timed. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static DISTINCT void quicksort(uint32_t *first, size_t count)
+static DISTINCT __attribute__((aligned(PAGE_BYTES))) void quicksort(uint32_t *first, size_t count)
 {
 	size_t below = 0;
 
@@ -75,10 +77,18 @@ static DISTINCT uint64_t timed_round(void)
 	return __builtin_ia32_rdtsc() - start;
 }
 
+#define page_of(function) ((uintptr_t)(function) / PAGE_BYTES)
+
 void guest_main(void)
 {
+	uint64_t ticks;
+
+	CHECK(page_of(guest_main) == page_of(quicksort) &&
+	      page_of(guest_main) == page_of(timed_round));
 	timed_round();
+	outb(BENCH_PORT, 0);
+	ticks = timed_round();
 	print("ticks");
-	print_hex(timed_round());
+	print_hex(ticks);
 	print("\n");
 }
