@@ -30,5 +30,5 @@ test-flow-full: FLOW_CASES := function perf
 test-flow-function: FLOW_CASES := function
 test-flow-perf: FLOW_CASES := perf
 test-flow-full test-flow-function test-flow-perf: all $(FLOW_DIR)/debian_test $(FLOW_DIR)/perf.cpio \
-		$(BUILD)/system/vmlinuz $(BUILD)/system/initrd.cpio
-	tests/flow/run $(BUILD) $(FLOW_CASES)
+		$(BUILD)/system/initrd.cpio
+	tests/flow/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $(FLOW_CASES)

@@ -2,9 +2,9 @@
 # Debian's gdb against a live guest and its recording. docs/gdb.md describes the test.
 
 .PHONY: test-gdb test-gdb-endings test-full
-test-gdb: all $(BUILD)/guests/debuggee-64.elf
+test-gdb: default-lab $(BUILD)/guests/debuggee-64.elf
 	tests/gdb/run $(BUILD) crash
 
 test-full: test-gdb-endings
-test-gdb-endings: all $(BUILD)/guests/debuggee-64.elf
+test-gdb-endings: default-lab $(BUILD)/guests/debuggee-64.elf
 	tests/gdb/run $(BUILD) endings

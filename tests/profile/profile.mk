@@ -13,8 +13,9 @@ test-profile-full: test-profile-kvm test-profile-memory fuzz
 
 test-profile-kvm: all guests $(BUILD)/tests/import_test
 	rm -rf $(PROFILE_DIR)/kvm && mkdir -p $(PROFILE_DIR)/kvm
-	cd $(PROFILE_DIR)/kvm && ../../bin/ptvisor lab --kvm --timeout 3m --with /usr/bin/trace-cmd \
-		--with ../../guests/mix-64.elf -- $(CURDIR)/tests/profile/trace-kvm ../../guests/mix-64.elf
+	cd $(PROFILE_DIR)/kvm && ../../bin/ptvisor lab --kernel $(KERNEL) --kvm --timeout 3m \
+		--with /usr/bin/trace-cmd --with ../../guests/mix-64.elf -- \
+		$(CURDIR)/tests/profile/trace-kvm ../../guests/mix-64.elf
 	$(BUILD)/tests/import_test $(PROFILE_DIR)/kvm
 
 test-profile-memory: tools $(PROFILE_DIR)/write_log

@@ -2,6 +2,7 @@
 # Real guests, most under QEMU. Each case takes minutes; docs/internals/testing.md lists them.
 
 QEMU_DIR := $(BUILD)/qemu
+QEMU_INITRD := $(QEMU_DIR)/$(KERNEL)/initrd.cpio
 QEMU_CASES := firmware media gdb virtio smp memtest
 VIRTIO_MODULES := virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
 
@@ -22,11 +23,14 @@ $(QEMU_DIR)/memtest.bin:
 	$(call unpack_package,$(basename $@),memtest86+)
 	cp $(basename $@)/boot/memtest86+x64.bin $@
 
-$(QEMU_DIR)/initrd.cpio: tests/qemu/linux-init /bin/busybox $(LAB_KERNEL)/vmlinuz
+# A module that the kernel has built in is left out.
+$(QEMU_INITRD): tests/qemu/linux-init /bin/busybox $(LAB_KERNEL)/vmlinuz
 	$(call unpack_package,$(QEMU_DIR)/linux,linux-image-$(notdir $(realpath $(LAB_KERNEL))))
 	install -D $< $(basename $@)/init
 	install /bin/busybox $(basename $@)
+	find $(QEMU_DIR)/linux -name 'virtio*.ko.xz' -exec unxz {} +
 	for module in $(VIRTIO_MODULES); do \
+		grep -rq --include=modules.builtin /$$module.ko $(QEMU_DIR)/linux && continue; \
 		objcopy -R .BTF $$(find $(QEMU_DIR)/linux -name $$module.ko) \
 			$(basename $@)/$$module.ko || exit; \
 		echo $$module; \
@@ -42,15 +46,15 @@ $(QEMU_DIR)/disk.tar: COPYING
 
 qemu_firmware_inputs := $(QEMU_DIR)/grub.iso $(QEMU_DIR)/sector.bin
 qemu_media_inputs := $(QEMU_DIR)/sector.bin
-qemu_virtio_inputs := $(QEMU_DIR)/initrd.cpio $(QEMU_DIR)/disk.tar
-qemu_smp_inputs := $(QEMU_DIR)/initrd.cpio
+qemu_virtio_inputs := $(QEMU_INITRD) $(QEMU_DIR)/disk.tar
+qemu_smp_inputs := $(QEMU_INITRD)
 qemu_memtest_inputs := $(QEMU_DIR)/memtest.bin
 
 # $1: the end of the target's name, $2: the cases that it runs, one after the other
 define qemu_target
 .PHONY: test-qemu-$1
-test-qemu-$1: all guests $(foreach case,$2,$(qemu_$(case)_inputs))
-	tests/qemu/run $(BUILD) $(LAB_KERNEL) $2
+test-qemu-$1: default-lab guests $(foreach case,$2,$(qemu_$(case)_inputs))
+	tests/qemu/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
 endef
 
 $(foreach case,$(QEMU_CASES),$(eval $(call qemu_target,$(case),$(case))))

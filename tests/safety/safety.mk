@@ -18,7 +18,7 @@ $(SAFETY_PROGRAMS): $(SAFETY_DIR)/%: $(BUILD)/obj/tests/safety/%.o \
 $(eval $(call lab_module,leak_counter,tests/safety/leak_counter))
 $(eval $(call lab_module,alloc_failer,tests/safety/alloc_failer))
 
-.PHONY: safety-inputs test-safety test-parity test-survival test-safety-full test-full
+.PHONY: safety-inputs test-safety test-parity test-survival test-full
 safety-inputs: all guests $(SAFETY_PROGRAMS) \
 	$(patsubst %,$(BUILD)/module/$(KERNEL)/%.ko,leak_counter alloc_failer)
 
@@ -35,8 +35,4 @@ test-survival: safety-inputs
 	$(call run_safety,one-cpu,1,./survival full)
 	$(call run_safety,two-cpus,2,./survival full)
 
-test-safety-full:
-	$(MAKE) -j1 test-parity test-survival KERNEL=6.1
-	$(MAKE) -j1 test-parity test-survival KERNEL=6.12
-
-test-full: test-safety-full
+test-full: test-survival

@@ -390,7 +390,7 @@ static void the_hosts_tracing_wins(void **state)
 static int load_host_pt(void **state)
 {
 	(void)state;
-	return (int)syscall(SYS_finit_module, open("../../module/6.1/host_pt.ko", O_RDONLY), "", 0);
+	return (int)syscall(SYS_finit_module, open("host_pt.ko", O_RDONLY), "", 0);
 }
 
 #define ENGINE_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)

@@ -6,12 +6,21 @@
 #include "results.h"
 #include "text.h"
 
+/* The guest has the lab's kernel, whose name the group has kept. */
+static const char *greeting(void)
+{
+	struct text kernel = text_of_file("kernel");
+
+	assert_contains(kernel.bytes, "Linux ");
+	return text_format("init runs on %s", text_take_line(&kernel));
+}
+
 static void boots_and_powers_off(void **state)
 {
 	const char *output = result_output(*state);
 
 	assert_status(*state, 0);
-	assert_contains(output, "init runs on Linux 6.1.");
+	assert_contains(output, greeting());
 	assert_contains(output, "reboot: Power down");
 	if (strstr(output, "Call Trace:"))
 		fail_msg("the kernel complained:\n%s", output);
@@ -34,7 +43,7 @@ static void log_holds_the_console(void **state)
 	for_each_event(event, events)
 		if (event_matches(event, &serial_write, NULL) && event->words[1])
 			console[length++] = (char)event->words[1];
-	assert_contains(console, "init runs on Linux 6.1.");
+	assert_contains(console, greeting());
 	test_free(console);
 }
 

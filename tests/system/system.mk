@@ -20,9 +20,6 @@ $(SYSTEM_TESTS): $(SYSTEM_DIR)/%: $(BUILD)/obj/tests/system/%.o $(BUILD)/obj/sys
 $(eval $(call lab_module,host_interrupts,tests/system/host_interrupts))
 $(eval $(call lab_module,host_pt,tests/system/host_pt))
 
-$(SYSTEM_DIR)/vmlinuz: | $(LAB_KERNEL)
-	install -D -m 644 $(LAB_KERNEL)/vmlinuz $@
-
 $(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init /bin/busybox
 	install -D $< $(basename $@)/init
 	install /bin/busybox $(basename $@)
@@ -34,14 +31,14 @@ flow_inputs := $(patsubst %,$(GUEST_DIR)/%.qemu,branches-16 branches-32 branches
 	rewrites-64 spaces-64)
 filters_inputs := $(patsubst %,$(GUEST_DIR)/%-64.qemu,branches rewrites spaces own_pt)
 machine_inputs := $(IOCTLS_EXAMPLE)
-linux_inputs := $(SYSTEM_DIR)/vmlinuz $(SYSTEM_DIR)/initrd.cpio
+linux_inputs := $(SYSTEM_DIR)/initrd.cpio
 group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_TESTS)) $($(group)_inputs))
 
 # $1: the end of the target's name, $2: the groups that it runs, one after the other
 define system_target
 .PHONY: test-system-$1
 test-system-$1: $(call group_inputs,$2)
-	tests/system/run $(BUILD) $2
+	tests/system/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
 endef
 
 $(foreach group,$(SYSTEM_GROUPS) kvm,$(eval $(call system_target,$(group),$(group))))

@@ -13,7 +13,7 @@ events() {
 	run shower loads-32 --append shower --cpus 16 --log-buffer 2K
 	run inputs loads-32 --append inputs --log-buffer 2K
 
-	keep host_interrupts insmod ../../module/6.1/host_interrupts.ko &
+	keep host_interrupts insmod host_interrupts.ko &
 	sleep 1
 	run interrupted spins-32
 	wait

@@ -9,14 +9,16 @@ boot() {
 	initrd=$2
 	shift 2
 	keep "$name" ptvisor run -o "$name.rec" --timeout 60s --initrd "$initrd" \
-		--append "$kernel_line" "$@" ../../system/vmlinuz
+		--append "$kernel_line" "$@" vmlinuz
 }
 
+# The guest's kernel is the lab's.
 linux() {
-	boot linux ../initrd.cpio
+	uname -sr >kernel
+	boot linux initrd.cpio
 }
 
-# The guest's kernel is the lab's, at the same addresses.
+# The guest's kernel has the same addresses as the lab's.
 linux_function() {
 	cat /proc/kallsyms >/tmp/kallsyms
 	boot function ../../system/initrd.cpio --symbols /tmp/kallsyms \
