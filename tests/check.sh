@@ -6,10 +6,12 @@
 top=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$top"' EXIT
 : >"$top/err"
+checks=0
 failures=0
 
 # check WHAT COMMAND...
 check() {
+	checks=$((checks + 1))
 	if "${@:2}"; then
 		echo "ok - $1"
 	else
@@ -24,5 +26,5 @@ said() {
 }
 
 verdict() {
-	[ $failures = 0 ]
+	[ $checks != 0 ] && [ $failures = 0 ]
 }

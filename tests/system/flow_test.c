@@ -122,6 +122,7 @@ static void port_exits_stand_before_their_instructions(void **state)
 		assert_contains(line, text_format(" %#x write", writes.at[count++].words[0]));
 		pending = true;
 	}
+	assert_true(count > 0);
 	assert_int_equal(count, writes.count);
 }
 
@@ -141,6 +142,7 @@ static void faults_have_their_names(void **state)
 	const char *tree =
 		text_of_command(text_format("ptvisor flow %s.rec", (char *)*state)).bytes;
 
+	assert_true(faults > 0);
 	assert_int_equal(text_count(listing_of(*state).bytes, "--- #PF page fault at "), faults);
 	assert_contains(tree, "[#UD invalid opcode at skipped_faults+");
 	assert_contains(tree, "[exit: port 0x3f8 write");

@@ -49,9 +49,12 @@ struct text text_of_file(const char *path)
 
 struct text text_of_command(const char *command)
 {
-	FILE *in = popen(command, "r");
 	struct text text;
+	FILE *in;
 
+	/* A failure counts anywhere in a pipeline. */
+	assert_int_equal(setenv("TEST_COMMAND", command, 1), 0);
+	in = popen("exec bash -o pipefail -c \"$TEST_COMMAND\"", "r");
 	assert_non_null(in);
 	text = read_to_end(in);
 	if (pclose(in))

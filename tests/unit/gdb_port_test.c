@@ -130,6 +130,8 @@ static void only_roots_port_serves_the_caller_of_sudo(void **state)
 static void root_is_served_on_anyones_port(void **state)
 {
 	(void)state;
+	if (getuid())
+		skip(); /* only root can make a socket of root's */
 	connect_as(0, 'r');
 	assert_true(channel_takes_next());
 }
@@ -154,9 +156,8 @@ int main(void)
 		port_test(the_native_port_waits_on_after_one_who_sent_and_left),
 		port_test(only_roots_port_serves_the_caller_of_sudo),
 		port_test(a_stranger_cannot_fill_the_terminal),
+		port_test(root_is_served_on_anyones_port),
 	};
-	const struct CMUnitTest roots_tests[] = { port_test(root_is_served_on_anyones_port) };
 
-	return cmocka_run_group_tests(tests, NULL, NULL) ||
-	       (!getuid() && cmocka_run_group_tests(roots_tests, NULL, NULL));
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

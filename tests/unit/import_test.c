@@ -337,11 +337,14 @@ static void test_damaged_traces_end_with_a_status(void **state)
 static int import_under(const char *setup)
 {
 	char command[PATH_MAX + 128];
+	int status;
 
 	snprintf(command, sizeof(command),
 		 "exec bash -c '%s; exec \"$0\" import -o rec traces/crowd.dat' '%s' 2>err", setup,
 		 source_path("build/bin/ptvisor"));
-	return WEXITSTATUS(system(command));
+	status = system(command);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
 }
 
 static void test_the_trace_is_not_blamed_for_its_surroundings(void **state)

@@ -248,7 +248,8 @@ static void compressed_debug_sections_give_lines(void **state)
 	(void)state;
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(methods); i++) {
 		link_functions(i % 2 ? "-m64" : "-m32");
-		shell("objcopy --compress-debug-sections=%s elf; readelf -SW elf | grep -Eq 'zdebug| C '",
+		shell("objcopy --compress-debug-sections=%s elf; readelf -SW elf >list; "
+		      "grep -Eq 'zdebug| C ' list",
 		      methods[i / 2]);
 		open_places(&places, "elf");
 		assert_string_equal(captured.err, "");

@@ -146,6 +146,7 @@ int run_captured(int (*command)(int argc, char **argv), const char *line)
 
 	while (rest && argc < MAX_WORDS)
 		argv[argc++] = strsep(&rest, " ");
+	assert_null(rest);
 	optind = 0;
 	capture_begin();
 	status = command(argc, argv);

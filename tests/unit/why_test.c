@@ -192,6 +192,8 @@ static void seeded_fill(void *bytes, size_t size)
 
 static void any_state_gives_the_seen_fault_or_nothing(void **state)
 {
+	unsigned int explained = 0;
+
 	(void)state;
 	seeded_start(3);
 	seeded_fill(ram, 0x10000);
@@ -209,7 +211,9 @@ static void any_state_gives_the_seen_fault_or_nothing(void **state)
 		reason = round % 3 ? explain_instruction(&cpu, &seen) :
 				     explain_delivery(&cpu, &event, &seen);
 		assert_true(!reason.diagnosis || reason.fault.vector == seen.vector);
+		explained += !!reason.diagnosis;
 	}
+	assert_true(explained > 0);
 }
 
 #define EXIT(time, reason, rip)                                                                  \
