@@ -3,8 +3,7 @@
  * Usage: steps GUEST
  *
  * The baseline of software PT. Inside a lab with kvm_intel, it single-steps the measured part of a
- * guest, and prints "GUEST-instructions COUNT" and "GUEST-stepped TICKS". It keeps no trace,
- * and its vCPU has no APIC, which would make each step slower.
+ * guest, and prints "GUEST-instructions COUNT" and "GUEST-stepped TICKS". It keeps no trace.
  */
 #include <stdio.h>
 #include <x86intrin.h>

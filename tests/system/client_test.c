@@ -3,7 +3,6 @@
 #include <asm/processor-flags.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <ptvisor/control.h>
 #include <signal.h>
 #include <stdio.h>
