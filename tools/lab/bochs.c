@@ -46,7 +46,7 @@ static int write_rom(void)
 }
 
 /*
- * The model lacks some MSRs that Linux takes for granted. With these as plain storage, any other
+ * The models lack some MSRs that Linux takes for granted. With these as plain storage, any other
  * unknown one can fault as it does on silicon.
  */
 static int write_msrs(const struct machine *machine)
@@ -56,6 +56,9 @@ static int write_msrs(const struct machine *machine)
 	} msrs[] = {
 		{ 0x17, 0 }, /* IA32_PLATFORM_ID */
 		{ 0x8b, 0 }, /* IA32_BIOS_SIGN_ID */
+		{ 0xcf, 0 }, /* IA32_CORE_CAPABILITIES */
+		{ 0xe2, 0 }, /* MSR_PKG_CST_CONFIG_CONTROL */
+		{ 0x179, 0 }, /* IA32_MCG_CAP, with no banks */
 		{ 0x1a0, 1 }, /* IA32_MISC_ENABLE, with fast strings */
 		{ 0x1d9, 0 }, /* IA32_DEBUGCTL */
 	};
@@ -74,7 +77,7 @@ static int write_config(const struct machine *machine, const int disks[LINK_KIND
 	int fd = memfd_create("config", 0);
 
 	dprintf(fd,
-		"cpu: model=corei7_skylake_x, count=%u, ips=%d000, quantum=32\n"
+		"cpu: model=%s, count=%u, ips=%d000, quantum=32\n"
 		"cpu: reset_on_triple_fault=0, ignore_bad_msrs=0, msrs=" FD_PATH "\n"
 		"clock: sync=none, time0=utc\n"
 		"memory: guest=%u, host=%u\n"
@@ -90,8 +93,8 @@ static int write_config(const struct machine *machine, const int disks[LINK_KIND
 		"logprefix: %%d\n"
 		"info: action=ignore\n"
 		"panic: action=fatal\n",
-		machine->cpus, BOCHS_KHZ, write_msrs(machine), mib, mib, write_rom(),
-		dup(machine->image), BOOT_IMAGE_ADDRESS);
+		machine->cpu_model, machine->cpus, BOCHS_KHZ, write_msrs(machine), mib, mib,
+		write_rom(), dup(machine->image), BOOT_IMAGE_ADDRESS);
 	for (int i = 0; i < LINK_KINDS; i++)
 		dprintf(fd,
 			"ata%d-master: type=disk, path=" FD_PATH

@@ -17,6 +17,7 @@
 #define BOCHS_CPUS_MAX 8
 
 struct machine {
+	const char *cpu_model;
 	unsigned int cpus;
 	uint64_t memory; /* whole MiB */
 	bool pt_msrs;

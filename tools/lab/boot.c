@@ -25,7 +25,7 @@ struct boot_page {
 	struct pvh_start_info info;
 	struct pvh_module initramfs;
 	struct memory_range ranges[3];
-	char command_line[2048];
+	char command_line[BOOT_COMMAND_LINE_SIZE];
 };
 
 #define ADDRESS_OF(field) (BOOT_IMAGE_ADDRESS + offsetof(struct boot_page, field))

@@ -11,6 +11,7 @@
 
 #define BOOT_IMAGE_ADDRESS 0xf00000 /* just below the kernel */
 #define BOOT_ROM_SIZE 512
+#define BOOT_COMMAND_LINE_SIZE 2048 /* the most that Linux reads */
 
 /* The value of a macro, as text. */
 #define EXPANDED(macro) QUOTED(macro)

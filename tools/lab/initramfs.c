@@ -6,8 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/macros.h"
 #include "common/message.h"
 #include "common/path.h"
+#include "lab/boot.h"
 #include "lab/files/programs.h"
 #include "lab/link/job.h"
 #include "recording/folder.h"
@@ -62,26 +64,65 @@ static int put_kernel_module(FILE *file, const struct parts *parts, const char *
 	return path_join(source, parts->kernel, path + 1) ?: put_copy(file, path, source);
 }
 
-static int put_hypervisor(FILE *file, const struct parts *parts, bool kvm)
+/* The kernel passes over these words of its line. Giving them to a module is modprobe's job. */
+static int list_module(struct strings *list, const char *path, const char *name, const char *line)
 {
-	static const char ours[] = "/ptvisor.ko";
-	static const char theirs[] = "/irqbypass.ko\0/kvm.ko\0/kvm-intel.ko";
-	const struct strings list = { (char *)(kvm ? theirs : ours),
-				      kvm ? sizeof(theirs) : sizeof(ours) };
+	char parameters[BOOT_COMMAND_LINE_SIZE] = "", *end = parameters, *words = strdupa(line);
+	size_t length = strlen(name);
 
-	put(file, JOB_HYPERVISOR, S_IFREG | 0644, list.bytes, list.size);
-	if (!kvm)
-		return put_copy(file, ours, parts->module);
-	for_each_string(module, &list)
-		if (put_kernel_module(file, parts, module))
+	while (words) {
+		char *word = strsep(&words, " \t\n");
+
+		for (char *dash = word; *(dash += strcspn(dash, "-.")) == '-';)
+			*dash = '_';
+		if (!strncmp(word, name, length) && word[length] == '.')
+			end = stpcpy(stpcpy(end, " "), word + length + 1);
+	}
+	return strings_add(list, "%s%s", path, parameters);
+}
+
+static int put_kvm(FILE *file, const struct parts *parts, const char *line, struct strings *list)
+{
+	static const struct {
+		const char *path, *name;
+	} modules[] = {
+		{ "/irqbypass.ko", "irqbypass" },
+		{ "/kvm.ko", "kvm" },
+		{ "/kvm-intel.ko", "kvm_intel" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		if (put_kernel_module(file, parts, modules[i].path) ||
+		    list_module(list, modules[i].path, modules[i].name, line))
 			return -1;
 	return 0;
 }
 
-int initramfs_write(FILE *file, const struct parts *parts, bool kvm)
+static int put_ptvisor(FILE *file, const struct parts *parts, const char *line,
+		       struct strings *list)
+{
+	static const char path[] = "/ptvisor.ko";
+
+	return put_copy(file, path, parts->module) ?: list_module(list, path, "ptvisor", line);
+}
+
+/* KVM comes first, as on a machine that loads it at boot. */
+static int put_hypervisors(FILE *file, const struct parts *parts, const struct lab_options *options)
+{
+	struct strings list = {};
+	int result = options->without_kvm ? 0 : put_kvm(file, parts, options->append, &list);
+
+	if (!result && !options->kvm)
+		result = put_ptvisor(file, parts, options->append, &list);
+	put(file, JOB_HYPERVISORS, S_IFREG | 0644, list.bytes, list.size);
+	free(list.bytes);
+	return result;
+}
+
+int initramfs_write(FILE *file, const struct parts *parts, const struct lab_options *options)
 {
 	if (put_init(file, parts->init) || put_kernel_module(file, parts, JOB_FUSE_MODULE) ||
-	    put_hypervisor(file, parts, kvm))
+	    put_hypervisors(file, parts, options))
 		return -1;
 	put(file, "TRAILER!!!", 0, NULL, 0);
 	return 0;

@@ -3,12 +3,11 @@
 #ifndef TOOLS_LAB_INITRAMFS_H
 #define TOOLS_LAB_INITRAMFS_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "lab/parts.h"
 
 /* The file's errors are for its owner to check. -1 after a message. */
-int initramfs_write(FILE *file, const struct parts *parts, bool kvm);
+int initramfs_write(FILE *file, const struct parts *parts, const struct lab_options *options);
 
 #endif

@@ -20,6 +20,7 @@
 #include "lab/relay.h"
 
 #define DEFAULT_KERNEL "6.1"
+#define DEFAULT_CPU_MODEL "corei7_skylake_x"
 #define DEFAULT_MEMORY (1024 * MIB)
 #define DEFAULT_DEADLINE_MS (10 * 60 * 1000ULL)
 
@@ -30,13 +31,13 @@ static const char kernel_line[] =
 	/* CPUID claims 3.5 GHz, but the TSC counts instructions. */
 	"tsc_early_khz=" EXPANDED(BOCHS_KHZ) " tsc=reliable "
 	/*
-	 * CPUID gives a wrong size for the compacted XSAVE area, over which Linux would turn XSAVE
-	 * off, and a wrong count of threads. With ERMS, memory is copied a byte at a time.
+	 * CPUID gives wrong sizes for the compacted XSAVE area and for PKRU, over which Linux would
+	 * turn XSAVE off, and a wrong count of threads. With ERMS, memory is copied a byte at a time.
 	 */
-	"clearcpuid=xsaves,xsavec,ht,erms,"
+	"clearcpuid=xsaves,xsavec,pku,ht,erms,"
 	/* The MSRs for these are missing. */
 	"acpi,aperfmperf mce=off initcall_blacklist=init_hw_perf_events,intel_epb_init,"
-	"intel_idle_init,"
+	"intel_idle_init,intel_pstate_init,"
 	/* The rest saves time. Each of these would parse the kernel's BTF. */
 	"bpf_dummy_struct_ops_init,bpf_key_sig_kfuncs_init,bpf_prog_test_run_init,"
 	"bpf_rstat_kfunc_init,bpf_tcp_ca_kfunc_init,cubictcp_register,kfunc_init,"
@@ -44,11 +45,29 @@ static const char kernel_line[] =
 	"blake2s_mod_init,crypto_kdf108_init,ftrace_check_for_weak_functions,i8042_init,"
 	"init_blk_tracer,jent_mod_init,load_system_certificate_list,slab_late_init,"
 	"slab_sysfs_init,trace_eval_init "
-	"mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability";
+	"init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 lsm=capability";
 /* clang-format on */
+
+/* Newer kernels would not let a later word undo this one. */
+#define NO_MITIGATIONS " mitigations=off"
+
+#define APPEND_MAX (BOOT_COMMAND_LINE_SIZE - sizeof(kernel_line) - sizeof(NO_MITIGATIONS))
+
+static bool is_a_kernel(const char *series)
+{
+	return !strcmp(series, "6.1") || !strcmp(series, "6.12") || !strcmp(series, "latest");
+}
+
+/* Bochs knows which it has. Anything but a name could add to its configuration. */
+static bool is_a_model_name(const char *name)
+{
+	return *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
 
 static int settle_options(struct lab_options *options)
 {
+	options->append = options->append ?: "";
+	options->cpu_model = options->cpu_model ?: DEFAULT_CPU_MODEL;
 	options->cpus = options->cpus ?: 1;
 	options->kernel = options->kernel ?: DEFAULT_KERNEL;
 	options->memory = options->memory ?: DEFAULT_MEMORY;
@@ -56,8 +75,14 @@ static int settle_options(struct lab_options *options)
 
 	if (options->cpus > BOCHS_CPUS_MAX)
 		return fail("the lab has at most %d CPUs", BOCHS_CPUS_MAX);
-	if (strcmp(options->kernel, "6.1") && strcmp(options->kernel, "6.12"))
-		return fail("the lab's kernels are 6.1 and 6.12, not %s", options->kernel);
+	if (!is_a_kernel(options->kernel))
+		return fail("the lab's kernels are 6.1, 6.12 and latest, not %s", options->kernel);
+	if (!is_a_model_name(options->cpu_model))
+		return fail("'%s' is no CPU model; 'bochs-bin --help cpu' lists them",
+			    options->cpu_model);
+	if (strlen(options->append) > APPEND_MAX)
+		return fail("the lab's kernel takes at most %zu more bytes of parameters",
+			    APPEND_MAX);
 	if (options->memory < LAB_MEMORY_MIN || options->memory > LAB_MEMORY_MAX)
 		return fail("the lab has from %llu to %llu MiB of memory, not %llu",
 			    LAB_MEMORY_MIN / MIB, LAB_MEMORY_MAX / MIB, options->memory / MIB);
@@ -85,17 +110,21 @@ static int check_packages(void)
 
 static int write_image(struct boot_image *image, const struct job *job, uint64_t memory)
 {
-	char vmlinux[PATH_MAX];
+	char vmlinux[PATH_MAX], line[BOOT_COMMAND_LINE_SIZE];
+	const char *append = job->options->append;
 
 	if (path_join(vmlinux, job->parts.kernel, "vmlinux") || boot_load_kernel(image, vmlinux) ||
-	    initramfs_write(image->file, &job->parts, job->options->kvm))
+	    initramfs_write(image->file, &job->parts, job->options))
 		return -1;
-	return boot_finish(image, memory, kernel_line);
+	snprintf(line, sizeof(line), "%s%s %s", kernel_line,
+		 strstr(append, "mitigations=") ? "" : NO_MITIGATIONS, append);
+	return boot_finish(image, memory, line);
 }
 
 static int start_machine(struct bochs *bochs, const struct job *job)
 {
 	struct machine machine = {
+		.cpu_model = job->options->cpu_model,
 		.pt_msrs = job->options->pt_msrs,
 		.cpus = job->options->cpus,
 		.memory = roundup(job->options->memory, MIB),

@@ -22,8 +22,11 @@ struct lab_substitute {
 /* A field left at zero has its default. Paths may be relative; their lists end with NULL. */
 struct lab_options {
 	unsigned int cpus;
-	const char *kernel; /* "6.1" or "6.12" */
-	bool kvm; /* load kvm_intel instead of ptvisor */
+	const char *kernel; /* "6.1", "6.12" or "latest" */
+	const char *append; /* kernel parameters; MODULE.NAME=VALUE is one for a module */
+	const char *cpu_model; /* as Bochs names it */
+	bool kvm; /* load kvm_intel alone, and not ptvisor */
+	bool without_kvm; /* load ptvisor alone, which is quicker */
 	bool pt_msrs; /* the RTIT MSRs store values instead of faulting */
 	uint64_t memory; /* bytes */
 	uint64_t deadline_ms; /* wall time from the start of the boot to the end */

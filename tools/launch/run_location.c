@@ -42,6 +42,7 @@ int record_in_lab(struct lab_options lab, char *const argv[],
 	block_stop_signals(&signals, &before);
 	signal(SIGXFSZ, SIG_IGN);
 	lab.recording = &destination;
+	lab.without_kvm = true;
 	if (!destination_open(&destination, options->folder) &&
 	    !recorder_add_symbols(&destination.folder, options)) {
 		if (obstacle)

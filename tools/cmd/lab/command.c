@@ -24,7 +24,12 @@ static int take_empty_cwd(void *field, const struct option_use *use)
 }
 
 /* lab_run() checks them. */
-static const struct option_choice kernels[] = { { .name = "6.1" }, { .name = "6.12" }, {} };
+static const struct option_choice kernels[] = {
+	{ .name = "6.1" },
+	{ .name = "6.12" },
+	{ .name = "latest" },
+	{},
+};
 
 #define OPTIONS_TYPE struct lab_command
 
@@ -37,9 +42,13 @@ static const struct option_row rows[] = {
 	{ 0, "--cpus", "N", "CPUs (default 1)", OPTION_COUNT(lab.cpus, 1, BOCHS_CPUS_MAX) },
 	{ 0, "--mem", "SIZE", "memory, from 128M to 2G (default 1G)",
 	  OPTION_SIZE(lab.memory, LAB_MEMORY_MIN, LAB_MEMORY_MAX) },
-	{ 0, "--kernel", "SERIES", "Debian's 6.1 (the default) or 6.12", OPTION_TEXT(lab.kernel),
-	  .choices = kernels },
-	{ 0, "--kvm", NULL, "load kvm_intel instead of ptvisor", OPTION_FLAG(lab.kvm) },
+	{ 0, "--kernel", "SERIES", "Debian's 6.1 (the default), 6.12 or latest",
+	  OPTION_TEXT(lab.kernel), .choices = kernels },
+	{ 0, "--append", "TEXT", "more kernel parameters; MODULE.NAME=VALUE is one for a module",
+	  OPTION_TEXT(lab.append) },
+	{ 0, "--kvm", NULL, "load kvm_intel alone", OPTION_FLAG(lab.kvm) },
+	{ 0, "--cpu-model", "NAME", "one of Bochs' (default corei7_skylake_x)",
+	  OPTION_TEXT(lab.cpu_model) },
 	{ 0, "--pt-msrs", NULL, "give the CPU Intel PT's MSRs, which only store values",
 	  OPTION_FLAG(lab.pt_msrs) },
 	{ 0, "--timeout", "T", "wall time from the start of the boot (default 10m)",
@@ -50,9 +59,9 @@ static const struct option_row rows[] = {
 static const struct option_table option_table = {
 	.usage =
 		"Usage: ptvisor lab [OPTION]... -- COMMAND [ARGUMENT]...\n"
-		"Runs COMMAND as root on an emulated Intel machine, with ptvisor's module loaded and\n"
-		"its tools and busybox on PATH. The command, its libraries and the current folder go\n"
-		"in; files written under the current folder come back.\n",
+		"Runs COMMAND as root on an emulated Intel machine, with ptvisor and kvm_intel loaded,\n"
+		"and ptvisor's tools and busybox on PATH. The command, its libraries and the current\n"
+		"folder go in; files written under the current folder come back.\n",
 	.rows = rows,
 	.help_column = 20,
 	.ends_at_operand = true,

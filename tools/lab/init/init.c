@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -121,11 +122,11 @@ static int read_list(const char *path, struct strings *list)
 	return result;
 }
 
-static int load_module(const char *path)
+static int load_module(const char *path, const char *parameters)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (lseek(fd, 0, SEEK_END) && syscall(SYS_finit_module, fd, "", 0))
+	if (lseek(fd, 0, SEEK_END) && syscall(SYS_finit_module, fd, parameters, 0))
 		return fail("cannot load %s: %m%s", path + 1,
 			    errno == ENOEXEC ? "; 'make module' builds it for this kernel" : "");
 	close(fd);
@@ -136,11 +137,15 @@ static int load_modules(void)
 {
 	static struct strings modules;
 
-	if (load_module(JOB_FUSE_MODULE) || read_list(JOB_HYPERVISOR, &modules))
+	if (load_module(JOB_FUSE_MODULE, "") || read_list(JOB_HYPERVISORS, &modules))
 		return -1;
-	for_each_string(path, &modules)
-		if (load_module(path))
+	for_each_string(module, &modules) {
+		char *parameters = strdupa(module);
+		const char *path = strsep(&parameters, " ");
+
+		if (load_module(path, parameters ?: ""))
 			return -1;
+	}
 	return 0;
 }
 

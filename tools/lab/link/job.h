@@ -6,7 +6,7 @@
 /* The initramfs has only what it takes to mount the host's tree, which then becomes the root. */
 #define JOB_INIT "/init"
 #define JOB_FUSE_MODULE "/fuse.ko" /* empty if the kernel has FUSE built in */
-#define JOB_HYPERVISOR "/hypervisor" /* a list of modules, in the order of loading */
+#define JOB_HYPERVISORS "/hypervisors" /* "MODULE PARAMETER..." for each, in the order of loading */
 #define JOB_NEW_ROOT "/tree"
 
 /* The rest is in the tree. */
@@ -14,7 +14,7 @@
 #define JOB_APPLETS "/lab/applets"
 #define JOB_TOOLS "/lab/bin"
 
-/* Each of these, as JOB_HYPERVISOR, is a list of strings that end with a NUL. */
+/* Each of these, as JOB_HYPERVISORS, is a list of strings that end with a NUL. */
 #define JOB_ARGV "/lab/argv"
 #define JOB_ENVIRONMENT "/lab/environment"
 #define JOB_CWD "/lab/cwd"
