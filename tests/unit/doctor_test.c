@@ -56,8 +56,9 @@ static void each_obstacle_has_one_line(void **state)
 	EXPECT_WITH(vmx_too_old, true, 1, "lacks EPT");
 	EXPECT_WITH(headers, false, 2, "install linux-headers-6.12.9+bpo-amd64");
 	EXPECT_WITH(fred, true, 2, "fred=off");
-	EXPECT_WITH(kvm_intel_loaded, true, 2, "modprobe -r kvm_intel");
-	EXPECT_WITH(kvm_intel_built_in, true, 2, "CONFIG_KVM_INTEL=m");
+	EXPECT_WITH(enlightened_vmcs, true, 1, "Hyper-V's enlightened VMCS");
+	EXPECT_WITH(missing_config, "CONFIG_KVM", 2, "lacks CONFIG_KVM;");
+	EXPECT_WITH(real_time, true, 2, "PREEMPT_RT");
 	EXPECT_WITH(secure_boot, true, 2, "Secure Boot lets only signed");
 	EXPECT_WITH(signatures_enforced, true, 2, "this kernel lets only signed");
 }
@@ -90,9 +91,9 @@ static void kernel_versions_compare_as_numbers(void **state)
 		const char *release, *words;
 		unsigned int obstacles;
 	} cases[] = {
-		{ "5.15.0", "too old", 2 },   { "6.1.0-28-amd64", "insmod", 1 },
-		{ "6.2", "insmod", 1 },	      { "6.18.44", "insmod", 1 },
-		{ "6.19-rc1", "too new", 2 }, { "7.0.1", "too new", 2 },
+		{ "5.15.0", "too old", 2 }, { "6.1.0-28-amd64", "insmod", 1 },
+		{ "6.2", "insmod", 1 },	    { "6.18.44", "insmod", 1 },
+		{ "6.0.19", "too old", 2 }, { "7.0.1", "insmod", 1 },
 	};
 	struct facts facts = ready_to_load;
 
@@ -134,28 +135,35 @@ static void facts_come_from_the_kernels_files(void **state)
 
 	(void)state;
 	put_file("proc/cpuinfo", "processor\t: 0\nflags\t\t: fpu vmxe fredx\n");
-	put_file("sys/module/kvm_intel/uevent", "");
 	put_file("sys/kernel/security/lockdown", "[none] integrity confidentiality\n");
 	facts_read_files(&facts, ".");
 	assert_false(facts.kernel_has_vmx || facts.fred || facts.headers || facts.secure_boot ||
-		     facts.signatures_enforced || facts.kvm_intel_loaded || facts.module_installed);
-	assert_true(facts.kvm_intel_built_in);
+		     facts.signatures_enforced || facts.real_time || facts.module_installed);
+	assert_null(facts.missing_config);
 	assert_int_equal(facts.vm_device, DEVICE_ABSENT);
 
 	put_file("proc/cpuinfo",
 		 "flags\t\t: fpu fred vmx\nvmx flags\t: preemption_timer ept unrestricted_guest\n");
-	put_file("sys/module/kvm_intel/initstate", "live\n");
 	put_file("sys/kernel/security/lockdown", "none [integrity] confidentiality\n");
 	put_file("sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c",
 		 "attr\1");
 	put_file("lib/modules/6.1.0/build/Makefile", "");
+	put_file("lib/modules/6.1.0/build/.config",
+		 "CONFIG_KVM_GUEST=y\n# CONFIG_KVM is not set\nCONFIG_RELAY=y\nCONFIG_DEBUG_FS=y\n"
+		 "CONFIG_PREEMPT_RT=y\n");
 	put_file("lib/modules/6.1.0/modules.dep", "kernel/a.ko:\nupdates/dkms/ptvisor.ko.xz:\n");
 	put_file("dev/ptvisor", "");
 	facts_read_files(&facts, ".");
 	assert_true(facts.kernel_has_vmx && facts.fred && facts.headers && facts.secure_boot &&
-		    facts.signatures_enforced && facts.kvm_intel_loaded && facts.module_installed);
-	assert_false(facts.kvm_intel_built_in || facts.vmx_too_old);
+		    facts.signatures_enforced && facts.real_time && facts.module_installed);
+	assert_false(facts.vmx_too_old);
+	assert_string_equal(facts.missing_config, "CONFIG_KVM");
 	assert_int_equal(facts.vm_device, DEVICE_USABLE);
+
+	put_file("lib/modules/6.1.0/build/.config",
+		 "CONFIG_KVM=m\nCONFIG_RELAY=y\nCONFIG_DEBUG_FS=y\n");
+	facts_read_files(&facts, ".");
+	assert_null(facts.missing_config);
 }
 
 int main(void)

@@ -12,7 +12,6 @@
 
 #define VERSION(major, minor) ((major)*1000UL + (minor))
 #define OLDEST_KERNEL VERSION(6, 1)
-#define FIRST_CLOSED_KERNEL VERSION(6, 19)
 
 /* What "ptvisor run" gives a guest by default. */
 #define WANTED_LOCKABLE_MIB 256UL
@@ -61,6 +60,11 @@ static bool check_cpu(struct report *report, const struct facts *facts)
 		     "this CPU's VMX lacks EPT, unrestricted guests or the preemption timer; use the lab, or a newer machine");
 		return false;
 	}
+	if (facts->enlightened_vmcs) {
+		find(report, OBSTACLE,
+		     "this virtual machine has Hyper-V's enlightened VMCS, which the module refuses; use the lab, or turn that off in its host (hv-evmcs in QEMU)");
+		return false;
+	}
 	if (facts->kernel_has_vmx)
 		return true;
 	if (facts->virtual_machine)
@@ -92,30 +96,24 @@ static unsigned long version_of(const char *release)
 
 static void check_kernel(struct report *report, const struct facts *facts)
 {
-	unsigned long version = version_of(facts->release);
-
-	if (version >= FIRST_CLOSED_KERNEL)
-		find(report, OBSTACLE,
-		     "Linux %s is too new: from 6.19 only KVM may use what a hypervisor needs; boot an older kernel, such as 6.12",
-		     facts->release);
-	else if (version < OLDEST_KERNEL)
+	if (version_of(facts->release) < OLDEST_KERNEL)
 		find(report, OBSTACLE, "Linux %s is too old; boot 6.1 or later", facts->release);
 	else if (!facts->headers)
 		find(report, OBSTACLE,
 		     "this kernel's headers, which the module is built with, are missing; install linux-headers-%s",
 		     facts->release);
+	if (facts->missing_config)
+		find(report, OBSTACLE,
+		     "this kernel lacks %s; boot one that has it, such as Debian's",
+		     facts->missing_config);
+	if (facts->real_time)
+		find(report, OBSTACLE, "this is a PREEMPT_RT kernel; boot an ordinary one");
 	if (facts->fred)
 		find(report, OBSTACLE, "this kernel uses FRED; boot it with fred=off");
 }
 
-static void check_loading(struct report *report, const struct facts *facts)
+static void check_signing(struct report *report, const struct facts *facts)
 {
-	if (facts->kvm_intel_built_in)
-		find(report, OBSTACLE,
-		     "kvm_intel is built into this kernel; boot one with CONFIG_KVM_INTEL=m");
-	if (facts->kvm_intel_loaded)
-		find(report, OBSTACLE,
-		     "kvm_intel is loaded, and only one hypervisor can have VMX; end its guests, then run 'sudo modprobe -r kvm_intel'");
 	if (facts->signatures_enforced || facts->secure_boot)
 		find(report, OBSTACLE,
 		     "%s lets only signed modules load; sign ptvisor.ko with the kernel's sign-file, and enrol the key with 'mokutil --import'",
@@ -158,7 +156,7 @@ bool diagnose(const struct facts *facts, FILE *out)
 		check_pt(&report, facts);
 	} else if (check_cpu(&report, facts)) {
 		check_kernel(&report, facts);
-		check_loading(&report, facts);
+		check_signing(&report, facts);
 		tell_how_to_load(&report, facts);
 		check_pt(&report, facts);
 	}

@@ -11,9 +11,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/macros.h"
+
 #define LEAF_1_ECX_VMX (1U << 5)
 #define LEAF_1_ECX_HYPERVISOR (1U << 31)
 #define LEAF_7_EBX_PT (1U << 25)
+
+#define LEAF_HYPERV_INTERFACE 0x40000001
+#define LEAF_HYPERV_ADVICE 0x40000004
+#define HYPERV_SIGNATURE 0x31237648 /* "Hv#1" */
+#define HYPERV_ENLIGHTENED_VMCS (1U << 14)
 
 /* An EFI variable's file starts with four bytes of attributes. */
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -105,6 +112,34 @@ static bool module_is_installed(const char *root, const char *release)
 	return found;
 }
 
+/* Built in, or as a module. */
+static bool is_configured(const char *root, const char *config, const char *option)
+{
+	char start[NAME_MAX];
+	char *line;
+	bool found;
+
+	snprintf(start, sizeof(start), "%s=", option);
+	line = find_line(root, config, start);
+	found = line;
+	free(line);
+	return found;
+}
+
+/* What compat.h asks of the kernel. */
+static void read_config(struct facts *facts, const char *root)
+{
+	static const char *const needed[] = { "CONFIG_KVM", "CONFIG_RELAY", "CONFIG_DEBUG_FS" };
+	char config[NAME_MAX];
+
+	snprintf(config, sizeof(config), "/lib/modules/%s/build/.config", facts->release);
+	facts->real_time = is_configured(root, config, "CONFIG_PREEMPT_RT");
+	facts->missing_config = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(needed) && exists(root, config); i++)
+		if (!is_configured(root, config, needed[i]))
+			facts->missing_config = needed[i];
+}
+
 void facts_read_files(struct facts *facts, const char *root)
 {
 	const char *lockdown = "/sys/kernel/security/lockdown";
@@ -120,9 +155,7 @@ void facts_read_files(struct facts *facts, const char *root)
 	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile", facts->release);
 	facts->headers = exists(root, headers);
 	facts->module_installed = module_is_installed(root, facts->release);
-	facts->kvm_intel_loaded = exists(root, "/sys/module/kvm_intel/initstate");
-	facts->kvm_intel_built_in =
-		!facts->kvm_intel_loaded && exists(root, "/sys/module/kvm_intel");
+	read_config(facts, root);
 
 	facts->secure_boot = secure_boot_is_on(root);
 	facts->signatures_enforced =
@@ -134,6 +167,15 @@ void facts_read_files(struct facts *facts, const char *root)
 	facts->control_device = access_to(root, PTV_CONTROL_DEVICE);
 }
 
+static bool has_enlightened_vmcs(void)
+{
+	unsigned int interface, advice, ebx, ecx, edx;
+
+	__cpuid(LEAF_HYPERV_INTERFACE, interface, ebx, ecx, edx);
+	__cpuid(LEAF_HYPERV_ADVICE, advice, ebx, ecx, edx);
+	return interface == HYPERV_SIGNATURE && (advice & HYPERV_ENLIGHTENED_VMCS);
+}
+
 static void read_cpuid(struct facts *facts)
 {
 	unsigned int eax, ebx, ecx, edx;
@@ -143,6 +185,7 @@ static void read_cpuid(struct facts *facts)
 	__cpuid(1, eax, ebx, ecx, edx);
 	facts->cpu_has_vmx = ecx & LEAF_1_ECX_VMX;
 	facts->virtual_machine = ecx & LEAF_1_ECX_HYPERVISOR;
+	facts->enlightened_vmcs = facts->virtual_machine && has_enlightened_vmcs();
 	facts->cpu_has_pt =
 		__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ebx & LEAF_7_EBX_PT);
 }

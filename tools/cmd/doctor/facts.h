@@ -21,6 +21,7 @@ struct facts {
 	/* From CPUID. */
 	char vendor[VENDOR_BYTES + 1];
 	bool cpu_has_vmx, cpu_has_pt, virtual_machine;
+	bool enlightened_vmcs; /* Hyper-V recommends it to its guest */
 
 	/* From /proc/cpuinfo. The kernel drops VMX if the firmware has locked it off. */
 	bool kernel_has_vmx, fred;
@@ -28,8 +29,10 @@ struct facts {
 
 	char release[sizeof(((struct utsname *)0)->release)];
 	bool headers;
+	const char
+		*missing_config; /* an option that the module needs and the headers lack, or NULL */
+	bool real_time; /* PREEMPT_RT */
 	bool module_installed; /* by DKMS, for this kernel */
-	bool kvm_intel_loaded, kvm_intel_built_in;
 	bool secure_boot, signatures_enforced;
 
 	enum device_access vm_device, control_device;
