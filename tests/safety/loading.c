@@ -4,16 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ptvisor/control.h>
-#include <sys/klog.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "modules.h"
 #include "survival.h"
-#include "system/text.h"
-
-#define KLOG_READ_AND_CLEAR 4
-#define KLOG_CLEAR 5
 
 static void assert_open_file_keeps_module(const char *device)
 {
@@ -47,16 +42,6 @@ void loads_with_a_cpu_offline(void **state)
 	thread_bind(0, FIRST_CPU | SECOND_CPU);
 }
 
-static void assert_refused(const char *module, const char *remedy)
-{
-	char log[4096] = "";
-
-	klogctl(KLOG_CLEAR, NULL, 0);
-	assert_int_equal(module_try_load(module), EBUSY);
-	assert_return_code(klogctl(KLOG_READ_AND_CLEAR, log, sizeof(log) - 1), errno);
-	assert_contains(log, remedy);
-}
-
 /* KVM loses the base of FS if FS holds an LDT selector, as the witness's does. */
 static void assert_guest_runs_on_kvm(void)
 {
@@ -70,18 +55,25 @@ static void assert_guest_runs_on_kvm(void)
 	_exit(0);
 }
 
-/* Whichever comes second is refused, and the first still works. */
-void kvm_intel_is_kept_apart(void **state)
+static void assert_both_run_guests(void)
 {
-	assert_refused("kvm-intel", "rmmod ptvisor");
-	assert_guest_runs(PTV_VM_DEVICE);
-
-	module_unload("ptvisor");
-	module_load("kvm-intel");
-	assert_refused("ptvisor", "modprobe -r kvm_intel");
 	assert_guest_runs_on_kvm();
+	assert_guest_runs(PTV_VM_DEVICE);
+	assert_guest_runs_on_kvm();
+}
+
+/* In either order. The system test "beside" does this while guests run. */
+void loads_beside_kvm_intel(void **state)
+{
+	assert_both_run_guests();
 
 	module_unload("kvm_intel");
-	module_load("ptvisor");
 	assert_guest_runs(PTV_VM_DEVICE);
+	module_load("kvm-intel");
+	assert_both_run_guests();
+
+	module_unload("ptvisor");
+	assert_guest_runs_on_kvm();
+	module_load("ptvisor");
+	assert_both_run_guests();
 }

@@ -33,11 +33,3 @@ void module_unload(const char *name)
 	assert_true(lab_inside());
 	assert_return_code(syscall(SYS_delete_module, name, O_NONBLOCK), errno);
 }
-
-void module_load_kvm_core(void)
-{
-	if (!access("/sys/module/kvm", F_OK))
-		return;
-	module_load("irqbypass");
-	module_load("kvm");
-}

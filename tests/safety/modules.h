@@ -9,7 +9,4 @@ int module_try_load(const char *name);
 void module_load(const char *name);
 void module_unload(const char *name);
 
-/* kvm_intel needs kvm, which can stay beside ptvisor. */
-void module_load_kvm_core(void);
-
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Runs each guest on ptvisor, plainly, with every intercept and with flow, and then on kvm_intel
- * with the same CPUID. It leaves the transcripts in the current folder, and ptvisor loaded.
+ * with the same CPUID. It leaves the transcripts in the current folder.
  */
 #include <ptvisor/control.h>
 #include <stdbool.h>
@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "differences.h"
-#include "modules.h"
 #include "tracing.h"
 #include "transcript.h"
 
@@ -145,15 +144,8 @@ static void flow_changes_nothing(void **state)
 static void kvm_does_the_same(void **state)
 {
 	bool *seen = test_calloc(difference_count, sizeof(*seen));
-	struct text kvm, kvm_mmio;
-
-	module_unload("ptvisor");
-	module_load_kvm_core();
-	module_load("kvm-intel");
-	kvm = run_guests("/dev/kvm", observing_guests, "kvm");
-	kvm_mmio = run_guests("/dev/kvm", mmio_guests, "kvm-mmio");
-	module_unload("kvm_intel");
-	module_load("ptvisor");
+	struct text kvm = run_guests("/dev/kvm", observing_guests, "kvm");
+	struct text kvm_mmio = run_guests("/dev/kvm", mmio_guests, "kvm-mmio");
 
 	assert_same(plain, kvm, seen);
 	assert_none_has_gone(seen);

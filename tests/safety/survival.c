@@ -121,8 +121,6 @@ static void holdings_are_seen(void **state)
 static int set_up_all(void **state)
 {
 	module_unload("ptvisor");
-	if (sysconf(_SC_NPROCESSORS_ONLN) == 1)
-		module_load_kvm_core();
 	module_load("leak_counter");
 	module_load("ptvisor");
 	/* The lab would spend most of its time on clearing huge pages. */
@@ -163,7 +161,7 @@ int main(int argc, char **argv)
 		SURVIVAL_TEST(recorder_is_killed),
 		SURVIVAL_TEST(memory_goes_away),
 		SURVIVAL_TEST(loads_and_unloads),
-		SURVIVAL_TEST(kvm_intel_is_kept_apart),
+		SURVIVAL_TEST(loads_beside_kvm_intel),
 		SURVIVAL_TEST(allocations_fail_in_set_up),
 		SURVIVAL_TEST(allocations_fail_in_loading),
 	};

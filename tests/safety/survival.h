@@ -45,7 +45,7 @@ void thread_bind(int thread, unsigned long cpus);
 /* loading.c */
 void loads_and_unloads(void **state);
 void loads_with_a_cpu_offline(void **state);
-void kvm_intel_is_kept_apart(void **state);
+void loads_beside_kvm_intel(void **state);
 
 /* limits.c */
 void only_root_opens_the_devices(void **state);

@@ -122,7 +122,7 @@ static void client_is_recorded_and_keeps_its_status(void **state)
 	assert_status(*state, 7);
 	assert_contains(text_of_command("ptvisor log record.rec").bytes, "port = 0x00f4");
 	assert_exits_pair_up(result_events(*state));
-	assert_status("no-kvm-outside", 1);
+	assert_string_equal(result_output("kvm-outside"), "a:e8\n"); /* KVM's own device */
 }
 
 /* Either VM may have been first. The guest that runs beside the other recorder is the measure. */

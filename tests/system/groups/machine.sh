@@ -35,7 +35,7 @@ record() {
 	run beside handover-32 --flow &
 	keep record-nothing ptvisor record -o record-nothing.rec -- ls /dev/kvm /dev/pts/ptmx
 	wait
-	keep no-kvm-outside ls /dev/kvm
+	keep kvm-outside stat -L -c %t:%T /dev/kvm
 
 	echo user:x:1000:1000::/:/bin/sh >>/etc/passwd
 	chmod 666 /dev/ptvisor /dev/ptvisor-trace
