@@ -32,7 +32,7 @@ setup:
 test: setup
 	$(MAKE) $(JOBS) all test-unit test-manual test-install
 	$(MAKE) $(JOBS) test-system test-lab
-	$(MAKE) $(JOBS) test-gdb test-recordings
+	$(MAKE) $(JOBS) test-gdb test-recordings test-silicon
 	$(MAKE) $(JOBS) test-safety test-parity
 
 clean:

@@ -2,6 +2,7 @@
 /* What a real host needs and the usual lab hides. Runs inside a lab that has its mitigations on. */
 #include <ptvisor/control.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "system/text.h"
@@ -17,6 +18,11 @@ struct path_counts {
 	unsigned int hits, with_ibrs;
 };
 
+static void run_command(const char *command)
+{
+	assert_int_equal(system(command), 0);
+}
+
 static struct vcpu *add_guest(struct vm *vm, const uint8_t *code, size_t size)
 {
 	vm_create(vm, PTV_VM_DEVICE);
@@ -31,15 +37,14 @@ static const char *count_paths(void)
 	struct vm vms[2];
 	struct vcpu *vcpus[] = { add_guest(&vms[0], code, sizeof(code)),
 				 add_guest(&vms[1], code, sizeof(code)) };
-	struct text counts;
 
-	text_of_command("insmod host_probe.ko count=1");
+	run_command("insmod host_probe.ko count=1");
 	for (unsigned int run = 0; run < RUNS; run++)
 		assert_int_equal(vcpu_run_from(vcpus[run % 2], CODE), KVM_EXIT_HLT);
-	counts = text_of_command("cat /sys/module/host_probe/parameters/counts; rmmod host_probe");
+	run_command("cat /sys/module/host_probe/parameters/counts >counts && rmmod host_probe");
 	vm_destroy(&vms[0]);
 	vm_destroy(&vms[1]);
-	return counts.bytes;
+	return text_of_file("counts").bytes;
 }
 
 static struct path_counts path(const char *counts, const char *name)
@@ -64,8 +69,7 @@ static void the_kernels_choices_are_followed(void **state)
 	const char *counts = count_paths();
 
 	(void)state;
-	assert_contains(text_of_command("cat /sys/devices/system/cpu/vulnerabilities/mds").bytes,
-			"Clear CPU buffers");
+	run_command("grep -q 'Clear CPU buffers' /sys/devices/system/cpu/vulnerabilities/mds");
 	assert_at_each_entry(counts, "vmx_clear_buffers");
 	assert_at_each_entry(counts, "vmx_fill_rsb");
 	assert_int_equal(path(counts, "vmx_drop_ibrs").hits, 0);
@@ -79,8 +83,8 @@ static void every_mitigation_can_run(void **state)
 	const char *counts;
 
 	(void)state;
-	text_of_command("rmmod ptvisor && insmod host_probe.ko pretend=1 && insmod ptvisor.ko && "
-			"rmmod host_probe");
+	run_command("rmmod ptvisor && insmod host_probe.ko pretend=1 && insmod ptvisor.ko && "
+		    "rmmod host_probe");
 	counts = count_paths();
 	assert_at_each_entry(counts, "vmx_drop_ibrs");
 	assert_at_each_entry(counts, "vmx_clear_buffers");
@@ -117,7 +121,7 @@ static void guests_do_not_see_the_hosts_tsc_go_back(void **state)
 	read_guest_tsc(second);
 	before = read_guest_tsc(first);
 	host_before = __builtin_ia32_rdtsc();
-	text_of_command(text_format("insmod host_probe.ko rewind=%d", REWIND));
+	run_command(text_format("insmod host_probe.ko rewind=%d", REWIND));
 	assert_true(__builtin_ia32_rdtsc() < host_before - REWIND / 2);
 
 	after = read_guest_tsc(first);

@@ -55,9 +55,12 @@ static int write_msrs(const struct machine *machine)
 		uint32_t index, value;
 	} msrs[] = {
 		{ 0x17, 0 }, /* IA32_PLATFORM_ID */
+		{ 0x48, 0 }, /* IA32_SPEC_CTRL */
+		{ 0x49, 0 }, /* IA32_PRED_CMD */
 		{ 0x8b, 0 }, /* IA32_BIOS_SIGN_ID */
 		{ 0xcf, 0 }, /* IA32_CORE_CAPABILITIES */
 		{ 0xe2, 0 }, /* MSR_PKG_CST_CONFIG_CONTROL */
+		{ 0x10b, 0 }, /* IA32_FLUSH_CMD */
 		{ 0x179, 0 }, /* IA32_MCG_CAP, with no banks */
 		{ 0x1a0, 1 }, /* IA32_MISC_ENABLE, with fast strings */
 		{ 0x1d9, 0 }, /* IA32_DEBUGCTL */
