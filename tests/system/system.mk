@@ -7,7 +7,8 @@ SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
 SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
 SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
 SYSTEM_GROUPS := $(filter-out profile,$(SYSTEM_MAINS:tests/system/%_test.c=%))
-LONG_GROUPS := linux flow
+LAPS := 1
+LONG_GROUPS := linux flow beside
 SHORT_GROUPS := $(filter-out $(LONG_GROUPS),$(SYSTEM_GROUPS))
 
 $(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests
@@ -20,17 +21,21 @@ $(SYSTEM_TESTS): $(SYSTEM_DIR)/%: $(BUILD)/obj/tests/system/%.o $(BUILD)/obj/sys
 $(eval $(call lab_module,host_interrupts,tests/system/host_interrupts))
 $(eval $(call lab_module,host_pt,tests/system/host_pt))
 
-$(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init /bin/busybox
-	install -D $< $(basename $@)/init
-	install /bin/busybox $(basename $@)
-	cd $(basename $@) && ls | busybox cpio -o -H newc >../$(@F)
+$(SYSTEM_DIR)/initrd.cpio: tests/system/linux-init
+$(SYSTEM_DIR)/beside.cpio: tests/system/beside-init
+$(SYSTEM_DIR)/initrd.cpio $(SYSTEM_DIR)/beside.cpio: /bin/busybox
+	install -D $(filter %-init,$^) $(basename $@).root/init
+	install /bin/busybox $(basename $@).root
+	cd $(basename $@).root && ls | busybox cpio -o -H newc >../$(@F)
 
+beside_inputs := $(SYSTEM_DIR)/beside.cpio
 engine_inputs := $(BUILD)/module/$(KERNEL)/host_pt.ko
 events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/profile_test
 flow_inputs := $(patsubst %,$(GUEST_DIR)/%.qemu,branches-16 branches-32 branches-64 rewrites-32 \
 	rewrites-64 spaces-64)
 filters_inputs := $(patsubst %,$(GUEST_DIR)/%-64.qemu,branches rewrites spaces own_pt)
 machine_inputs := $(IOCTLS_EXAMPLE)
+nested_inputs := $(GUEST_DIR)/rewrites-32.qemu
 linux_inputs := $(SYSTEM_DIR)/initrd.cpio
 group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_TESTS)) $($(group)_inputs))
 
@@ -38,7 +43,7 @@ group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_T
 define system_target
 .PHONY: test-system-$1
 test-system-$1: $(call group_inputs,$2)
-	tests/system/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
+	LAPS=$(LAPS) tests/system/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
 endef
 
 $(foreach group,$(SYSTEM_GROUPS) kvm,$(eval $(call system_target,$(group),$(group))))
