@@ -34,6 +34,7 @@ test: setup
 	$(MAKE) $(JOBS) test-system test-lab
 	$(MAKE) $(JOBS) test-gdb test-recordings test-silicon
 	$(MAKE) $(JOBS) test-safety test-parity
+	$(MAKE) $(JOBS) test-kernels
 
 clean:
 	rm -rf $(BUILD)

@@ -42,7 +42,8 @@ $(LINT)/%.ok: % .clang-tidy
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -w -fno-caret-diagnostics
 	@touch $@
 
-lint-module: $(BUILD)/module/6.12/ptvisor.ko | $(CACHE)/kernel-6.1
+lint-module: $(patsubst %,$(BUILD)/module/%/ptvisor.ko,$(filter-out 6.1,$(KERNELS))) \
+		| $(CACHE)/kernel-6.1
 	+@$(KERNEL_CHECK) scripts/build-module $(CACHE)/kernel-6.1/headers $(LINT)/ptvisor.ko \
 		$(MODULE_SOURCES)
 

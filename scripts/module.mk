@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The lab's kernels, and modules for them or for another kernel.
 
+KERNELS := 6.1 6.12 latest
 KERNEL := 6.1
 KDIR := /lib/modules/$(shell uname -r)/build
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ptvisor
@@ -10,6 +11,8 @@ LAB_KERNEL := $(CACHE)/kernel-$(KERNEL)
 MODULE := $(BUILD)/module/$(KERNEL)/ptvisor.ko
 MODULE_SOURCES := Kbuild include pt trace vmm
 
+# make would take a link that only a pattern names for a step on the way, and delete it.
+.PRECIOUS: $(CACHE)/kernel-%
 $(CACHE)/kernel-%:
 	scripts/fetch-kernel $* $@
 
