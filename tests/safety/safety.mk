@@ -31,6 +31,7 @@ test-safety: safety-inputs
 test-parity: safety-inputs
 	$(call run_safety,parity,1,./parity)
 
+test-survival: export LAB_TIMEOUT := 60m
 test-survival: safety-inputs
 	$(call run_safety,one-cpu,1,./survival full)
 	$(call run_safety,two-cpus,2,./survival full)
