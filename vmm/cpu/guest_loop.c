@@ -211,10 +211,9 @@ static int entry_failed(struct vcpu *vcpu)
 	const struct log_origin *origin = &vcpu->logs.own.origin;
 	struct kvm_run *run = vcpu->run;
 
+	entry_report(&vcpu->vmx.vmcs, &vcpu->vmx.audit, origin->pid, origin->vcpu);
 	run->exit_reason = KVM_EXIT_FAIL_ENTRY;
-	run->fail_entry.hardware_entry_failure_reason =
-		entry_report(&vcpu->vmx.vmcs, vcpu->vmx.exit.reason == REASON_INSTRUCTION_FAILED,
-			     origin->pid, origin->vcpu);
+	run->fail_entry.hardware_entry_failure_reason = vcpu->vmx.audit.code;
 	run->fail_entry.cpu = vcpu->vmx.last_cpu;
 	/* Only a true exit clears it. */
 	vmcs_write(&vcpu->vmx.vmcs, VM_ENTRY_INTR_INFO_FIELD, 0);

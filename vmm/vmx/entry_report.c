@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/vmx/entry_report.h"
 
+#include <linux/module.h>
 #include <linux/ratelimit.h>
 
 #include "vmm/vmx/vmcs.h"
+
+static char *broken_rule = "";
+module_param(broken_rule, charp, 0400);
+MODULE_PARM_DESC(broken_rule, "Read-only: the first rule that the last failed entry broke");
 
 #define FIELD(name)         \
 	{                   \
@@ -61,29 +66,73 @@ static void dump_segment(struct cached_vmcs *vmcs, enum segment_id id)
 }
 
 /* The host's fields stay out: they are kernel addresses, and any caller can cause a dump. */
-u32 entry_report(struct cached_vmcs *vmcs, bool instruction_failed, u32 pid, u32 vcpu_id)
+static void dump(struct cached_vmcs *vmcs)
 {
-	static DEFINE_RATELIMIT_STATE(limit, 10 * HZ, 2);
 	u64 values[ARRAY_SIZE(fields)] = { 0 };
-	u32 code = 0;
 
 	local_irq_disable();
 	if (vmcs_load(vmcs)) {
-		code = vmread(instruction_failed ? VM_INSTRUCTION_ERROR : VM_EXIT_REASON);
 		for (unsigned int i = 0; i < ARRAY_SIZE(fields); i++)
 			values[i] = vmread(fields[i].encoding);
 		vmcs_unload(vmcs, FIELDS_ALL);
 	}
 	local_irq_enable();
-	if (!__ratelimit(&limit))
-		return code;
-
-	pr_err("VM entry failed for vCPU %u of process %u: %s (%u)\n", vcpu_id, pid,
-	       instruction_failed ? "invalid controls or host state" : "invalid guest state",
-	       (u16)code);
 	for (unsigned int i = 0; i < ARRAY_SIZE(fields); i++)
 		pr_err("  %-30s 0x%llx\n", fields[i].name, values[i]);
 	for (enum segment_id id = SEG_ES; id <= SEG_TR; id++)
 		dump_segment(vmcs, id);
-	return code;
+}
+
+struct explanation {
+	struct entry_observer observer;
+	const struct entry_state *state;
+	const char *first_rule;
+	bool prints;
+};
+
+static void explain(struct entry_observer *observer, const struct entry_finding *finding)
+{
+	struct explanation *explanation = container_of(observer, struct explanation, observer);
+
+	if (finding->verdict != ENTRY_BROKEN)
+		return;
+	explanation->first_rule = explanation->first_rule ?: finding->rule;
+	if (!explanation->prints)
+		return;
+	pr_err("  Broken rule %s (SDM, \"%s\"):\n", finding->rule, finding->section);
+	pr_err("    %s\n", finding->sentence);
+	for (enum entry_input input = 0; input < ENTRY_INPUT_COUNT; input++) {
+		const struct entry_input_info *info = &entry_inputs[input];
+
+		if (!entry_set_has(&finding->inputs, input))
+			continue;
+		if (info->of_host)
+			pr_err("    %-28s (the host's)\n", info->name);
+		else
+			pr_err("    %-28s 0x%llx\n", info->name, explanation->state->values[input]);
+	}
+}
+
+void entry_report(struct cached_vmcs *vmcs, const struct entry_audit *audit, u32 pid, u32 vcpu_id)
+{
+	static DEFINE_RATELIMIT_STATE(limit, 10 * HZ, 2);
+	struct explanation explanation = { { explain },
+					   &audit->state,
+					   .prints = __ratelimit(&limit) };
+
+	if (explanation.prints)
+		pr_err("VM entry failed for vCPU %u of process %u: %s (%u)%s\n", vcpu_id, pid,
+		       audit->code & VMX_EXIT_REASONS_FAILED_VMENTRY ?
+			       "invalid guest state" :
+			       "invalid controls or host state",
+		       (u16)audit->code, audit->by_audit ? ", found by check_entries" : "");
+	for (enum entry_class kind = 0; kind < ENTRY_CLASS_COUNT; kind++)
+		if (!entry_passes(&audit->state, kind))
+			entry_check(&audit->state, kind, &explanation.observer);
+	WRITE_ONCE(broken_rule, (char *)(explanation.first_rule ?: ""));
+	if (!explanation.prints)
+		return;
+	if (!explanation.first_rule)
+		pr_err("  No rule that ptvisor knows is broken.\n");
+	dump(vmcs);
 }

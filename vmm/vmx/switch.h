@@ -11,7 +11,8 @@
 /* Stands in exit.reason when VMLAUNCH or VMRESUME itself failed. */
 #define REASON_INSTRUCTION_FAILED U32_MAX
 
-static noinline __maybe_unused void prepare_rare_entry(struct vcpu_vmx *vmx)
+/* False if the entry has failed already. */
+static noinline __maybe_unused bool prepare_rare_entry(struct vcpu_vmx *vmx)
 {
 	const struct vcpu_events *events = &vmx->events;
 
@@ -27,6 +28,22 @@ static noinline __maybe_unused void prepare_rare_entry(struct vcpu_vmx *vmx)
 		vmwrite(VM_ENTRY_EXCEPTION_ERROR_CODE, events->error);
 		vmwrite(VM_ENTRY_INSTRUCTION_LEN, events->length);
 	}
+
+	if (!vmx->audit.before_entry || entry_audit_passes(&vmx->audit))
+		return true;
+	vmx->exit.intr_info = 0;
+	vmx->exit.reason = vmx->audit.code & VMX_EXIT_REASONS_FAILED_VMENTRY ?
+				   vmx->audit.code :
+				   REASON_INSTRUCTION_FAILED;
+	return false;
+}
+
+static noinline __maybe_unused void note_failed_entry(struct vcpu_vmx *vmx)
+{
+	bool exited = vmx->exit.reason != REASON_INSTRUCTION_FAILED;
+
+	entry_audit_note_failure(&vmx->audit,
+				 exited ? vmx->exit.reason : vmread(VM_INSTRUCTION_ERROR));
 }
 
 static __always_inline void read_exit(struct vcpu_vmx *vmx)
@@ -71,8 +88,9 @@ static __always_inline bool enter_and_exit(struct vcpu_vmx *vmx)
 	vmwrite(GUEST_RFLAGS, vmx->regs.rflags);
 	vmwrite(GUEST_INTERRUPTIBILITY_INFO, vmx->regs.interruptibility);
 	if (unlikely(vmx->events.info | (vmx->regs.interruptibility & SHADOWS) |
-		     vmx->host.pebs_enable))
-		prepare_rare_entry(vmx);
+		     vmx->audit.before_entry | vmx->host.pebs_enable) &&
+	    !prepare_rare_entry(vmx))
+		return false;
 
 	reason = likely(switch_to_guest(vmx)) ? vmread(VM_EXIT_REASON) : REASON_INSTRUCTION_FAILED;
 	if (reason == EXIT_REASON_EXCEPTION_NMI)
@@ -82,8 +100,10 @@ static __always_inline bool enter_and_exit(struct vcpu_vmx *vmx)
 
 	exit->reason = reason;
 	exit->intr_info = intr_info;
-	if (unlikely(reason & VMX_EXIT_REASONS_FAILED_VMENTRY))
+	if (unlikely(reason & VMX_EXIT_REASONS_FAILED_VMENTRY)) {
+		note_failed_entry(vmx);
 		return false;
+	}
 	read_exit(vmx);
 	return true;
 }

@@ -11,6 +11,7 @@ int vcpu_vmx_create(struct vcpu_vmx *vmx, struct guest_memory *memory, u64 *tsc_
 	vmx->tsc = (struct guest_tsc){ tsc_bias, rdtsc() + READ_ONCE(*tsc_bias) };
 	vmx->last_cpu = vmx->section_cpu = -1;
 	init_waitqueue_head(&vmx->wait);
+	entry_audit_init(&vmx->audit);
 	host_setup(&vmx->host, &vmx->vmcs);
 	vmcs_setup(&vmx->vmcs, ept_pointer(memory->root));
 	return vmcs_alloc(&vmx->vmcs) ?: guest_fpu_alloc(&vmx->fpu);

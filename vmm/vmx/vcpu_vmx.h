@@ -6,6 +6,7 @@
 #include <linux/wait.h>
 
 #include "vmm/vmx/debug_regs.h"
+#include "vmm/vmx/entry_audit.h"
 #include "vmm/vmx/guest_fpu.h"
 #include "vmm/vmx/host.h"
 #include "vmm/vmx/intercepts.h"
@@ -54,6 +55,7 @@ struct vcpu_vmx {
 	wait_queue_head_t wait;
 
 	struct cached_vmcs vmcs;
+	struct entry_audit audit;
 };
 
 /* On zeros. The second must follow any result. */
