@@ -15,6 +15,7 @@
 #include "launch/named_files.h"
 #include "launch/qemu_flags.h"
 #include "launch/run_location.h"
+#include "launch/unit_choice.h"
 
 #define GUESTS_POLL_MS 100L
 
@@ -101,6 +102,7 @@ static int record_here(struct job *job)
 	int status;
 	pid_t pid;
 
+	unit_choose(&job->options.trace.recorder);
 	block_stop_signals(&signals, &before);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGPIPE); /* the lab's, when the reader of the output has gone */

@@ -17,6 +17,7 @@
 #include "gdb/port.h"
 #include "lab/lab.h"
 #include "launch/run_location.h"
+#include "launch/unit_choice.h"
 #include "machine/machine.h"
 #include "machine/snapshot.h"
 #include "why/explain.h"
@@ -184,6 +185,8 @@ static enum exit_status run_here(struct guest *guest)
 	enum guest_outcome outcome;
 	sigset_t stop_signals;
 
+	if (!guest->options.kvm)
+		unit_choose(&guest->options.trace.recorder);
 	block_stop_signals(&stop_signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

@@ -16,6 +16,7 @@
 #include "common/options.h"
 #include "common/temporary.h"
 #include "recorder/control.h"
+#include "recorder/selftest_record.h"
 
 #define GUEST_FILE "guest.bin"
 
@@ -54,7 +55,8 @@ static const struct option_table option_table = {
 	.usage =
 		"Usage: ptvisor selftest [--software]\n"
 		"Traces a built-in guest with the CPU's Intel PT and with the software unit, and compares\n"
-		"the two instruction by instruction. The module must be loaded.\n",
+		"the two instruction by instruction. The module must be loaded. run and record choose\n"
+		"the hardware unit by themselves only after a pass.\n",
 	.rows = rows,
 	.help_column = 14,
 	.epilogue =
@@ -123,9 +125,17 @@ static enum selftest_status test_in(const struct folder *folder, const struct tr
 	struct named_flow flows[2] = {};
 	int agree = -1;
 
-	if (!write_guest(folder) && !record(folder, &stepping) && !record(folder, other) &&
-	    !open_flow(&flows[0], folder, &stepping) && !open_flow(&flows[1], folder, other))
+	if (write_guest(folder) || record(folder, &stepping))
+		return SELFTEST_ERROR;
+
+	/* So that no run tries again by itself, should the hardware take the machine down. */
+	if (other == &hardware)
+		selftest_record_write(false);
+	if (!record(folder, other) && !open_flow(&flows[0], folder, &stepping) &&
+	    !open_flow(&flows[1], folder, other))
 		agree = flows_compare(flows, stdout);
+	if (other == &hardware && agree > 0)
+		selftest_record_write(true);
 	flow_source_close(&flows[0].source);
 	flow_source_close(&flows[1].source);
 	if (agree < 0)
