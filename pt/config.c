@@ -77,12 +77,18 @@ static const char *lacking_option(const struct ptv_flow_config *config,
 		return "a CR3 filter";
 
 	for (unsigned int i = 0; i < PTV_FLOW_RANGES; i++) {
-		if (!config->filter.ranges[i].kind)
+		const struct ptv_flow_range *range = &config->filter.ranges[i];
+
+		if (!range->kind)
 			continue;
 		if (i >= rtit_range_count(caps))
 			return "so many address ranges";
 		if ((config->flags & PTV_FLOW_CODE_BY_EPT) && config->unit == PTV_UNIT_SOFTWARE)
 			return "ranges with code by EPT";
+		/* A far branch to an offset in it would stop the trace, whatever the CS base. */
+		if (range->kind == PTV_RANGE_STOP && !upper_32_bits(range->first) &&
+		    !(caps->features & PT_HAS_LIP))
+			return "a stop range below 4 GiB";
 	}
 	return NULL;
 }

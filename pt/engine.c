@@ -279,17 +279,30 @@ enum ptv_flow_state engine_check(struct pt_engine *engine)
 }
 
 /* It does not pause for a full buffer: a guest run may be half planned. The overflow page holds. */
-u64 engine_cut(struct pt_engine *engine)
+u64 engine_switch(struct pt_engine *engine, struct pt_unit *unit)
 {
 	u64 ctl = config_ctl(&engine->config);
-	u64 offset;
+	u64 offset, status, ptrs;
 
 	unit_write(engine, PT_MSR_CTL, ctl);
 	offset = engine_sync(engine);
-	clear_status(engine, PT_STATUS_BYTE_COUNT);
+	status = unit_read(engine, PT_MSR_STATUS);
+	if (unit != engine->unit) {
+		ptrs = unit_read(engine, PT_MSR_OUTPUT_MASK_PTRS);
+		engine->unit = unit;
+		unit_write(engine, PT_MSR_OUTPUT_BASE, engine->layout.table);
+		unit_write(engine, PT_MSR_OUTPUT_MASK_PTRS, ptrs);
+		write_filter(engine);
+	}
+	unit_write(engine, PT_MSR_STATUS, status & ~PT_STATUS_BYTE_COUNT);
 	if (engine->state == PTV_FLOW_TRACING)
 		unit_write(engine, PT_MSR_CTL, ctl | PT_CTL_TRACE_EN);
 	return offset;
+}
+
+u64 engine_cut(struct pt_engine *engine)
+{
+	return engine_switch(engine, engine->unit);
 }
 
 struct pt_extent engine_readable(const struct pt_engine *engine)

@@ -65,6 +65,9 @@ enum ptv_flow_state engine_check(struct pt_engine *engine);
 /* While TRACING: makes the stream go on with a PSB, and returns the offset of that. */
 u64 engine_cut(struct pt_engine *engine);
 
+/* The same, and the other unit goes on from there. It must be off, and take the configuration. */
+u64 engine_switch(struct pt_engine *engine, struct pt_unit *unit);
+
 /* Nothing while the unit writes. */
 struct pt_extent engine_readable(const struct pt_engine *engine);
 

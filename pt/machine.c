@@ -16,7 +16,11 @@ static bool inert_pt;
 module_param(inert_pt, bool, 0644);
 MODULE_PARM_DESC(inert_pt, "For the lab: use RTIT MSRs that only store values as a hardware unit");
 
-static struct rtit_caps cpu_caps;
+static bool inert_lip = true;
+module_param(inert_lip, bool, 0644);
+MODULE_PARM_DESC(inert_lip, "For the lab: whether the unit of inert_pt has linear addresses");
+
+static struct rtit_caps cpu_caps, inert_caps_without_lip;
 static enum ptv_flow_obstacle cpu_obstacle;
 
 /* The lab has no PMU either. */
@@ -76,6 +80,8 @@ int machine_init(void)
 	for_each_possible_cpu(cpu)
 		per_cpu(cpus, cpu) = (struct hard_cpu){ read_real, write_real, unmask_real };
 
+	inert_caps_without_lip = soft_caps;
+	inert_caps_without_lip.features &= ~PT_HAS_LIP;
 	cpu_obstacle = probe(&cpu_caps);
 	if (cpu_obstacle)
 		return 0;
@@ -118,7 +124,9 @@ const struct rtit_caps *machine_unit(u32 *unit, u32 *obstacle)
 	case PTV_UNIT_SOFTWARE:
 		return &soft_caps;
 	case PTV_UNIT_HARDWARE:
-		return cpu_caps.present || !READ_ONCE(inert_pt) ? &cpu_caps : &soft_caps;
+		if (cpu_caps.present || !READ_ONCE(inert_pt))
+			return &cpu_caps;
+		return READ_ONCE(inert_lip) ? &soft_caps : &inert_caps_without_lip;
 	default:
 		return NULL;
 	}

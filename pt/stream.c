@@ -37,7 +37,7 @@ struct pt_stream *stream_create(const struct ptv_flow_config *config, const stru
 	stream->vcpu = writer->vcpu;
 	stream->caps = caps;
 	stream->hardware = config->unit == PTV_UNIT_HARDWARE;
-	soft_init(&stream->soft, &soft_caps, &host_memory);
+	soft_init(&stream->soft, caps, &host_memory);
 	hard_init(&stream->hard, caps);
 	stream->engine.unit = stream->hardware ? &stream->hard.unit : &stream->soft.unit;
 
@@ -123,6 +123,27 @@ int stream_lock_for_run(struct pt_stream *stream)
 void stream_cut(struct pt_stream *stream)
 {
 	stream->last_cut = engine_cut(&stream->engine);
+}
+
+static void add_note(struct pt_stream *stream, enum ptv_code_kind kind, u64 address)
+{
+	const struct ptv_code_record record = { stream->last_cut, address, .kind = kind };
+
+	kfifo_in(&stream->code, &record, sizeof(record));
+}
+
+void stream_hand_over(struct pt_stream *stream, bool to_hardware)
+{
+	stream->hardware = to_hardware;
+	stream->last_cut = engine_switch(&stream->engine,
+					 to_hardware ? &stream->hard.unit : &stream->soft.unit);
+	add_note(stream, to_hardware ? PTV_CODE_HARDWARE : PTV_CODE_SOFTWARE, 0);
+}
+
+void stream_note_cs_base(struct pt_stream *stream, u32 base, u32 eip)
+{
+	stream_cut(stream);
+	add_note(stream, PTV_CODE_CS_BASE, (u64)base << 32 | eip);
 }
 
 bool stream_has_room_for_page(struct pt_stream *stream)

@@ -24,7 +24,7 @@ struct pt_stream {
 	struct mutex lock; /* over all but the FIFO; the writer holds it while its guest runs */
 	struct pt_engine engine;
 	const struct rtit_caps *caps;
-	bool hardware;
+	bool hardware; /* which unit the engine drives now */
 	struct soft_unit soft;
 	struct hard_unit hard;
 	struct pt_buffer buffer;
@@ -57,6 +57,16 @@ bool stream_is_full(struct pt_stream *stream);
 
 /* Under the lock: starts a new piece of the trace, in which the code may be different. */
 void stream_cut(struct pt_stream *stream);
+
+/* Whether it is the hardware unit's, and that unit's addresses leave out the CS base. */
+static inline bool stream_lacks_lip(const struct pt_stream *stream)
+{
+	return !(stream->caps->features & PT_HAS_LIP);
+}
+
+/* Under the lock, each at most once for a guest run. Both cut; see enum ptv_code_kind. */
+void stream_hand_over(struct pt_stream *stream, bool to_hardware);
+void stream_note_cs_base(struct pt_stream *stream, u32 base, u32 eip);
 
 /* Under the lock, and only with room: in the current piece, these bytes are at address. */
 bool stream_has_room_for_page(struct pt_stream *stream);

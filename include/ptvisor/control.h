@@ -87,7 +87,7 @@ enum ptv_flow_state {
 };
 
 enum ptv_flow_unit {
-	PTV_UNIT_BEST, /* the hardware unit if it is usable, else the software unit */
+	PTV_UNIT_BEST, /* the hardware unit if it is usable, tested or not; else the software unit */
 	PTV_UNIT_SOFTWARE,
 	PTV_UNIT_HARDWARE,
 };
@@ -208,15 +208,30 @@ struct ptv_flow_status {
 };
 
 /*
+ * A hardware unit without PT_HAS_LIP writes offsets from the CS base. So it hands code that may have
+ * a base over to the software unit. Only its streams have records of the last three kinds, whose
+ * size is 0.
+ */
+enum ptv_code_kind {
+	PTV_CODE_BYTES,
+	PTV_CODE_SOFTWARE, /* the packets from here on are the software unit's */
+	PTV_CODE_HARDWARE, /* and the hardware unit's again */
+	PTV_CODE_CS_BASE, /* the packets up to here left the guest at eip, and CS had a base */
+};
+
+/*
  * A stream's code is a sequence of these, each followed by its bytes. From trace_offset in the PT
  * stream on, the bytes are at the linear address, until a later record covers them. A PSB starts
  * at trace_offset, and the packets before it end with tracing disabled.
  */
 struct ptv_code_record {
 	__u64 trace_offset;
-	__u64 address;
+	__u64 address; /* with PTV_CODE_CS_BASE: the base in the high half, and eip in the low one */
 	__u32 size; /* up to PTV_CODE_MAX_BYTES, within one page; 0: the page is unknown again */
-	__u32 reserved;
+	union {
+		__u32 kind; /* enum ptv_code_kind */
+		__u32 reserved;
+	};
 };
 
 #define PTV_CODE_MAX_BYTES 4096U

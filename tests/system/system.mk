@@ -34,6 +34,7 @@ events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/prof
 flow_inputs := $(patsubst %,$(GUEST_DIR)/%.qemu,branches-16 branches-32 branches-64 rewrites-32 \
 	rewrites-64 spaces-64)
 filters_inputs := $(patsubst %,$(GUEST_DIR)/%-64.qemu,branches rewrites spaces own_pt)
+hardware_inputs := $(GUEST_DIR)/branches-16.qemu
 machine_inputs := $(IOCTLS_EXAMPLE)
 nested_inputs := $(GUEST_DIR)/rewrites-32.qemu
 linux_inputs := $(SYSTEM_DIR)/initrd.cpio

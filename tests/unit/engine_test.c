@@ -261,6 +261,35 @@ static void a_flight_recorder_keeps_the_end(void **state)
 	}
 }
 
+/* The software unit writes a PSB+, MODE.Exec, TIP.PGE, FUP and TIP.PGD between two runs. */
+static void two_units_take_turns_in_one_buffer(void **state)
+{
+	static const u8 stepped[] =
+		"\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
+		"\x02\x23\x99\x00\x31\x00\x7c\x3d\x00\x7c\x01";
+	const u64 first = REGION_BYTES - 10, second = first + sizeof(stepped) - 1;
+	struct soft_unit soft;
+
+	(void)state;
+	soft_init(&soft, &model_caps, &ram_memory);
+	config.flags = PTV_FLOW_CYC;
+	config.filter.ranges[1] = (struct ptv_flow_range){ 0x7c00, 0x7dff, PTV_RANGE_FILTER };
+	start();
+	run(&cpus[0], first, 0);
+	assert_int_equal(engine_switch(&engine, &soft.unit), first);
+	assert_false(hard.regs.ctl & PT_CTL_TRACE_EN);
+	soft_seek(&soft, &(struct guest_place){ .ip = 0x7c00 });
+
+	assert_int_equal(engine_switch(&engine, &hard.unit), second);
+	assert_int_equal(hard.regs.status & PT_STATUS_BYTE_COUNT, 0);
+	made = second;
+	run(&cpus[0], 10, 0);
+	assert_int_equal(engine_sync(&engine), made);
+	for (u64 at = 0; at < made; at++)
+		assert_int_equal(buffer_byte(at),
+				 at >= first && at < second ? stepped[at - first] : model_byte(at));
+}
+
 static void the_hosts_own_tracing_is_left_alone(void **state)
 {
 	(void)state;
@@ -307,6 +336,12 @@ static void options_are_refused_by_name(void **state)
 		  { .filter.ranges[2] = { 1, 2, 1 } },
 		  -EOPNOTSUPP,
 		  "so many address ranges" },
+		{ &model_caps,
+		  { .filter.ranges[0] = { 1, 2, 2 } },
+		  -EOPNOTSUPP,
+		  "a stop range below 4 GiB" },
+		{ &model_caps, { .filter.ranges[0] = { 1ULL << 32, ~0ULL, 2 } }, 0, "" },
+		{ &soft_caps, { .filter.ranges[0] = { 1, 2, 2 } }, 0, "" },
 		{ &soft_caps,
 		  { .unit = PTV_UNIT_SOFTWARE,
 		    .flags = PTV_FLOW_CODE_BY_EPT,
@@ -359,6 +394,7 @@ int main(void)
 		cmocka_unit_test(skid_past_the_overflow_page_loses_only_the_tail),
 		cmocka_unit_test_setup(without_a_psb_the_last_run_is_lost, set_up),
 		cmocka_unit_test(a_flight_recorder_keeps_the_end),
+		cmocka_unit_test_setup(two_units_take_turns_in_one_buffer, set_up),
 		cmocka_unit_test_setup(the_hosts_own_tracing_is_left_alone, set_up),
 		cmocka_unit_test_setup(a_cr3_value_loses_its_no_flush_bit, set_up),
 		cmocka_unit_test(options_are_refused_by_name),

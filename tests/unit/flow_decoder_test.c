@@ -130,6 +130,107 @@ static void test_unknown_code_costs_no_more_than_its_part(void **state)
 		"1000 [gap near trace offset 0x35: no code was recorded for 0x1012] 1002 1003");
 }
 
+/* What the engine leaves of a buffer that ran over, with the PSB+ of the next one. */
+static void test_overrun_costs_only_the_tail(void **state)
+{
+	(void)state;
+	CODE(0x1000, "\x74\x00\x90\x90\x90");
+	put_start(0x1000, ptem_32bit);
+	put_taken(true);
+	put_packet((struct pt_packet){ .type = ppt_ovf });
+	for (int i = 0; i < 1000; i++)
+		put_packet((struct pt_packet){ .type = ppt_pad });
+	put_start(0x1003, ptem_32bit);
+	put_stop(0x1005);
+	expect_steps(
+		"1000 [gap near trace offset 0x418: the PT unit lost track of the guest (OVF)] "
+		"1003 1004");
+}
+
+static void expect_hardware_steps(const char *expected)
+{
+	struct flow_source source = writer_source();
+
+	source.setup.unit = FLOW_UNIT_HARDWARE;
+	expect_steps_of(source, expected);
+}
+
+/* The hardware unit left the guest at 0x9000:0x1000. A NOP there is the software unit's. */
+static void put_based_nop(void)
+{
+	put_note(PTV_CODE_CS_BASE, 0x90000ULL << 32 | 0x1000);
+	CODE(0x91000, "\x90\x90");
+	put_note(PTV_CODE_SOFTWARE, 0);
+	put_start(0x91000, ptem_16bit);
+	put_stop(0x91001);
+}
+
+/* Flat code has run at the same offset before. */
+static void test_far_branch_to_a_cs_base(void **state)
+{
+	(void)state;
+	CODE(0x1000, "\x90\xcb");
+	put_start(0x1000, ptem_32bit);
+	put_interrupt(0x1001, 0x1000);
+	put_stop(0x1001);
+	put_resume(0x1001);
+	put_mode(ptem_16bit);
+	put_target(0x1000);
+	put_stop(0x1000);
+	put_based_nop();
+	expect_hardware_steps("1000 1001>1000 1000 1001 91000");
+}
+
+static void test_interrupts_to_a_cs_base(void **state)
+{
+	(void)state;
+	CODE(0x2000, "\x90\x90");
+	put_start(0x2000, ptem_32bit);
+	put_interrupt(0x2001, 0x1000);
+	put_stop(0x1000);
+	put_based_nop();
+
+	put_note(PTV_CODE_HARDWARE, 0);
+	put_start(0x2000, ptem_32bit);
+	put_stop(0x2001);
+	put_resume(0x1000);
+	put_stop(0x1000);
+	put_based_nop();
+	expect_hardware_steps("2000 2001>91000 91000 2000 2001>91000 91000");
+}
+
+/* The flat code at those offsets would fit the packets. */
+static void test_code_that_ran_on_with_a_cs_base_is_a_gap(void **state)
+{
+	(void)state;
+	CODE(0x2000, "\x90\xcb");
+	CODE(0xffe, "\x90\x90");
+	put_start(0x2000, ptem_32bit);
+	put_stop(0x2001);
+	put_resume(0x2001);
+	put_target(0xffe);
+	put_stop(0x1000);
+	put_based_nop();
+	expect_hardware_steps("2000 [gap near trace offset 0x1f: CS got a base, which this CPU's "
+			      "Intel PT leaves out] 91000");
+}
+
+/* Only the hardware unit's pause hides an instruction or an interrupt. */
+static void test_a_pause_is_of_the_unit_that_began_it(void **state)
+{
+	(void)state;
+	CODE(0x1000, "\x90\xee\x90\xee\x90\x90");
+	put_start(0x1000, ptem_32bit);
+	put_stop(0x1001);
+	put_note(PTV_CODE_SOFTWARE, 0);
+	put_start(0x1002, ptem_32bit);
+	put_stop(0x1003);
+	put_note(PTV_CODE_HARDWARE, 0);
+	put_start(0x1005, ptem_32bit);
+	put_stop(0x1006);
+	expect_hardware_steps("1000 1001 1002 1005");
+}
+
 static void test_half_known_instruction(void **state)
 {
 	(void)state;
@@ -349,6 +450,11 @@ int main(void)
 		stream_test(test_time_outside_the_filters_is_no_gap),
 		stream_test(test_overflow),
 		stream_test(test_unknown_code_costs_no_more_than_its_part),
+		stream_test(test_overrun_costs_only_the_tail),
+		stream_test(test_far_branch_to_a_cs_base),
+		stream_test(test_interrupts_to_a_cs_base),
+		stream_test(test_code_that_ran_on_with_a_cs_base_is_a_gap),
+		stream_test(test_a_pause_is_of_the_unit_that_began_it),
 		stream_test(test_half_known_instruction),
 		stream_test(test_nothing_is_guessed_after_a_cut),
 		stream_test(test_endless_loop_is_left),

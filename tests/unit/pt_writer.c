@@ -82,12 +82,21 @@ struct flow_source writer_source(void)
 
 void put_code(uint64_t address, const void *bytes, size_t size)
 {
-	struct ptv_code_record record = { writer.trace_size, address, size, 0 };
+	struct ptv_code_record record = { writer.trace_size, address, size };
 
 	assert_true(writer.code_size + sizeof(record) + size <= sizeof(writer.code));
 	memcpy(writer.code + writer.code_size, &record, sizeof(record));
 	memcpy(writer.code + writer.code_size + sizeof(record), bytes, size);
 	writer.code_size += sizeof(record) + size;
+}
+
+void put_note(enum ptv_code_kind kind, uint64_t address)
+{
+	struct ptv_code_record record = { writer.trace_size, address, .kind = kind };
+
+	assert_true(writer.code_size + sizeof(record) <= sizeof(writer.code));
+	memcpy(writer.code + writer.code_size, &record, sizeof(record));
+	writer.code_size += sizeof(record);
 }
 
 void put_mode(enum pt_exec_mode mode)

@@ -3,6 +3,8 @@
 #ifndef TESTS_UNIT_PT_WRITER_H
 #define TESTS_UNIT_PT_WRITER_H
 
+#include <ptvisor/control.h>
+
 #include "flow/decoder.h"
 
 /* Forgets the stream so far. */
@@ -13,6 +15,7 @@ struct flow_source writer_source(void);
 
 /* The code is in force from the next packet on, which must be a PSB. */
 void put_code(uint64_t address, const void *bytes, size_t size);
+void put_note(enum ptv_code_kind kind, uint64_t address);
 
 /* A PSB+ while tracing is off, alone or with the packets that turn it on. */
 void put_idle_sync(void);

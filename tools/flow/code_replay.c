@@ -6,7 +6,9 @@
 
 static bool is_sound(const struct code_replay *replay, const struct ptv_code_record *record)
 {
-	return record->trace_offset >= replay->played && !record->reserved &&
+	if (record->kind > PTV_CODE_CS_BASE || (record->kind && record->size))
+		return false;
+	return record->trace_offset >= replay->played &&
 	       record->size <= PTV_CODE_MAX_BYTES - record->address % PTV_CODE_MAX_BYTES;
 }
 
@@ -17,6 +19,20 @@ static int give_up(struct code_replay *replay)
 	replay->records.size = 0;
 	replay->changes++;
 	replay->damaged = true;
+	return 0;
+}
+
+static int play(struct code_replay *replay, const struct ptv_code_record *record,
+		const uint8_t *bytes)
+{
+	if (record->kind == PTV_CODE_SOFTWARE || record->kind == PTV_CODE_HARDWARE)
+		replay->stepped = record->kind == PTV_CODE_SOFTWARE;
+	if (record->kind != PTV_CODE_BYTES)
+		return 0;
+	replay->changes++;
+	if (record->size)
+		return code_image_write(&replay->image, record->address, bytes, record->size);
+	code_image_forget_page(&replay->image, record->address);
 	return 0;
 }
 
@@ -38,15 +54,29 @@ int code_replay_advance(struct code_replay *replay, uint64_t trace_offset)
 		}
 		if (records->size - sizeof(record) < record.size)
 			return give_up(replay);
-		if (!record.size)
-			code_image_forget_page(&replay->image, record.address);
-		else if (code_image_write(&replay->image, record.address,
-					  records->bytes + sizeof(record), record.size))
+		if (play(replay, &record, records->bytes + sizeof(record)))
 			return -1;
-		replay->changes++;
 		replay->played = record.trace_offset;
 		records->bytes += sizeof(record) + record.size;
 		records->size -= sizeof(record) + record.size;
 	}
 	return 0;
+}
+
+bool code_replay_ends_with_base(const struct code_replay *replay, uint32_t *base, uint32_t *eip)
+{
+	struct ptv_code_record record;
+
+	for (size_t at = 0; !replay->stepped && at + sizeof(record) <= replay->records.size;
+	     at += sizeof(record) + record.size) {
+		memcpy(&record, replay->records.bytes + at, sizeof(record));
+		if (record.trace_offset != replay->next_change)
+			break;
+		if (record.kind == PTV_CODE_CS_BASE) {
+			*base = record.address >> 32;
+			*eip = record.address;
+			return true;
+		}
+	}
+	return false;
 }

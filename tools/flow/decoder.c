@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #include "common/message.h"
+#include "flow/based_end.h"
 #include "flow/marks.h"
 #include "flow/pause.h"
 #include "flow/pt_config.h"
@@ -38,6 +39,7 @@ struct flow_decoder {
 	struct flow_code code;
 	struct block_cache *blocks;
 	uint64_t piece_end;
+	struct based_end based_end; /* of this piece */
 	uint64_t trace_end;
 	uint64_t resume; /* no PSB before this offset is still unused */
 	uint64_t before_overflow; /* what resume was then; 0 once an instruction has followed */
@@ -50,6 +52,7 @@ struct flow_decoder {
 	struct loop_guard guard;
 
 	struct flow_pause pause;
+	bool pause_is_stepped; /* it began in packets that the hardware unit had handed over */
 	struct flow_marks marks;
 	uint64_t marks_after, marks_up_to; /* those that belong to the pause */
 	struct flow_vector injected; /* by the last exit */
@@ -155,6 +158,30 @@ static int start_run(struct flow_decoder *decoder, struct flow_step *step)
 	return skip_to_psb(decoder, step, start + psb);
 }
 
+/* Leaves out of the piece what has offsets from an unknown base. */
+static void find_based_end(struct flow_decoder *decoder)
+{
+	const struct code_replay *replay = &decoder->code.replay;
+	uint32_t base, eip;
+
+	decoder->based_end = (struct based_end){};
+	if (decoder->piece_end != replay->next_change ||
+	    !code_replay_ends_with_base(replay, &base, &eip))
+		return;
+	decoder->config.begin = packets_at(decoder, decoder->resume);
+	decoder->config.end = packets_at(decoder, decoder->piece_end);
+	decoder->based_end = based_end_find(&decoder->config, decoder->resume, base, eip);
+	if (decoder->based_end.ran_on)
+		decoder->piece_end = decoder->based_end.sure_until;
+}
+
+static int skip_based_end(struct flow_decoder *decoder, struct flow_step *step)
+{
+	decoder->resume = decoder->piece_end = decoder->code.replay.next_change;
+	decoder->based_end.ran_on = false;
+	return gap_step(step, GAP_CS_BASE, decoder->based_end.sure_until);
+}
+
 static int start_piece(struct flow_decoder *decoder, struct flow_step *step)
 {
 	uint64_t start = decoder->piece_end;
@@ -165,6 +192,7 @@ static int start_piece(struct flow_decoder *decoder, struct flow_step *step)
 		return -1;
 	decoder->resume = start;
 	decoder->piece_end = MIN(replay->next_change, decoder->trace_end);
+	find_based_end(decoder);
 	return replay->damaged != was_damaged ? gap_step(step, GAP_DAMAGED_CODE, start) : 0;
 }
 
@@ -172,6 +200,7 @@ static void begin_pause(struct flow_decoder *decoder, uint64_t at, uint64_t to)
 {
 	struct flow_instruction *next = &decoder->pause.next;
 
+	decoder->pause_is_stepped = decoder->code.replay.stepped;
 	decoder->pause = (struct flow_pause){ true, to, { .address = at, .mode = decoder->mode } };
 
 	/* The bytes are read now, because the code may change during the pause. */
@@ -181,7 +210,30 @@ static void begin_pause(struct flow_decoder *decoder, uint64_t at, uint64_t to)
 
 static int end_pause(struct flow_decoder *decoder, struct flow_step *step, uint64_t back)
 {
-	return flow_pause_end(&decoder->pause, &decoder->source.setup, back, step);
+	struct flow_setup setup = decoder->source.setup;
+
+	if (decoder->pause_is_stepped)
+		setup.unit = FLOW_UNIT_SOFTWARE;
+	return flow_pause_end(&decoder->pause, &setup, back, step);
+}
+
+static void make_linear(const struct flow_decoder *decoder, struct pt_event *event)
+{
+	const struct based_end *end = &decoder->based_end;
+	uint64_t *address;
+
+	if (event->type == ptev_enabled)
+		address = &event->variant.enabled.ip;
+	else if (event->type == ptev_disabled)
+		address = &event->variant.disabled.ip;
+	else if (event->type == ptev_async_branch)
+		address = &event->variant.async_branch.to;
+	else if (event->type == ptev_async_disabled)
+		address = event->ip_suppressed ? &event->variant.async_disabled.at :
+						 &event->variant.async_disabled.ip;
+	else
+		return;
+	*address = based_end_linear(end, *address, decoder->resume);
 }
 
 /* When an event is due, libipt has read its packets and none of the next event's. */
@@ -201,6 +253,7 @@ static int take_event(struct flow_decoder *decoder, struct flow_step *step)
 	if (decoder->status < 0)
 		return 0;
 
+	make_linear(decoder, &event);
 	switch (event.type) {
 	case ptev_overflow:
 		decoder->before_overflow = previous;
@@ -332,6 +385,8 @@ static int next_step(struct flow_decoder *decoder, struct flow_step *step)
 			result = continue_run(decoder, step);
 		else if (decoder->resume < decoder->piece_end)
 			result = start_run(decoder, step);
+		else if (decoder->based_end.ran_on)
+			result = skip_based_end(decoder, step);
 		else if (decoder->piece_end < decoder->trace_end)
 			result = start_piece(decoder, step);
 		else

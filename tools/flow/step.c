@@ -28,6 +28,7 @@ void flow_gap_print(const struct flow_gap *gap, const struct symbols *symbols, F
 		[GAP_DAMAGED_TRACE] = "the trace is damaged: ",
 		[GAP_DAMAGED_CODE] = "the code file is damaged: the code is unknown from here on",
 		[GAP_CUT] = "the trace breaks off",
+		[GAP_CS_BASE] = "CS got a base, which this CPU's Intel PT leaves out",
 	};
 
 	fprintf(out, "gap near trace offset 0x%" PRIx64 ": %s", gap->offset, causes[gap->cause]);

@@ -19,6 +19,7 @@ enum flow_gap_cause {
 	GAP_DAMAGED_TRACE,
 	GAP_DAMAGED_CODE,
 	GAP_CUT,
+	GAP_CS_BASE,
 };
 
 struct flow_gap {

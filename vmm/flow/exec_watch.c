@@ -269,6 +269,10 @@ int exec_watch_update(struct exec_watch *watch, struct vcpu_vmx *vmx, struct pt_
 	watch->unknown_page = false;
 	while (!watch->step_once && watch->open_count)
 		ept_view_revoke(&watch->view, watch->open[--watch->open_count], CAN_EXECUTE);
+	if (watch->refetch) {
+		ept_view_revoke_all(&watch->view, CAN_EXECUTE);
+		watch->refetch = watch->ran_in_software = false;
+	}
 	if (watch->paging_changed)
 		check_translations(&w);
 	if (watch->faulted)

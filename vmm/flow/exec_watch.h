@@ -33,7 +33,10 @@ struct exec_watch {
 	unsigned int open_count;
 	u64 open[WATCH_OPEN_PAGES];
 
+	bool ran_in_software; /* for a hardware unit, since the last refetch */
+
 	/* Work for exec_watch_update(). */
+	bool refetch; /* no page stays executable */
 	bool faulted, paging_changed, unknown_page;
 	u64 fault_address, fault_linear, fault_access;
 	u64 unknown_linear, unknown_address;
@@ -47,7 +50,7 @@ void exec_watch_free(struct exec_watch *watch, struct vcpu_vmx *vmx);
 
 static inline bool exec_watch_has_work(const struct exec_watch *watch)
 {
-	return watch->faulted || watch->paging_changed || watch->unknown_page ||
+	return watch->faulted || watch->paging_changed || watch->unknown_page || watch->refetch ||
 	       (watch->open_count && !watch->step_once);
 }
 

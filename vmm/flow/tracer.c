@@ -45,7 +45,7 @@ static enum exec_watch_purpose purpose_of(enum host_flow flow, const struct ptv_
 {
 	if (flow == HOST_FLOW_WAITING)
 		return WATCH_GUARD;
-	if (flow == HOST_FLOW_HARD || (config->flags & PTV_FLOW_CODE_BY_EPT))
+	if (config->unit == PTV_UNIT_HARDWARE || (config->flags & PTV_FLOW_CODE_BY_EPT))
 		return WATCH_CAPTURE;
 	return filter_has_range(&config->filter, PTV_RANGE_FILTER) ? WATCH_GUARD : WATCH_NOTHING;
 }
@@ -167,6 +167,30 @@ static bool must_step(const struct tracer *tracer, u64 ip)
 	return tracer->flow == HOST_FLOW_SOFT;
 }
 
+/*
+ * A hardware unit without linear addresses takes turns with the software unit. That one keeps an
+ * event that is on its way, and leaves no page executable, so that the guest exits on its way back.
+ * False if the watch must do that first.
+ */
+static bool choose_unit(struct tracer *tracer, const struct guest_place *place)
+{
+	struct pt_stream *stream = tracer->stream;
+	struct exec_watch *watch = &tracer->watch;
+	bool hardware = tracer_hard_needs_no_base(tracer->vmx, place) &&
+			(stream->hardware || !tracer->vmx->events.info);
+
+	if (hardware && watch->ran_in_software) {
+		watch->refetch = true;
+		return false;
+	}
+	watch->ran_in_software = !hardware;
+	if (hardware != stream->hardware) {
+		stream_hand_over(stream, hardware);
+		tracer->flow = hardware ? HOST_FLOW_HARD : HOST_FLOW_SOFT;
+	}
+	return true;
+}
+
 static void give_orders(struct tracer *tracer, struct step_orders *orders)
 {
 	bool soft = tracer->flow == HOST_FLOW_SOFT;
@@ -207,6 +231,9 @@ bool tracer_enter(struct tracer *tracer)
 
 	place = step_place(tracer->vmx);
 	if (tracer->flow == HOST_FLOW_WAITING && reached_start(tracer, place.ip))
+		return false;
+	if (tracer->flow >= HOST_FLOW_SOFT && stream_lacks_lip(stream) &&
+	    !choose_unit(tracer, &place))
 		return false;
 	if (tracer->flow == HOST_FLOW_HARD && !tracer_hard_enter(&tracer->hard, stream))
 		return false;
@@ -293,7 +320,7 @@ enum exit_owner tracer_exit(struct tracer *tracer, bool entered)
 	enum exit_owner owner = OWNER_GUEST;
 
 	if (tracer->flow == HOST_FLOW_HARD)
-		tracer_hard_exit(&tracer->hard, tracer->stream, entered);
+		tracer_hard_exit(&tracer->hard, tracer->stream, tracer->vmx, entered);
 	if (tracer->on_view)
 		vmwrite(EPT_POINTER, ept_pointer(tracer->vmx->memory->root));
 	if (tracer->stepped && step_exit(tracer->stepper, tracer->vmx, entered))

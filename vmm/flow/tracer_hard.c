@@ -6,8 +6,10 @@
  */
 #include "vmm/flow/tracer_hard.h"
 
+#include <linux/sizes.h>
+
 #include "pt/machine.h"
-#include "vmm/vmx/config.h"
+#include "vmm/vmx/guest_cr.h"
 
 static void set_controls(unsigned long field, u32 controls, bool on)
 {
@@ -42,6 +44,25 @@ static void switch_with_guest(struct hard_tracer *tracer, u64 ctl, bool on)
 		switch_by_lists(tracer, ctl, on);
 }
 
+/*
+ * SDM, "Packet Decoding of RIP versus LIP". A far branch changes the base with no exit, and is seen
+ * only if it leads to a page that may not yet be executed. So the code that changes bases all the
+ * time is left out too: that of 16 bits, and the firmware's and loaders' in the same pages.
+ */
+bool tracer_hard_needs_no_base(struct vcpu_vmx *vmx, const struct guest_place *place)
+{
+	return place->mode != MODE_16 && !segment_base(&vmx->vmcs, SEG_CS, place->mode) &&
+	       (place->ip >= SZ_1M || (guest_cr0(&vmx->vmcs) & X86_CR0_PG));
+}
+
+static void note_base(struct pt_stream *stream, struct vcpu_vmx *vmx)
+{
+	u32 base = segment_base(&vmx->vmcs, SEG_CS, guest_mode(&vmx->vmcs));
+
+	if (base)
+		stream_note_cs_base(stream, base, vmx->regs.rip);
+}
+
 bool tracer_hard_enter(struct hard_tracer *tracer, struct pt_stream *stream)
 {
 	if (!hard_enter(&stream->hard, machine_this_cpu())) {
@@ -54,7 +75,8 @@ bool tracer_hard_enter(struct hard_tracer *tracer, struct pt_stream *stream)
 	return true;
 }
 
-void tracer_hard_exit(struct hard_tracer *tracer, struct pt_stream *stream, bool entered)
+void tracer_hard_exit(struct hard_tracer *tracer, struct pt_stream *stream, struct vcpu_vmx *vmx,
+		      bool entered)
 {
 	struct hard_unit *hard = &stream->hard;
 
@@ -62,4 +84,6 @@ void tracer_hard_exit(struct hard_tracer *tracer, struct pt_stream *stream, bool
 	hard_exit(hard, machine_this_cpu());
 	if (entered && !vmx_config.switches_rtit && tracer->exit_store.value != hard->regs.ctl)
 		hard->regs.status |= PT_STATUS_ERROR;
+	if (entered && stream_lacks_lip(stream))
+		note_base(stream, vmx);
 }

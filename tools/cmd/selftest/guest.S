@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The guest of ptvisor selftest, as data of the program. It has what a PT unit and its reader can
- * get wrong: a change of mode, every kind of branch, instructions that the hypervisor completes,
- * injected events, rewritten code, and enough packets to fill a small buffer several times.
+ * get wrong: changes of mode, code with a CS base, every kind of branch, instructions that the
+ * hypervisor completes, injected events, rewritten code, and enough packets to fill a small buffer
+ * several times.
  */
 #include <asm/processor-flags.h>
 
@@ -17,11 +18,20 @@
 #define IDT 0x184000
 #define STACK_TOP 0x190000
 
+/* The code with a base is copied here. */
+#define BASE 0x20000
+#define OFFSET(label) (label - based)
+#define BASED_STACK_TOP 0x8000
+
 #define MULTIBOOT_MAGIC 0x1badb002
 #define MULTIBOOT_HAS_ADDRESSES 0x10000
 #define TABLE 0x3
 #define LARGE_PAGE 0x83
 #define CODE_SELECTOR 8
+#define FLAT_32_SELECTOR 0x10
+#define BASED_16_SELECTOR 0x18
+#define BASED_32_SELECTOR 0x20
+#define DATA_SELECTOR 0x28
 #define INTERRUPT_GATE 0x8e00
 #define GATE_BYTES 16
 #define MSR_EFER 0xc0000080
@@ -56,6 +66,18 @@ selftest_guest:
 	.code32
 start:	mov $0xff, %al
 	out %al, $PIC_MASK
+	lgdt AT(gdt_pointer)
+	mov $AT(based), %esi
+	mov $BASE, %edi
+	mov $based_end - based, %ecx
+	cld
+	rep movsb
+	mov $DATA_SELECTOR, %eax
+	mov %eax, %ss
+	mov $BASED_STACK_TOP, %esp
+	ljmp $BASED_16_SELECTOR, $OFFSET(to_real_mode)
+
+back_from_real_mode:
 	movl $PDPT | TABLE, PML4
 	movl $RAM_DIRECTORY | TABLE, PDPT
 	movl $APIC_DIRECTORY | TABLE, PDPT + 8 * (APIC >> 30)
@@ -71,13 +93,10 @@ start:	mov $0xff, %al
 	wrmsr
 	mov $X86_CR0_PG | X86_CR0_NE | X86_CR0_PE, %eax
 	mov %eax, %cr0
-	lgdt AT(gdt_pointer)
 	ljmp $CODE_SELECTOR, $AT(long_mode)
 
 	.code64
 long_mode:
-	xor %eax, %eax
-	mov %eax, %ss
 	mov $STACK_TOP, %esp
 	set_gate VECTOR_UD, skip_instruction
 	set_gate SOFT_VECTOR, return_at_once
@@ -91,6 +110,7 @@ long_mode:
 	call recurse
 	call leave_the_guest
 	call rewrite
+	lcall *AT(based_pointer)
 	dec %r15d
 	jnz 1b
 	xor %eax, %eax
@@ -137,9 +157,42 @@ end_interrupt:
 	movl $0, APIC_EOI(%rbp)
 	iretq
 
+	.code16
+based:
+to_real_mode:
+	mov %cr0, %eax
+	and $~X86_CR0_PE, %al
+	mov %eax, %cr0
+	ljmp $BASE >> 4, $OFFSET(1f)
+1:	mov $ROUNDS, %cx
+2:	lcall $(BASE >> 4) - 1, $OFFSET(other_base) + 16
+	loop 2b
+	or $X86_CR0_PE, %al
+	mov %eax, %cr0
+	ljmpl $FLAT_32_SELECTOR, $AT(back_from_real_mode)
+
+other_base:
+	call 1f
+	lret
+1:	ret
+
+	.code32
+compatibility_mode:
+	mov $OFFSET(1f), %eax
+	call *%eax
+	lret
+1:	ret
+based_end:
+
+based_pointer:
+	.long OFFSET(compatibility_mode)
+	.word BASED_32_SELECTOR
+
 	/* The accessed bit is set, so that the CPU does not write to a page of code. */
 	.balign 8
-gdt:	.quad 0, 0x00af9b000000ffff
+gdt:	.quad 0, 0x00af9b000000ffff, 0x00cf9b000000ffff
+	.quad 0x00009b000000ffff | BASE << 16, 0x00409b000000ffff | BASE << 16
+	.quad 0x00cf93000000ffff
 gdt_pointer:
 	.word gdt_pointer - gdt - 1
 	.long AT(gdt)
