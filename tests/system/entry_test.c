@@ -224,10 +224,10 @@ static bool bochs_is_lenient(const struct guest_state *state, const char *rule)
 					     "base-32" };
 	const struct kvm_sregs *sregs = &state->sregs;
 
-	/* It takes an SS with RPL 0 for a null one in 64-bit code, and passes over it. */
+	/* In 64-bit code it passes over an SS whose selector is null, even a usable one. */
 	for (size_t i = 0; i < ARRAY_SIZE(of_ss); i++)
 		if (!strcmp(rule, of_ss[i]))
-			return sregs->efer && sregs->cs.l && !(sregs->ss.selector & 3);
+			return sregs->efer && sregs->cs.l && !(sregs->ss.selector & ~3);
 	if (!strcmp(rule, "cs-dpl") || !strcmp(rule, "cs-conforming-dpl"))
 		return !bochs_is_strict(state);
 	return !strcmp(rule, "nmi-blocked") || !strcmp(rule, "rip-64");
