@@ -117,11 +117,13 @@ static void holdings_are_seen(void **state)
 	assert_true(busy.module_users > at_start.module_users);
 }
 
-/* Loads ptvisor again, so that the counter sees all that it ever allocates. */
+/* Loads the modules that the tests reload again, so that the counter sees all that they allocate. */
 static int set_up_all(void **state)
 {
 	module_unload("ptvisor");
+	module_unload("kvm_intel");
 	module_load("leak_counter");
+	module_load("kvm-intel");
 	module_load("ptvisor");
 	/* The lab would spend most of its time on clearing huge pages. */
 	assert_return_code(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), errno);
