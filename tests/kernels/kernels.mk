@@ -11,6 +11,9 @@ $(KERNELS:%=test-kernel-%): test-kernel-%: installable $(BUILD)/module/%/ptvisor
 
 # One kernel at a time, because they share the folders of their results.
 test-kernels-full:
-	set -e; for kernel in $(KERNELS); do $(MAKE) $(JOBS) test-system KERNEL=$$kernel LAPS=10; done
+	set -e; for kernel in $(KERNELS); do \
+		$(MAKE) $(JOBS) test-system KERNEL=$$kernel; \
+		$(MAKE) test-system-beside_linux KERNEL=$$kernel; \
+	done
 
 test-full: test-kernels-full

@@ -58,14 +58,17 @@ static void host_has_no_complaint(void **state)
 	assert_string_equal(text_of_file("lab.err").bytes, "");
 }
 
-int main(void)
+/* The argument is the group. */
+int main(int argc, char **argv)
 {
+	const struct CMUnitTest of_linux = NAMED_TEST(linux_has_only_the_right_sum, "first");
+	const struct CMUnitTest of_small = NAMED_TEST(passes, "first");
 	const struct CMUnitTest tests[] = {
-		NAMED_TEST(linux_has_only_the_right_sum, "linux"),
-		NAMED_TEST(passes, "small"),
-		NAMED_TEST(counts_are_exact, "beside-linux"),
-		NAMED_TEST(flow_is_exact, "beside-linux"),
-		NAMED_TEST(ran_on_both_cpus, "beside-linux"),
+		argc > 1 && !strcmp(argv[1], "beside_linux") ? of_linux : of_small,
+		NAMED_TEST(passes, "second"),
+		NAMED_TEST(counts_are_exact, "beside-kvm"),
+		NAMED_TEST(flow_is_exact, "beside-kvm"),
+		NAMED_TEST(ran_on_both_cpus, "beside-kvm"),
 		NAMED_TEST(counts_are_exact, "without-kvm"),
 		NAMED_TEST(flow_is_exact, "without-kvm"),
 		cmocka_unit_test(host_has_no_complaint),

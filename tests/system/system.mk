@@ -7,7 +7,6 @@ SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
 SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
 SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
 SYSTEM_GROUPS := $(filter-out profile,$(SYSTEM_MAINS:tests/system/%_test.c=%))
-LAPS := 1
 LONG_GROUPS := linux flow beside
 SHORT_GROUPS := $(filter-out $(LONG_GROUPS),$(SYSTEM_GROUPS))
 
@@ -28,7 +27,7 @@ $(SYSTEM_DIR)/initrd.cpio $(SYSTEM_DIR)/beside.cpio: /bin/busybox
 	install /bin/busybox $(basename $@).root
 	cd $(basename $@).root && ls | busybox cpio -o -H newc >../$(@F)
 
-beside_inputs := $(SYSTEM_DIR)/beside.cpio
+beside_linux_inputs := $(SYSTEM_DIR)/beside.cpio $(SYSTEM_DIR)/beside_test
 engine_inputs := $(BUILD)/module/$(KERNEL)/host_pt.ko
 events_inputs := $(BUILD)/module/$(KERNEL)/host_interrupts.ko $(SYSTEM_DIR)/profile_test
 flow_inputs := $(patsubst %,$(GUEST_DIR)/%.qemu,branches-16 branches-32 branches-64 rewrites-32 \
@@ -44,10 +43,10 @@ group_inputs = all guests $(foreach group,$1,$(filter %/$(group)_test,$(SYSTEM_T
 define system_target
 .PHONY: test-system-$1
 test-system-$1: $(call group_inputs,$2)
-	LAPS=$(LAPS) tests/system/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
+	tests/system/run $(BUILD) $(KERNEL) $(LAB_KERNEL) $2
 endef
 
-$(foreach group,$(SYSTEM_GROUPS) kvm,$(eval $(call system_target,$(group),$(group))))
+$(foreach group,$(SYSTEM_GROUPS) beside_linux kvm,$(eval $(call system_target,$(group),$(group))))
 $(eval $(call system_target,long,$(LONG_GROUPS)))
 $(eval $(call system_target,short,$(SHORT_GROUPS)))
 

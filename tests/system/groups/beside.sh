@@ -102,21 +102,32 @@ reload_kvm_intel() {
 	step insmod kvm-intel.ko
 }
 
-beside() {
-	theirs='' ours=''
-	dmesg -c >/dev/null
-	start_kvm linux --mem 192M --initrd beside.cpio vmlinuz --append \
+start_linux() {
+	start_kvm first --mem 192M --initrd beside.cpio vmlinuz --append \
 		"$(grep -o 'initcall_blacklist.*' /proc/cmdline) console=ttyS0 loglevel=5 panic=-1 nokaslr"
+}
+
+# start_small NAME
+start_small() {
+	start_kvm "$1" --mem 16M "$guests/rounds-64.elf"
+}
+
+# share_cpus LAPS COMMAND..., which starts KVM's first guest
+share_cpus() {
+	laps=$1 theirs='' ours=''
+	shift
+	dmesg -c >/dev/null
+	"$@"
 
 	# ptvisor is loaded last, and while KVM is busy.
 	reload_ptvisor
-	start_traced beside-linux
+	start_traced beside-kvm
 	move_about
 	finish_kvm
 
 	# The other way round.
 	reload_kvm_intel
-	start_kvm small --mem 16M "$guests/rounds-64.elf"
+	start_small second
 	move_about
 	finish_kvm
 
@@ -127,4 +138,12 @@ beside() {
 	step second_cpu 0
 	finish_traced
 	dmesg -r | grep -v 'no longer affine' >kernel.log
+}
+
+beside() {
+	share_cpus 1 start_small first
+}
+
+beside_linux() {
+	share_cpus 10 start_linux
 }
