@@ -191,6 +191,16 @@ static bool choose_unit(struct tracer *tracer, const struct guest_place *place)
 	return true;
 }
 
+static bool ready_unit(struct tracer *tracer, struct pt_stream *stream,
+		       const struct guest_place *place)
+{
+	if (tracer->flow == HOST_FLOW_WAITING)
+		return !reached_start(tracer, place->ip);
+	if (tracer->flow && stream_lacks_lip(stream) && !choose_unit(tracer, place))
+		return false;
+	return tracer->flow != HOST_FLOW_HARD || tracer_hard_enter(&tracer->hard, stream);
+}
+
 static void give_orders(struct tracer *tracer, struct step_orders *orders)
 {
 	bool soft = tracer->flow == HOST_FLOW_SOFT;
@@ -230,12 +240,7 @@ bool tracer_enter(struct tracer *tracer)
 		return false;
 
 	place = step_place(tracer->vmx);
-	if (tracer->flow == HOST_FLOW_WAITING && reached_start(tracer, place.ip))
-		return false;
-	if (tracer->flow >= HOST_FLOW_SOFT && stream_lacks_lip(stream) &&
-	    !choose_unit(tracer, &place))
-		return false;
-	if (tracer->flow == HOST_FLOW_HARD && !tracer_hard_enter(&tracer->hard, stream))
+	if (stream && !ready_unit(tracer, stream, &place))
 		return false;
 
 	tracer->stepped = must_step(tracer, place.ip);
