@@ -11,5 +11,6 @@ ccflags-y := -I$(src) -I$(src)/include -D'pr_fmt(format)="ptvisor: " format'
 exports = $(shell grep -qsw $(1) $(objtree)/Module.symvers && echo -DHAVE_$(1))
 probes := $(foreach symbol,do_machine_check hrtimer_setup x86_ibpb_exit_to_user,$(call exports,$(symbol)))
 probes += $(shell grep -qsw prev_padding $(srctree)/include/linux/relay.h && echo -DHAVE_prev_padding)
+probes += $(if $(wildcard $(srctree)/arch/x86/include/asm/cpuid/api.h),-DHAVE_cpuid_api)
 ccflags-y += $(probes)
 asflags-y := -I$(src)

@@ -12,7 +12,7 @@
 #include <asm/nospec-branch.h>
 #include <asm/processor.h>
 
-#if __has_include(<asm/cpuid/api.h>)
+#ifdef HAVE_cpuid_api
 #include <asm/cpuid/api.h>
 #endif
 
