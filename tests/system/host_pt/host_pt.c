@@ -8,13 +8,19 @@
 
 #include <asm/msr.h>
 
+/* Linux 6.16 gave these their present names. */
+#ifndef native_wrmsrq
+#define rdmsrq_safe_on_cpu rdmsrl_safe_on_cpu
+#define wrmsrq_safe_on_cpu wrmsrl_safe_on_cpu
+#endif
+
 static int set_msr(const char *text, const struct kernel_param *parameter)
 {
 	u64 value;
 	int cpu, error = kstrtoull(text, 0, &value);
 
 	for_each_online_cpu(cpu)
-		error = error ?: wrmsrl_safe_on_cpu(cpu, *(u32 *)parameter->arg, value);
+		error = error ?: wrmsrq_safe_on_cpu(cpu, *(u32 *)parameter->arg, value);
 	return error;
 }
 
@@ -24,7 +30,7 @@ static int get_msr(char *text, const struct kernel_param *parameter)
 	int cpu;
 
 	for_each_online_cpu(cpu) {
-		if (rdmsrl_safe_on_cpu(cpu, *(u32 *)parameter->arg, &value) ||
+		if (rdmsrq_safe_on_cpu(cpu, *(u32 *)parameter->arg, &value) ||
 		    (cpu && value != first))
 			return -EIO;
 		first = value;
