@@ -137,7 +137,8 @@ share_cpus() {
 	start_traced without-kvm
 	step second_cpu 0
 	finish_traced
-	dmesg -r | grep -v 'no longer affine' >kernel.log
+	# The scheduler says so when it moves a pinned task off a CPU, and counts what it leaves out.
+	dmesg -r | grep -vE 'no longer affine|select_fallback_rq: [0-9]+ callbacks' >kernel.log
 }
 
 beside() {
