@@ -7,7 +7,7 @@ SYSTEM_MAINS := $(wildcard tests/system/*_test.c)
 SYSTEM_HELPERS := $(filter-out $(SYSTEM_MAINS),$(wildcard tests/system/*.c))
 SYSTEM_TESTS := $(SYSTEM_MAINS:tests/system/%.c=$(SYSTEM_DIR)/%)
 SYSTEM_GROUPS := $(filter-out profile,$(SYSTEM_MAINS:tests/system/%_test.c=%))
-LONG_GROUPS := linux flow beside
+LONG_GROUPS := flow beside why filters
 SHORT_GROUPS := $(filter-out $(LONG_GROUPS),$(SYSTEM_GROUPS))
 
 $(BUILD)/obj/tests/system/%.o: TOOL_CFLAGS += -Itests
