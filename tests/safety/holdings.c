@@ -31,8 +31,7 @@ static long count_mappings(bool show)
 	long count = 0;
 
 	for (const char *line; (line = text_take_line(&rest));) {
-		if (!strstr(line, "[ptvisor]") && !strstr(line, "fpu_alloc_guest") &&
-		    !strstr(line, "relay_"))
+		if (!strstr(line, "[ptvisor]") && !strstr(line, "relay_"))
 			continue;
 		if (show)
 			print_message("%s\n", line);

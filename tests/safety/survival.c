@@ -35,7 +35,7 @@ static const struct counts quick = {
 	.memory_changes = 8,
 	.hotplugs = 2,
 	.loads = 2,
-	.load_failure_stride = 50,
+	.load_failure_stride = 10,
 };
 
 static const struct counts full = {

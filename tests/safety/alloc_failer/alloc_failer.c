@@ -22,14 +22,21 @@ struct allocator {
 		.probe.symbol_name = (name), .flags_argument = (argument) \
 	}
 
-/* A kernel has one of the two sets. */
+/* A kernel has only some of these. */
 static struct allocator allocators[] = {
-	ALLOCATOR("__alloc_pages", 0),		 ALLOCATOR("__alloc_percpu", NO_FLAGS),
-	ALLOCATOR("__kmem_cache_alloc_node", 1), ALLOCATOR("kmem_cache_alloc", 1),
+	ALLOCATOR("__alloc_pages", 0),
+	ALLOCATOR("__alloc_percpu", NO_FLAGS),
+	ALLOCATOR("__kmem_cache_alloc_node", 1),
+	ALLOCATOR("kmem_cache_alloc", 1),
 
-	ALLOCATOR("__alloc_pages_noprof", 0),	 ALLOCATOR("pcpu_alloc_noprof", 3),
-	ALLOCATOR("__kmalloc_cache_noprof", 1),	 ALLOCATOR("__kmalloc_cache_node_noprof", 1),
-	ALLOCATOR("__kmalloc_noprof", 1),	 ALLOCATOR("kmem_cache_alloc_noprof", 1),
+	ALLOCATOR("__alloc_pages_noprof", 0),
+	ALLOCATOR("pcpu_alloc_noprof", 3),
+	ALLOCATOR("__kmalloc_cache_noprof", 1),
+	ALLOCATOR("__kmalloc_cache_node_noprof", 1),
+	ALLOCATOR("__alloc_frozen_pages_noprof", 0),
+	ALLOCATOR("__kvmalloc_node_noprof", 2),
+	ALLOCATOR("__kmalloc_noprof", 1),
+	ALLOCATOR("kmem_cache_alloc_noprof", 1),
 };
 
 static const struct task_struct *victim;

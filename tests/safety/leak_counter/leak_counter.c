@@ -95,14 +95,22 @@ static void attach(struct tracepoint *tracepoint, void *unused)
 			WARN_ON(tracepoint_probe_register(tracepoint, probes[i].probe, NULL));
 }
 
-/* Slabs and page tables are shared with other users, and outlive the call that made them. */
+/*
+ * Slabs and page tables are shared with other users, and outlive the call that made them. So does
+ * user memory that a pin has faulted in, which is not movable.
+ */
+static bool is_a_modules_own(struct page *page)
+{
+	return !PageSlab(page) && !PageTable(page) && !PageAnon(page);
+}
+
 static int show_counts(char *text, const struct kernel_param *parameter)
 {
 	unsigned int count = 0;
 	unsigned long frame;
 
 	for_each_set_bit(frame, pages, PAGES)
-		count += !PageSlab(pfn_to_page(frame)) && !PageTable(pfn_to_page(frame));
+		count += is_a_modules_own(pfn_to_page(frame));
 	return sprintf(text, "pages %u\nobjects %d\n", count, atomic_read(&object_count));
 }
 
