@@ -228,10 +228,7 @@ struct ptv_code_record {
 	__u64 trace_offset;
 	__u64 address; /* with PTV_CODE_CS_BASE: the base in the high half, and eip in the low one */
 	__u32 size; /* up to PTV_CODE_MAX_BYTES, within one page; 0: the page is unknown again */
-	union {
-		__u32 kind; /* enum ptv_code_kind */
-		__u32 reserved;
-	};
+	__u32 kind; /* enum ptv_code_kind */
 };
 
 #define PTV_CODE_MAX_BYTES 4096U

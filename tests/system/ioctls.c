@@ -46,10 +46,10 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void doorbell_takes_only_its_value(void **state)
+static void ioeventfd_takes_only_its_value(void **state)
 {
 	struct vcpu *vcpu = vm_add_vcpu(&vm);
-	struct kvm_ioeventfd doorbell = {
+	struct kvm_ioeventfd ioeventfd = {
 		.datamatch = 7,
 		.addr = 0x10,
 		.len = 1,
@@ -60,19 +60,19 @@ static void doorbell_takes_only_its_value(void **state)
 
 	(void)state;
 	LOAD(0xb0, 7, 0xe6, 0x10, 0xe6, 0x10, 0x40, 0xe6, 0x10); /* OUT of 7, 7 and 8 */
-	assert_ioctl(vm.fd, KVM_IOEVENTFD, &doorbell);
-	assert_refused(vm.fd, KVM_IOEVENTFD, &doorbell, EEXIST);
+	assert_ioctl(vm.fd, KVM_IOEVENTFD, &ioeventfd);
+	assert_refused(vm.fd, KVM_IOEVENTFD, &ioeventfd, EEXIST);
 	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_IO);
 	assert_int_equal(vcpu->regs.rax, 8);
-	assert_int_equal(eventfd_read(doorbell.fd, &rings), 0);
+	assert_int_equal(eventfd_read(ioeventfd.fd, &rings), 0);
 	assert_int_equal(rings, 2);
 
-	doorbell.flags |= KVM_IOEVENTFD_FLAG_DEASSIGN;
-	assert_ioctl(vm.fd, KVM_IOEVENTFD, &doorbell);
-	assert_refused(vm.fd, KVM_IOEVENTFD, &doorbell, ENOENT);
+	ioeventfd.flags |= KVM_IOEVENTFD_FLAG_DEASSIGN;
+	assert_ioctl(vm.fd, KVM_IOEVENTFD, &ioeventfd);
+	assert_refused(vm.fd, KVM_IOEVENTFD, &ioeventfd, ENOENT);
 	assert_int_equal(vcpu_run_from(vcpu, CODE), KVM_EXIT_IO);
 	assert_int_equal(vcpu->regs.rax, 7);
-	close(doorbell.fd);
+	close(ioeventfd.fd);
 }
 
 static void lines_reach_the_apic(void **state)
@@ -262,7 +262,7 @@ static void xsave_state_is_checked(void **state)
 int run_ioctl_tests(const char *path)
 {
 	const struct CMUnitTest tests[] = {
-		ioctl_test(doorbell_takes_only_its_value),
+		ioctl_test(ioeventfd_takes_only_its_value),
 		ioctl_test(lines_reach_the_apic),
 		ioctl_test(block_input_stops_at_the_page_end),
 		ioctl_test(debugger_steps_each_instruction),
